@@ -1,0 +1,85 @@
+# pkgs/development/rocm-modules: default.nix for the names, <name>/default.nix for each layout.
+pkgs:
+let
+  # `needs` go on the run path of the package's programs and libraries.
+  fromDebs =
+    pname: debs:
+    { needs ? [ ], version ? "7.2.4", after ? "", ... }@attrs:
+    pkgs.runCommand "${pname}-${version}"
+      (
+        removeAttrs attrs [ "needs" "after" ]
+        // {
+          inherit pname version debs;
+          runPath = builtins.concatStringsSep ":" (map (need: "${need}/lib") needs);
+        }
+      )
+      ''
+        source ${./unpack-debs.sh}
+        ${after}
+      '';
+
+  # llvm/default.nix: no cc-wrapper, a config file beside the binary, offload compression on.
+  hipClang = pkgs.runCommand "hipClang" { } ''
+    llvm=/usr/lib/llvm-22
+    mkdir -p $out/bin
+    ln -s $llvm/bin/{clang-offload-*,clang-linker-wrapper,clang-scan-deps,ld.lld,lld,llc,opt,llvm-*} $out/bin
+    ln -s /usr/bin/ld $out/bin
+    cp -L $llvm/bin/clang $out/bin/clang
+    ln -s clang $out/bin/clang++
+    printf '%s\n' -resource-dir=$llvm/lib/clang/22 --offload-compress >$out/bin/x86_64-pc-linux-gnu.cfg
+  '';
+in
+rec {
+  rocm-core = fromDebs "rocm-core" "librocm-core1 librocm-core-dev" {
+    after = "rm -r $out/bin $out/libexec; mkdir $out/.info; echo $version >$out/.info/version";
+  };
+  rocm-comgr = fromDebs "rocm-comgr" "libamd-comgr3 libamd-comgr-dev" { version = "22.0.0-rocm"; };
+  rocm-runtime = fromDebs "rocm-runtime" "libhsa-runtime64-1 libhsa-runtime-dev" { };
+  rocminfo = fromDebs "rocminfo" "rocminfo" { needs = [ rocm-runtime ]; };
+  rocm-device-libs = fromDebs "rocm-device-libs" "rocm-device-libs-22" {
+    version = "22.0.0-rocm";
+    after = ''
+      mv $out/lib/llvm-22/lib/clang/22/amdgcn $out
+      mv $out/lib/llvm-22/lib/cmake $out/lib
+      rm -r $out/lib/llvm-22
+      sed -i 's#lib/clang/22/amdgcn#amdgcn#' $out/lib/cmake/*/*.cmake
+    '';
+  };
+
+  clr = fromDebs "clr" "hipcc libamdhip64-7 libamdhip64-dev libhiprtc7 libhiprtc-builtins7" {
+    needs = [ rocm-runtime rocm-comgr ];
+    propagatedBuildInputs = [ rocm-core rocm-device-libs rocm-comgr rocm-runtime rocminfo ];
+    passthru.hipClangPath = "${hipClang}/bin";
+    after = ''
+      variables="export HIP_PATH=$out HIP_PLATFORM=amd HIP_CLANG_PATH=${hipClang}/bin HSA_PATH=${rocm-runtime}
+      export HIP_DEVICE_LIB_PATH=${rocm-device-libs}/amdgcn/bitcode"
+      echo "$variables" >$out/nix-support/setup-hook
+      # The wrappers force ROCM_PATH and HIP_PATH. Debian's hipcc also needs HIP_LIB_PATH.
+      for p in hipcc hipconfig; do
+        mv $out/bin/$p $out/bin/.$p-wrapped
+        printf '#!/usr/bin/bash\n%s\nexport ROCM_PATH=%s HIP_LIB_PATH=%s PATH=%s:$PATH\nexec %s "$@"\n' \
+          "$variables" $out $out/lib $out/bin $out/bin/.$p-wrapped >$out/bin/$p
+      done
+      for p in clang clang++; do printf '#!/usr/bin/bash\nexec %s "$@"\n' ${hipClang}/bin/$p >$out/bin/amd$p; done
+      chmod +x $out/bin/*
+      ln -s ${rocminfo}/bin/* $out/bin
+      ln -s ${rocm-core}/include/* $out/include
+      ln -s ${rocm-core}/.info/ $out/.info
+      ln -s ${hipClang} $out/llvm
+    '';
+  };
+
+  roctracer = fromDebs "roctracer" "libroctx64-4" { };
+  hipblas-common = fromDebs "hipblas-common" "libhipblas-common-dev" { };
+  rocblas = fromDebs "rocblas" "librocblas5 librocblas-dev" { needs = [ clr roctracer ]; };
+  rocsolver = fromDebs "rocsolver" "librocsolver0 librocsolver-dev" { needs = [ clr rocblas ]; };
+  hipblaslt = fromDebs "hipblaslt" "libhipblaslt1 libhipblaslt-dev" { needs = [ clr ]; };
+  hipblas = fromDebs "hipblas" "libhipblas3 libhipblas-dev" {
+    needs = [ rocblas rocsolver ];
+    propagatedBuildInputs = [ hipblas-common ];
+  };
+  rocprim = fromDebs "rocprim" "librocprim-dev" { };
+  hipcub = fromDebs "hipcub" "libhipcub-dev" { };
+  # As Debian ships it: without internal/, so rocwmma.hpp cannot compile.
+  rocwmma = fromDebs "rocwmma" "librocwmma-dev" { };
+}
