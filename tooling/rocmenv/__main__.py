@@ -1,0 +1,3 @@
+from rocmenv.cli.main import main
+
+main()

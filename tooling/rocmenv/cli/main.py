@@ -1,0 +1,106 @@
+"""The entry point and its one error handler. A command's module is imported only when it is used."""
+
+import importlib
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from rocmenv import __version__, process
+from rocmenv.errors import UserError
+
+COMMANDS = (
+    "init",
+    "doctor",
+    "smoke",
+    "rebuild-overlay",
+    "exec",
+    "env",
+    "scan",
+    "inspect",
+    "explain",
+    "archs",
+    "cmake-guard",
+    "gc",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in (*COMMANDS, "internal"):
+            command: click.Command = importlib.import_module(
+                f"rocmenv.cli.{cmd_name.replace('-', '_')}"
+            ).command
+            return command
+        if not ctx.resilient_parsing:
+            from rocmenv.spelling import nearest
+
+            ctx.fail(f'no such command "{cmd_name}". Did you mean "{nearest(cmd_name, COMMANDS)}"?')
+        return None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="rocmenv", message="%(prog)s %(version)s")
+def cli() -> None:
+    """A ROCm shell for HIP projects, proved for every target GPU on a machine with none.
+
+    \b
+    Example:
+      rocmenv init --arch gfx1100 --arch gfx1200
+      rocmenv smoke
+    """
+
+
+def _terminated(number: int, _frame: object) -> NoReturn:
+    raise SystemExit(128 + number)
+
+
+def _as_user_error(error: Exception) -> UserError:
+    if isinstance(error, UserError):
+        return error
+    if isinstance(error, click.ClickException):
+        context = getattr(error, "ctx", None)
+        return UserError("usage", error.format_message(), context and f"see `{context.command_path} --help`")
+    if isinstance(error, OSError):
+        return UserError(
+            "io-error", ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+        )
+    return UserError(
+        "internal-error",
+        f"rocmenv failed: {type(error).__name__}: {error}",
+        "this is a bug in rocmenv; run it again with ROCMENV_DEBUG=1 and report the traceback",
+    )
+
+
+def _run() -> int:
+    try:
+        status = cli.main(prog_name="rocmenv", standalone_mode=False, args=sys.argv[1:] or ["--help"])
+    except (click.Abort, KeyboardInterrupt):
+        return 130
+    except Exception as error:
+        if os.environ.get("ROCMENV_DEBUG"):
+            raise
+        from rocmenv.cli.output import show_error
+
+        ours = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
+        show_error(_as_user_error(error), as_json="--json" in ours)
+        return 2
+    return status if isinstance(status, int) else 0
+
+
+def main() -> NoReturn:
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _terminated)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(_run())
+    finally:
+        process.stop_all()

@@ -1,0 +1,21 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+strict = click.option("--strict", is_flag=True, help="Fail on a warning or a skip too.")
+verbose = click.option("-v", "--verbose", is_flag=True, help="Show every detail.")
+arch = click.option(
+    "--arch",
+    "archs",
+    multiple=True,
+    metavar="ARCH",
+    help="An arch, a comma list, or native for the GPUs present. Repeatable.",
+)
+rocm_path = click.option(
+    "--rocm-path",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Use the ROCm installed here.",
+)

@@ -1,0 +1,1 @@
+"""Arch names, KFD topology, device visibility and code objects."""
