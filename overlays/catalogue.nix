@@ -1,0 +1,1 @@
+builtins.fromTOML (builtins.readFile ../tooling/rocmenv/data/catalogue.toml)

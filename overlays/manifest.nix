@@ -1,0 +1,58 @@
+# The manifest: everything that an overlay is made from. Its store hash is the overlay's key, and one
+# GC root on it keeps every component. It names neither the archs nor rocmenv's own source.
+{ pkgs, settings }:
+let
+  inherit (pkgs) lib;
+  catalogue = import ./catalogue.nix;
+
+  withNeeds = builtins.concatMap (name: [ name ] ++ withNeeds (catalogue.components.${name}.needs or [ ]));
+  wanted = withNeeds (settings.components ++ builtins.attrNames settings.overrides);
+  # Sorted, so that reordering the config makes no new overlay.
+  names = lib.unique (catalogue.base ++ builtins.sort builtins.lessThan wanted);
+
+  # By name only: some attributes of rocmPackages throw when they are evaluated.
+  package =
+    name:
+    if pkgs.rocmPackages.${name}.type or null == "derivation" then
+      pkgs.rocmPackages.${name}
+    else
+      throw ''rocmenv: the component "${name}" is not a package in this nixpkgs' rocmPackages'';
+  outputs = name: map (get: get (package name)) [ (p: p) lib.getLib lib.getDev ];
+  fromNix = builtins.filter (name: !settings.overrides ? ${name}) names;
+
+  entry =
+    name:
+    if settings.overrides ? ${name} then
+      {
+        inherit name;
+        override = settings.overrides.${name};
+      }
+    else
+      {
+        inherit name;
+        version = (package name).version or "unknown";
+        paths = lib.unique (map (output: "${output}") (outputs name));
+      };
+
+  # Raise it with FORMAT in tooling/rocmenv/overlay/manifest.py.
+  format = 1;
+in
+{
+  inherit format;
+  packages = map package fromNix;
+  derivations = builtins.listToAttrs (
+    map (name: {
+      inherit name;
+      value = builtins.unsafeDiscardStringContext (package name).drvPath;
+    }) fromNix
+  );
+  file = pkgs.writeText "rocmenv-manifest.json" (
+    builtins.toJSON {
+      inherit format;
+      components = map entry names;
+      shell = pkgs.runtimeShell;
+      host_libraries = "${lib.getLib pkgs.stdenv.cc.cc}/lib";
+      cuda_compat = if settings.cuda_compat then "${../tooling/rocmenv/data/cuda_compat}" else null;
+    }
+  );
+}

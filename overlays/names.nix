@@ -1,0 +1,56 @@
+# Arch and component names as people type them, by the rules of tooling/rocmenv/{spelling,config,gpu/archs}.py.
+{ lib, fail }:
+let
+  inherit (builtins) attrNames concatMap concatStringsSep elem filter head isString length match sort tail;
+  catalogue = import ./catalogue.nix;
+  known = catalogue.base ++ attrNames catalogue.components ++ catalogue.other_components;
+
+  splitOn = pattern: text: filter isString (builtins.split pattern text);
+  split = texts: map lib.toLower (filter (word: word != "") (concatMap (splitOn "[;, \t\r\n]+") texts));
+  letters = word: sort builtins.lessThan (filter (x: !isString x) (builtins.split "(.)" word));
+
+  nearest =
+    typed: names:
+    let
+      word = lib.toLower (builtins.substring 0 64 typed);
+      rank = name: {
+        inherit name;
+        cost = lib.strings.levenshtein word name + (if letters name == letters word then 0 else 1000);
+      };
+    in
+    (head (sort (a: b: a.cost < b.cost) (map rank (sort builtins.lessThan names)))).name;
+
+  arch =
+    word:
+    let
+      parts = splitOn ":" word;
+      name = head parts;
+      features = sort builtins.lessThan (tail parts);
+      allowed = if catalogue.archs ? ${name} then catalogue.archs.${name}.features or [ ] else [ "sramecc" "xnack" ];
+      stated = filter (f: elem "${f}+" features || elem "${f}-" features) allowed;
+      guess = nearest (if match "g.*" name == null then "gfx${name}" else name) (attrNames catalogue.archs);
+    in
+    if match "gfx([6-9]|1[0-9])([0-9][0-9a-f]|(-[0-9])?-generic)" name == null then
+      fail word ''is not an AMD GPU arch. Did you mean "${guess}"?''
+    else if length stated != length features then
+      fail word "is not a target id: ${name} takes ${if allowed == [ ] then "no features" else "${concatStringsSep " and " allowed}, once, followed by + or -"}"
+    else
+      concatStringsSep ":" ([ name ] ++ features);
+
+  component =
+    name:
+    let
+      close = nearest name known;
+    in
+    if catalogue.refused_components ? ${name} then
+      fail name "is not a component: ${catalogue.refused_components.${name}}"
+    else if elem name known || (match "[a-z][a-z0-9_-]{0,63}" name != null && lib.strings.levenshtein name close > 2) then
+      name
+    else
+      fail name ''is not a component. Did you mean "${close}"?'';
+in
+{
+  inherit nearest;
+  archs = texts: lib.unique (map arch (split texts));
+  components = texts: lib.unique (map component (split texts));
+}

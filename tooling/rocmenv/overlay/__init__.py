@@ -1,0 +1,1 @@
+"""One ROCm root, merged from many store paths."""

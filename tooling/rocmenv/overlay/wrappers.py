@@ -1,0 +1,73 @@
+"""The few files that an overlay has of its own: they aim the compilers at it.
+
+nixpkgs' hipcc and hipconfig force ROCM_PATH to clr, and its clang adds no run paths.
+"""
+
+import os
+import shlex
+from pathlib import Path
+
+from rocmenv.errors import UserError
+from rocmenv.overlay.plan import Plan
+
+CLANG_CONFIG = ".rocmenv/clang.cfg"
+RUN_PATHS = ".rocmenv/run-paths"
+CUDA_COMPAT = ".rocmenv/cuda_compat"
+
+
+def files(plan: Plan, overlay: Path) -> dict[str, bytes]:
+    """Path -> content, for an overlay that will be at `overlay`. One that starts with #! is a program."""
+    run_paths = _run_paths(plan, overlay)
+    texts = {
+        RUN_PATHS: "".join(f"{path}\n" for path in run_paths),
+        CLANG_CONFIG: _clang_config(plan, overlay, run_paths),
+    }
+    config = f"--config={overlay / CLANG_CONFIG}"
+    for name in ("clang", "clang++"):
+        for path in (f"bin/{name}", f"bin/amd{name}", f"llvm/bin/{name}"):
+            texts[path] = _script(plan, f"llvm/bin/{name}", [config])
+    texts["bin/hipcc"] = _script(plan, "bin/hipcc", [config])
+    answers = {"-p|--path|-R|--rocmpath": overlay, "-l|--hipclangpath": overlay / "llvm/bin"}
+    cases = "".join(
+        f"  {flags}) printf %s {shlex.quote(str(path))}; exit ;;\n" for flags, path in answers.items()
+    )
+    texts["bin/hipconfig"] = _script(plan, "bin/hipconfig", [], f'case "$*" in\n{cases}esac\n')
+    made = {path: os.fsencode(text) for path, text in texts.items()}
+    if plan.manifest.cuda_compat:
+        for header in Path(plan.manifest.cuda_compat).iterdir():
+            made[f"{CUDA_COMPAT}/{header.name}"] = header.read_bytes()
+    return made
+
+
+def _run_paths(plan: Plan, overlay: Path) -> list[str]:
+    """The libraries' real folders come first, so that programs outlive the overlay."""
+    homes = [
+        home.rstrip("/")
+        for folder in ("lib/", "lib64/")
+        for name, home in plan.links.get(folder, {}).items()
+        if ".so" in name
+    ]
+    return [*sorted(set(homes)), plan.manifest.host_libraries, str(overlay / "lib")]
+
+
+def _clang_config(plan: Plan, overlay: Path, run_paths: list[str]) -> str:
+    # clang never calls an option from here unused, and passes one that starts with $ only when it links.
+    options = [
+        f"--rocm-path={overlay}",
+        f"--hip-path={overlay}",
+        f"--rocm-device-lib-path={overlay / 'amdgcn/bitcode'}",
+        f"-idirafter{overlay / 'include'}",
+        *([f"-idirafter{overlay / CUDA_COMPAT}"] if plan.manifest.cuda_compat else []),
+        *(f"$-L{overlay / folder}" for folder in ("lib", "lib64") if f"{folder}/" in plan.links),
+        *(word for path in run_paths for word in ("$-rpath", f"${path}")),
+    ]
+    return "".join('"' + option.replace("\\", "\\\\").replace('"', '\\"') + '"\n' for option in options)
+
+
+def _script(plan: Plan, wrapped: str, arguments: list[str], preamble: str = "") -> str:
+    program = plan.source(wrapped)
+    if program is None:
+        raise UserError(
+            "component-broken", f"clr has no {wrapped}", "use nixpkgs' own rocmPackages.clr, not an override"
+        )
+    return f'#!{plan.manifest.shell}\n{preamble}exec {shlex.join([program, *arguments])} "$@"\n'
