@@ -1,0 +1,1 @@
+"""Can this machine build, and run, for these archs?"""

@@ -1,0 +1,58 @@
+"""What Nix last said of a project's shell. Reading it is the whole of a warm `exec`, so imports stay few."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rocmenv import cache
+from rocmenv.shell import inputs
+
+
+class Record(NamedTuple):
+    flake: str
+    fingerprint: str
+    watch: list[str]
+    derivation: str
+    description: dict[str, Any]
+    derivations: dict[str, str]
+    """Component -> its derivation."""
+    bash: str = ""
+    """With the next two, empty until the shell has been built."""
+    exported: tuple[str, ...] = ()
+    store_paths: tuple[str, ...] = ()
+
+    @property
+    def script(self) -> Path:
+        """Sets up the shell's environment, runs its hook, and becomes its arguments."""
+        return file_of(Path(self.flake)).with_suffix(f".{os.path.basename(self.derivation)[:32]}.sh")
+
+    def is_built(self) -> bool:
+        return bool(self.bash) and all(map(os.path.exists, (self.script, self.bash, *self.store_paths)))
+
+    def command(self, argv: list[str]) -> list[str]:
+        return [self.bash, "--norc", str(self.script), *argv]
+
+
+def file_of(flake: Path) -> Path:
+    return cache.root() / "shells" / f"{hashlib.sha256(os.fsencode(flake)).hexdigest()[:32]}.json"
+
+
+def read(file: Path) -> Record | None:
+    try:
+        if any(cache.others_can_write(path.stat()) for path in (file, file.parent, file.parent.parent)):
+            return None
+        return Record(**json.loads(file.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def current(flake: Path) -> Record | None:
+    """The record of `flake`, if nothing that defines the shell has changed since."""
+    record = read(file_of(flake))
+    return record if record and record.fingerprint == inputs.fingerprint(flake, record.watch) else None
+
+
+def save(record: Record) -> None:
+    cache.write(file_of(Path(record.flake)), json.dumps(record._asdict()).encode())

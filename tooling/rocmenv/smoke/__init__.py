@@ -1,0 +1,1 @@
+"""Builds probes, files or targets for each arch, and judges the result."""

@@ -1,0 +1,1 @@
+"""Where ROCm is and how to call it."""

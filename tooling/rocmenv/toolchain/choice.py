@@ -1,0 +1,45 @@
+"""Which ROCm a command uses."""
+
+import os
+from pathlib import Path
+
+from rocmenv import nix, project
+from rocmenv.errors import UserError
+from rocmenv.shell import resolve
+from rocmenv.toolchain import discovery, rocm_shell
+from rocmenv.toolchain.model import Toolchain
+
+
+def in_rocm_shell() -> bool:
+    return bool(os.environ.get("ROCMENV_SHELL") or os.environ.get("ROCM_OVERLAY"))
+
+
+def rocm_flake() -> Path | None:
+    """The project's flake, unless it plainly has nothing to do with rocmenv."""
+    flake = project.find_flake()
+    return flake if flake and b"rocmenv" in (flake / "flake.nix").read_bytes() + _lock_of(flake) else None
+
+
+def _lock_of(flake: Path) -> bytes:
+    return (flake / "flake.lock").read_bytes() if (flake / "flake.lock").is_file() else b""
+
+
+def choose(rocm_path: Path | None, user: resolve.User) -> Toolchain:
+    """--rocm-path; else the rocm-shell that we are in; else the project's flake; else one on the machine."""
+    if rocm_path is not None:
+        return discovery.at(rocm_path, "--rocm-path")
+    if in_rocm_shell():
+        return rocm_shell.of_environment(os.environ, "this rocm-shell")
+    flake = rocm_flake()
+    if flake and nix.available():
+        env = resolve.environment(resolve.built(flake, user), user)
+        return rocm_shell.of_environment(env, "the project's flake")
+    if found := discovery.find():
+        return found
+    if flake:
+        raise nix.missing()
+    raise UserError(
+        "rocm-not-found",
+        "no ROCm was found: this is no rocm-shell, the project has no flake for one, and none is installed",
+        "run `rocmenv init` to get one through Nix, or give an install with --rocm-path",
+    )

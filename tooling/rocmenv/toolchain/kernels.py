@@ -1,0 +1,29 @@
+"""Which archs rocBLAS and hipBLASLt ship kernels for. The installed files say, not the catalogue."""
+
+import re
+
+from rocmenv.gpu import archs
+from rocmenv.toolchain.model import Toolchain
+
+_INDEX = re.compile(
+    r"TensileLibrary_(?:lazy_)?(gfx[0-9a-f]+(?:(?:-\d)?-generic)?)(?:-xnack[+-])?\.(?:dat|yaml)"
+)
+
+
+def shipped_archs(toolchain: Toolchain, component: str) -> list[str]:
+    """The archs that have a Tensile index under <component>/[<version>/]library/[<arch>/]."""
+    homes = [folder / component for folder in (*toolchain.lib_dirs, toolchain.root / "bin")]
+    files = (
+        file
+        for home in homes
+        for pattern in ("library", "library/gfx*", "*/library")
+        for file in home.glob(f"{pattern}/TensileLibrary_*gfx*.[dy]a*")
+    )
+    return sorted({match[1] for file in files if (match := _INDEX.match(file.name)) and file.exists()})
+
+
+def covers(shipped: list[str], arch: str) -> bool:
+    """Whether kernels for `shipped` serve `arch`: for a generic target, every processor that it stands for."""
+    known = archs.facts(arch)
+    wanted = known.covers if known and known.covers else [arch]
+    return all(any(archs.serves(built, one) for built in shipped) for one in wanted)

@@ -1,0 +1,37 @@
+"""One ROCm install, and how to call it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from rocmenv.shell.description import Description
+
+Kind = Literal["nix", "prefix", "distro", "wheel", "windows"]
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    kind: Kind
+    root: Path
+    origin: str
+    """Why this one is used, as in "this rocm-shell" or "--rocm-path"."""
+    version: str | None
+    clang: tuple[str, ...]
+    """clang++, with the flags that make it find this install's HIP headers and device libraries."""
+    hipcc: tuple[str, ...] | None
+    include_dirs: tuple[Path, ...]
+    lib_dirs: tuple[Path, ...]
+    env: Mapping[str, str]
+    """The whole environment for compilers and builds."""
+    link_flags: tuple[str, ...] = ()
+    """What clang, hipcc or g++ need to link against `lib_dirs`, and for the program to start."""
+    host_flags: tuple[str, ...] = ()
+    """What g++ needs to find the headers."""
+    shell: Description | None = None
+
+    def header(self, name: str) -> Path | None:
+        return next((folder / name for folder in self.include_dirs if (folder / name).exists()), None)
+
+    def __str__(self) -> str:
+        return f"ROCm {self.version or '(version unknown)'} from {self.origin}: {self.root}"

@@ -1,0 +1,37 @@
+"""The toolchain of a rocm-shell."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from rocmenv.errors import UserError
+from rocmenv.overlay import sentinel
+from rocmenv.shell import description
+from rocmenv.toolchain.model import Toolchain
+
+
+def of_environment(env: Mapping[str, str], origin: str) -> Toolchain:
+    overlay = Path(env.get("ROCM_OVERLAY", ""))
+    if not env.get("ROCM_OVERLAY") or not overlay.is_dir():
+        problem = (
+            f"its overlay {overlay} is gone" if env.get("ROCM_OVERLAY") else "its hook could make no overlay"
+        )
+        raise UserError(
+            "overlay-damaged", f"this is a rocm-shell, but {problem}", "run `rocmenv rebuild-overlay`"
+        )
+    # Left open for as long as we run: it tells `rocmenv gc` that the overlay is in use.
+    os.open(overlay, os.O_RDONLY)
+    record = sentinel.read(overlay)
+    clr = record.components.get("clr") if record else None
+    return Toolchain(
+        kind="nix",
+        root=overlay,
+        origin=origin,
+        version=clr.version if clr else None,
+        clang=(str(overlay / "bin/clang++"),),
+        hipcc=(str(overlay / "bin/hipcc"),),
+        include_dirs=(overlay / "include",),
+        lib_dirs=(overlay / "lib", overlay / "lib64"),
+        env=env,
+        shell=description.of_environment(env),
+    )
