@@ -1,0 +1,1 @@
+"""Speed and memory targets, measured in the test bed: ./dev bench [NAME]..."""
