@@ -1,0 +1,41 @@
+"""The archs of the GPUs in this machine, which is what "native" means."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from rocmenv.errors import UserError
+from rocmenv.gpu import kfd, visibility
+from rocmenv.gpu.archs import parse_archs
+from rocmenv.spelling import split_names
+
+
+def present_archs(sysroot: Path = Path("/")) -> list[str]:
+    """The archs to build for, to run here: a GPU under HSA_OVERRIDE_GFX_VERSION counts as the override's."""
+    archs = (visibility.code_arch(gpu, os.environ) for gpu in kfd.gpus(sysroot))
+    return list(dict.fromkeys(arch for arch in archs if arch))
+
+
+def resolve_archs(texts: Iterable[str], sysroot: Path = Path("/")) -> list[str]:
+    """`parse_archs`, with "native" standing for the GPUs present."""
+    archs: list[str] = []
+    for word in split_names(texts):
+        archs += _native(sysroot) if word == "native" else parse_archs([word])
+    return list(dict.fromkeys(archs))
+
+
+def _native(sysroot: Path) -> list[str]:
+    if archs := present_archs(sysroot):
+        return archs
+    if gpus := kfd.gpus(sysroot):
+        old = any(gpu.readable for gpu in gpus)
+        why = "this kernel is too old to report their arch" if old else "this process may not read any"
+    elif os.path.exists(sysroot / "dev/dxg"):
+        why = "WSL has no KFD topology to read them from"
+    else:
+        why = "no AMD GPU was found"
+    raise UserError(
+        "no-visible-gpu",
+        f'"native" means the GPUs present, but {why}',
+        "name the arch, as in --arch gfx1100; `rocmenv archs` lists them",
+    )
