@@ -1,0 +1,46 @@
+"""Whether a kernel's machine code can have any effect, and whether it was optimised."""
+
+import struct
+
+from rocmenv.gpu.instructions import Does, Isa, decode
+
+LONGEST_EMPTY = 16 << 10
+"""Bytes. An optimiser leaves little of a kernel that has no effect, so a longer one is taken to be real."""
+
+_SET_FRAME_POINTER = (0xBEA10080, 0xBEA10380)  # s_mov_b32 s33, 0
+_PROLOGUE_WORDS = 24
+
+
+def _words(code: bytes) -> tuple[int, ...]:
+    return struct.unpack_from(f"<{len(code) // 4}I", code)
+
+
+def has_no_effect(isa: Isa, code: bytes) -> bool:
+    """Whether nothing in `code` can outlast the kernel or hold it up. In doubt, something can."""
+    words = (*_words(code[:LONGEST_EMPTY]), 0)
+    at, furthest, last_load, last_lds = 0, 0, -1, -1
+    while at < len(words) - 1:
+        length, does = decode(isa, words[at], words[at + 1])
+        if does is Does.NOTHING:
+            pass
+        elif does is Does.EFFECT:
+            return False
+        elif does is Does.LOAD:
+            last_load = at
+        elif does is Does.LDS:
+            last_lds = at
+        elif does is Does.BRANCH:
+            target = at + 1 + ((words[at] & 0xFFFF) ^ 0x8000) - 0x8000
+            # A loop that reads memory, and does not stage it in LDS, is waiting for a flag.
+            if last_lds < target <= last_load or not 0 <= target < len(words):
+                return False
+            furthest = max(furthest, target)
+        elif at >= furthest:
+            return True
+        at += length
+    return len(code) <= LONGEST_EMPTY
+
+
+def sets_frame_pointer(code: bytes) -> bool:
+    """Clang keeps a frame pointer in a kernel at -O0, and otherwise only for a stack that grows."""
+    return any(word in _SET_FRAME_POINTER for word in _words(code[: 4 * _PROLOGUE_WORDS]))

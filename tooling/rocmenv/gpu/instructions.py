@@ -1,0 +1,168 @@
+"""Just enough of each GPU generation's encodings to tell an instruction's length and what it can change.
+
+A test holds these tables against LLVM's disassembler. What they do not list counts as an effect.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+
+class Does(Enum):
+    NOTHING = auto()
+    """It changes only what ends with the kernel: registers, scratch, the state of caches."""
+    LOAD = auto()
+    LDS = auto()
+    BRANCH = auto()
+    END = auto()
+    EFFECT = auto()
+
+
+def _ops(*items: int | tuple[int, int]) -> frozenset[int]:
+    """Opcodes, with a pair for each inclusive range."""
+    pairs = (item if isinstance(item, tuple) else (item, item) for item in items)
+    return frozenset(op for first, last in pairs for op in range(first, last + 1))
+
+
+@dataclass(frozen=True)
+class Isa:
+    major: int
+    formats: dict[int, str]
+    """The encodings of two words or more, by the first word's top six bits."""
+    vop2_with_constant: frozenset[int]
+    sop1_effects: frozenset[int]
+    sopk_call: int
+    sopk_with_constant: int
+    sopp: dict[int, Does]
+    scalar_loads: frozenset[int]
+    flat_loads: frozenset[int]
+    buffer_loads: frozenset[int]
+    cache_controls: frozenset[int]
+
+
+def _sopp(idle: frozenset[int], branches: frozenset[int], ends: frozenset[int]) -> dict[int, Does]:
+    kinds = ((idle, Does.NOTHING), (branches, Does.BRANCH), (ends, Does.END))
+    return {op: does for ops, does in kinds for op in ops}
+
+
+_GFX9 = Isa(
+    major=9,
+    formats={0x30: "smem", 0x34: "vop3", 0x36: "ds", 0x37: "flat", 0x38: "buffer"},
+    vop2_with_constant=_ops(0x17, 0x18, 0x24, 0x25),
+    sop1_effects=_ops((29, 31)),
+    sopk_call=21,
+    sopk_with_constant=20,
+    sopp=_sopp(_ops(0, 10, 12, 15, 19, 28, 29, 32, 33, (35, 37)), _ops(2, (4, 9)), _ops(1, 31)),
+    scalar_loads=_ops((0, 12), (31, 35)),
+    flat_loads=_ops((16, 23), (32, 42), 125, 126),
+    buffer_loads=_ops((0, 3), (16, 23), (32, 38)),
+    cache_controls=_ops(40, 41, 62, 63),
+)
+_GFX10 = replace(
+    _GFX9,
+    major=10,
+    formats={0x3D: "smem", 0x33: "vop3", 0x35: "vop3", 0x36: "ds", 0x37: "flat", 0x38: "buffer"},
+    vop2_with_constant=_ops(0x20, 0x21, 0x2C, 0x2D, 0x37, 0x38),
+    sop1_effects=_ops((32, 34)),
+    sopk_call=22,
+    sopk_with_constant=21,
+    flat_loads=_ops((8, 15), 22, (32, 37)),
+    buffer_loads=_ops((0, 3), (8, 15), (32, 38)),
+    cache_controls=_ops(113, 114),
+)
+_GFX11 = replace(
+    _GFX10,
+    major=11,
+    formats=_GFX10.formats | {0x32: "vopd"},
+    vop2_with_constant=_ops(0x2C, 0x2D, 0x37, 0x38),
+    sop1_effects=_ops((72, 77), 88),
+    sopk_call=20,
+    sopk_with_constant=19,
+    sopp=_sopp(_ops(0, (4, 11), 17, 18, 20, 53, 60, 61, (64, 75)), _ops((32, 38)), _ops(31, 48)),
+    flat_loads=_ops((16, 23), (30, 35), 40),
+    buffer_loads=_ops((0, 3), (16, 23), (30, 35)),
+    cache_controls=_ops(43, 44),
+)
+_GFX12 = replace(
+    _GFX11,
+    major=12,
+    formats={
+        0x3D: "smem",
+        0x32: "vopd",
+        0x33: "vop3",
+        0x35: "vop3",
+        0x36: "ds",
+        0x3B: "flat",
+        0x31: "buffer",
+    },
+    scalar_loads=_ops((0, 63)),
+    flat_loads=_GFX11.flat_loads | _ops(87, 88, 93),
+    cache_controls=_ops(43, 44, 79),
+)
+_BY_MAJOR = {8: _GFX9, 9: _GFX9, 10: _GFX10, 11: _GFX11, 12: _GFX12}
+_MAJOR = re.compile(r"gfx(\d{1,2})(?:\d[0-9a-f]|(?:-\d)?-generic)(?::|$)")
+
+_CONSTANT = 255
+# First operands that bring one more word: DPP8 (twice), SDWA, DPP and a constant.
+_LONGER = frozenset({233, 234, 249, 250, _CONSTANT})
+_CLOCK_REGISTERS = (29, 30)
+_FREE_VGPRS = 0xBFB60003  # s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)
+_SCRATCH = 1
+
+
+def isa_of(arch: str) -> Isa | None:
+    found = _MAJOR.match(arch)
+    return _BY_MAJOR.get(int(found[1])) if found else None
+
+
+def decode(isa: Isa, word: int, following: int) -> tuple[int, Does]:
+    """The length in words, and the nature, of the instruction that starts with `word`."""
+    if word < 0x80000000:
+        return (2 if word & 0x1FF in _LONGER or word >> 25 in isa.vop2_with_constant else 1), Does.NOTHING
+    if word < 0xC0000000:
+        return _scalar(isa, word)
+    match isa.formats.get(word >> 26):
+        case "vop3" if isa.major == 9 or word >> 24 not in (0xCE, 0xCF):
+            constant = _CONSTANT in (following >> 9 & 0x1FF, following >> 18 & 0x1FF)
+            return (3 if isa.major > 9 and (constant or following & 0x1FF in _LONGER) else 2), Does.NOTHING
+        case "vopd":
+            constant = _CONSTANT in (word & 0x1FF, following & 0x1FF)
+            return (3 if constant or {word >> 22 & 15, word >> 17 & 31} & {1, 2} else 2), Does.NOTHING
+        case "smem":
+            op = word >> 13 & 0xFF if isa.major == 12 else word >> 18 & 0xFF
+            return 2, Does.LOAD if op in isa.scalar_loads else Does.EFFECT
+        case "ds":
+            is_global = word >> (16 if isa.major == 9 else 17) & 1
+            return 2, Does.EFFECT if is_global else Does.LDS
+        case "flat":
+            segment = word >> {9: 14, 10: 14, 11: 16, 12: 24}[isa.major] & 3
+            return _memory(isa, word, isa.flat_loads, is_scratch=segment == _SCRATCH, caches=isa.major == 12)
+        case "buffer":
+            return _memory(isa, word, isa.buffer_loads, is_scratch=False, caches=isa.major < 12)
+    return 2, Does.EFFECT
+
+
+def _scalar(isa: Isa, word: int) -> tuple[int, Does]:
+    kind, first, second = word >> 23, word & 0xFF, word >> 8 & 0xFF
+    if kind == 0x17F:  # SOPP
+        return 1, Does.NOTHING if word == _FREE_VGPRS else isa.sopp.get(word >> 16 & 0x7F, Does.EFFECT)
+    if kind == 0x17D:  # SOP1
+        return 1 + (first == _CONSTANT), Does.EFFECT if second in isa.sop1_effects else Does.NOTHING
+    if 0x160 <= kind < 0x17D:  # SOPK
+        op = kind & 31
+        reads_clock = (
+            isa.major > 9 and op == (18 if isa.major == 10 else 17) and first & 63 in _CLOCK_REGISTERS
+        )
+        does = Does.EFFECT if op == isa.sopk_call or reads_clock else Does.NOTHING
+        return 1 + (op == isa.sopk_with_constant), does
+    is_fma_with_constant = isa.major > 10 and kind & 0x7F in (69, 70)
+    return 1 + (_CONSTANT in (first, second) or is_fma_with_constant), Does.NOTHING  # SOP2 and SOPC
+
+
+def _memory(
+    isa: Isa, word: int, loads: frozenset[int], *, is_scratch: bool, caches: bool
+) -> tuple[int, Does]:
+    length, op = (3, word >> 14 & 0xFF) if isa.major == 12 else (2, word >> 18 & 0x7F)
+    if is_scratch or (caches and op in isa.cache_controls):
+        return length, Does.NOTHING
+    return length, Does.LOAD if op in loads else Does.EFFECT
