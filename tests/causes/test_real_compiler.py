@@ -1,0 +1,48 @@
+"""The verdicts on the shared cases, from the compiler in the shell."""
+
+from pathlib import Path
+
+import pytest
+
+from rocmenv.causes.build import diagnose, warnings
+from rocmenv.toolchain.advice import Advice
+from tests.support.project import CASES
+
+
+def compile_for(shell, arch, source):
+    flags = ["-x", "hip", f"--offload-arch={arch}", "--cuda-device-only", "-O3", "-fno-crash-diagnostics"]
+    return shell.run("clang++", *flags, "-c", source, "-o", "out.o")
+
+
+@pytest.mark.parametrize(
+    ("name", "arch", "code", "line"),
+    [
+        ("arch_gated_include.hip", "gfx1200", "component-missing", 3),
+        ("ptx_float.hip", "gfx1100", "ptx-asm", 2),
+        ("ptx_integer.hip", "gfx942", "ptx-asm", 4),
+        ("lds_96k.hip", "gfx1100", "lds-overflow", 2),
+        ("wmma_gfx11.hip", "gfx942", "builtin-arch", 5),
+        ("wmma_gfx11.hip", "gfx1200", "builtin-arch", 5),
+        ("mask_32bit.hip", "gfx950", "warp-mask", 2),
+        ("warpsize_constant.hip", "gfx1200", "wave-size", 2),
+        ("cuda_constants.hip", "gfx1100", "cuda-header", 2),
+    ],
+)
+def test_each_case_has_one_cause_at_its_line(shell, name, arch, code, line):
+    source = CASES / "sources" / name
+    run = compile_for(shell, arch, source)
+    assert run.status != 0
+    [finding] = diagnose(run.stderr, Advice(), shell.root, [source])
+    assert (finding.code, Path(finding.file).name, finding.line) == (code, name, line)
+    assert finding.excerpt == source.read_text().splitlines()[line - 1].strip()
+    assert finding.fix
+    assert finding.archs == []
+    assert arch not in finding.message
+
+
+def test_a_redefined_macro_is_found_in_a_compile_that_passes(shell):
+    run = compile_for(shell, "gfx1100", CASES / "headers" / "both_tiles.hpp").succeeded()
+    [finding] = warnings(run.stderr, Advice(), shell.root)
+    assert (finding.code, finding.severity, finding.line) == ("macro-redefined", "warning", 2)
+    assert finding.file.endswith("fork/tiles.hpp")
+    assert "upstream/tiles.hpp:2" in finding.message

@@ -1,0 +1,120 @@
+"""The causes in the log of one build command that rocmenv ran itself."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from rocmenv import project
+from rocmenv.causes.diagnostic import Place, parse_message
+from rocmenv.causes.first_error import first_error
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.known import RULES, settle
+from rocmenv.causes.rule import Cause, Rule
+from rocmenv.causes.rules import kernels
+from rocmenv.causes.scene import Scene
+from rocmenv.causes.search import PIECE, Search, Sighting, Window, windows
+from rocmenv.findings import Finding, merge
+from rocmenv.toolchain.advice import Advice
+
+_ENTERED = re.compile(r"Entering directory [`'](.{1,1000})'$", re.MULTILINE)
+_TEMPORARY = re.compile(r"(?:-gfx[\w+-]{3,30})?-[0-9a-f]{6}(?=\.\w)")
+_SUMMARY = re.compile(r"^\d{1,9} (?:warning|error).{0,40} generated.*", re.MULTILINE)
+_LONGEST_MESSAGE = 300
+
+
+def diagnose(log: str, advice: Advice, cwd: Path, sources: Sequence[Path] = ()) -> list[Finding]:
+    """Why a command run in `cwd` failed. Never empty.
+
+    `sources` are the files it compiled, or CMake's source folder. They place what the log does not.
+    """
+    scene = Scene(advice, cwd)
+    errors = [found for found in _search(log, RULES, scene) if found.cause.severity == "error"]
+    return _findings(errors or [_unknown(log, scene)], log, cwd, sources)
+
+
+def warnings(log: str, advice: Advice, cwd: Path) -> list[Finding]:
+    """The macros redefined in a compile that passed."""
+    return _findings(_search(log, kernels.MACRO_RULES, Scene(advice, cwd)), log, cwd, ())
+
+
+def _windows(log: str) -> list[Window]:
+    return list(windows(log[at : at + PIECE] for at in range(0, len(log), PIECE)))
+
+
+def _search(log: str, rules: Sequence[Rule], scene: Scene) -> list[Sighting]:
+    search = Search(rules, scene)
+    return settle(found for window in _windows(log) for found in search.sightings(window))
+
+
+def _unknown(log: str, scene: Scene) -> Sighting:
+    pieces = _windows(log)
+    hit = next(filter(None, (first_error(window, scene) for window in pieces)), None)
+    if hit:
+        message, place = _wording(hit), hit.users_place
+    else:
+        last = _SUMMARY.sub("", pieces[-1].text).strip().rpartition("\n")[2]
+        message, place = (
+            f"the command failed: {last}" if last else "the command failed and printed nothing",
+            None,
+        )
+    if len(message) > _LONGEST_MESSAGE:
+        message = message[:_LONGEST_MESSAGE] + "..."
+    fix = "mend this error first: those after it in the log may follow from it"
+    return Sighting(Cause("compile-error", _TEMPORARY.sub("", message), fix), 0, "", place, ())
+
+
+def _wording(hit: Hit) -> str:
+    if message := parse_message(hit.line):
+        where = os.path.basename(message.place.file)
+        inside = "" if hit.scene.is_users(message.place.file) else f" (in {where}:{message.place.line})"
+        return message.text + inside
+    if "CMake Error" in hit.line and hit.line.endswith(":"):
+        paragraph = "\n".join(islice(hit.after(), 8)).strip().partition("\n\n")[0].partition("Call Stack")[0]
+        return " ".join(paragraph.split()) or hit.excerpt
+    return re.sub(
+        r"^.*?(?=undefined reference|multiple definition)|^(?:\S+: )?(?:fatal )?error: ", "", hit.excerpt
+    )
+
+
+def _findings(sightings: list[Sighting], log: str, cwd: Path, sources: Sequence[Path]) -> list[Finding]:
+    entered = [cwd / folder for folder in dict.fromkeys(_ENTERED.findall(log))]
+    folders = [*filter(os.path.isdir, sources), *entered, cwd]
+    findings = []
+    for sighting in sightings:
+        sighting = _builtin_in_source(sighting, [cwd / source for source in sources])
+        cause, place = sighting.cause, sighting.place
+        finding = Finding(code=cause.code, severity=cause.severity, message=cause.message, fix=cause.fix)
+        if place:
+            paths = (folder / place.file for folder in folders)
+            path = next(filter(os.path.isfile, paths), cwd / place.file)
+            finding.file, finding.line = project.shown(path), place.line
+            finding.excerpt = (
+                place.source or "".join(_lines(path)[place.line - 1 : place.line]).strip() or None
+            )
+        findings.append(finding)
+    return merge(findings)
+
+
+def _builtin_in_source(sighting: Sighting, sources: Sequence[Path]) -> Sighting:
+    """The back end names an intrinsic and no place: look for the builtin that it comes from."""
+    intrinsic = sighting.cause.subject or ""
+    if sighting.place or not intrinsic.startswith("llvm.amdgcn."):
+        return sighting
+    call = re.compile(rf"__builtin_{intrinsic.removeprefix('llvm.').replace('.', '_')}\w*")
+    for source in sources:
+        for number, line in enumerate(_lines(source), 1):
+            if found := call.search(line.partition("//")[0]):
+                return replace(
+                    sighting, cause=kernels.foreign_builtin(found[0]), place=Place(str(source), number)
+                )
+    return sighting
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace").split("\n") if path.is_file() else []
+    except (OSError, ValueError):
+        return []

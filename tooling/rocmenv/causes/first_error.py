@@ -1,0 +1,36 @@
+"""The first error in a log, for when no rule knows its cause."""
+
+import re
+from itertools import islice
+
+from rocmenv.causes.diagnostic import is_quoted_source
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.scene import Scene
+from rocmenv.causes.search import Window
+
+_ERRORS = {
+    "rror": r"rror(?:(?<=\berror)|(?<=Error))(?: [A-Z]{1,3}\d{1,5})?:|rror(?<=CMake Error)",
+    "ERROR": r"ERROR:",
+    "undefined reference to ": r"undefined reference to ",
+    "multiple definition of ": r"multiple definition of ",
+    ": cannot find ": r": cannot find ",
+    "not found": r"not found(?:(?<=: not found)|(?<=command not found))$",
+    ": *** ": r": \*\*\* (?!\[|Waiting)",
+}
+_MOST_TRIES = 50
+
+
+def first_error(window: Window, scene: Scene) -> Hit | None:
+    hits: list[Hit] = []
+    for cue, pattern in _ERRORS.items():
+        if cue in window.text:
+            matches = re.compile(pattern, re.MULTILINE).finditer(window.text, window.start)
+            tried = (
+                Hit(match, scene) for match in islice(matches, _MOST_TRIES) if match.start() < window.end
+            )
+            hits += islice((hit for hit in tried if not _is_aside(hit.line)), 1)
+    return min(hits, key=lambda hit: hit.match.start(), default=None)
+
+
+def _is_aside(line: str) -> bool:
+    return is_quoted_source(line) or ": warning: " in line or ": note: " in line

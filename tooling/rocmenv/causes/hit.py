@@ -1,0 +1,102 @@
+"""A rule's match, with the log around it."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+
+from rocmenv.causes import diagnostic
+from rocmenv.causes.cleaning import unprefixed
+from rocmenv.causes.diagnostic import Diagnostic, Place
+from rocmenv.causes.scene import Scene
+
+BEHIND, AHEAD = 16_000, 48_000
+"""How many characters around a match a rule can see."""
+ARCH = r"gfx(?:\d{1,2}(?:-\d)?-generic|\d{2,3}[0-9a-f])(?::(?:sramecc|xnack)[+-]){0,2}"
+
+_LONGEST_LINE, _MOST_LINES, _LONGEST_EXCERPT = 2000, 80, 400
+_SUMMARY = re.compile(rf"generated when compiling for (?:({ARCH})|host)|FAILED: ")
+_CRASHED = re.compile(rf"(?:-target-cpu\"? \"?|-mcpu=|diagnostic msg: [^\n]{{0,300}}-)({ARCH})")
+
+
+class Hit:
+    def __init__(self, match: re.Match[str], scene: Scene) -> None:
+        self.match, self.scene, self.advice = match, scene, scene.advice
+        self._text, self._at = match.string, match.start()
+        low, high = max(self._at - _LONGEST_LINE, 0), min(self._at + _LONGEST_LINE, len(self._text))
+        self._start = max(low - 1, *(self._text.rfind(end, low, self._at) for end in "\r\n")) + 1
+        self._end = min(at if (at := self._text.find(end, self._at, high)) >= 0 else high for end in "\r\n")
+        self.line = unprefixed(self._text[self._start : self._end])
+
+    def __getitem__(self, group: str) -> str:
+        """A named group of the match; empty if it took no part."""
+        return self.match.groupdict().get(group) or ""
+
+    @property
+    def excerpt(self) -> str:
+        """The line, or the part of a long one that matched."""
+        line = self.line.strip()
+        if len(line) <= _LONGEST_EXCERPT:
+            return line
+        at = len(self.line) - (self._end - self._at)
+        start = max(0, min(at - _LONGEST_EXCERPT // 2, len(line) - _LONGEST_EXCERPT))
+        end = start + _LONGEST_EXCERPT
+        return f"{'...' if start else ''}{line[start:end]}{'...' if end < len(line) else ''}"
+
+    def before(self) -> Iterator[str]:
+        """The lines above, nearest first."""
+        end, low = self._start - 1, max(self._at - BEHIND, 0)
+        for _ in range(_MOST_LINES):
+            if end <= low:
+                return
+            start = max(self._text.rfind("\n", low, end) + 1, low)
+            yield unprefixed(self._text[start : min(end, start + _LONGEST_LINE)])
+            end = start - 1
+
+    def after(self) -> Iterator[str]:
+        start, high = self._end + 1, min(self._at + AHEAD, len(self._text))
+        for _ in range(_MOST_LINES):
+            if start >= high:
+                return
+            end = at if (at := self._text.find("\n", start, high)) >= 0 else high
+            yield unprefixed(self._text[start : min(end, start + _LONGEST_LINE)])
+            start = end + 1
+
+    def text_before(self, characters: int = BEHIND) -> str:
+        return self._text[max(self._at - characters, 0) : self._at]
+
+    def around(self, lines: int) -> str:
+        """So many lines on each side, and this one, as one line: CMake folds its messages."""
+        above = list(islice(self.before(), lines))[::-1]
+        return " ".join(" ".join([*above, self.line, *islice(self.after(), lines)]).split())
+
+    def onward(self, lines: int) -> str:
+        """From the match to the end of so many more lines, as one line."""
+        return " ".join(" ".join([self._text[self._at : self._end], *islice(self.after(), lines)]).split())
+
+    @cached_property
+    def diagnostic(self) -> Diagnostic:
+        return diagnostic.read(self.line, self.before(), self.after())
+
+    @cached_property
+    def file(self) -> str | None:
+        """The file that a compiler's message on this line points at."""
+        message = diagnostic.parse_message(self.line)
+        return message.place.file if message else None
+
+    @property
+    def users_place(self) -> Place | None:
+        """The innermost place in the user's own source."""
+        places = filter(None, [self.diagnostic.place, *self.diagnostic.trail])
+        return next((place for place in places if self.scene.is_users(place.file)), None)
+
+    @property
+    def compiled_for(self) -> list[str]:
+        """The arch of the compile that printed this line, if the log says."""
+        if self.file:
+            found = _SUMMARY.search(self._text, self._at, self._at + AHEAD)
+        elif "error in backend" in self.line or "PLEASE submit" in self.line:
+            found = _CRASHED.search(self._text, self._at, self._at + BEHIND)
+        else:
+            return []
+        return [found[1]] if found and found[1] else []

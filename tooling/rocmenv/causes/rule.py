@@ -1,0 +1,34 @@
+"""What a rule is, and what it concludes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rocmenv.causes.hit import Hit
+from rocmenv.findings import Severity
+
+
+@dataclass(frozen=True)
+class Cause:
+    code: str
+    message: str
+    fix: str
+    severity: Severity = "error"
+    archs: tuple[str, ...] = ()
+    """Those that the matched text itself names."""
+    subject: str | None = None
+    """Causes with one code and one subject are one cause, in the words of the first."""
+
+
+Judge = Callable[[Hit], Cause | None]
+
+
+@dataclass(frozen=True)
+class Rule:
+    cue: str
+    """Text that every match holds. Only the log near it is searched, which is what makes a search fast."""
+    pattern: str
+    """Matches within one line. Every repeat in it has a bound, so that a long line costs no more."""
+    verdict: Cause | Judge
+    """A judge may look at the lines around, and decline."""
+    needs: str = ""
+    """Text that must follow soon, where the pattern alone matches many unrelated errors."""

@@ -1,0 +1,1 @@
+"""The rules, a module for each layer of the stack. `causes.known` lists them."""

@@ -1,0 +1,122 @@
+"""What CMake, its build folders and rocmenv's CMake guard print."""
+
+import re
+from dataclasses import replace
+
+from rocmenv.catalogue import COMPONENTS, owner_of_cmake_package
+from rocmenv.causes.hit import ARCH, Hit
+from rocmenv.causes.rule import Cause, Rule
+from rocmenv.causes.rules.components import broken, missing, unsupported
+from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, fixed_path, unknown_arch_named
+
+_HIPCC = Cause(
+    "cmake-hipcc",
+    "CMake's HIP language was given hipcc, and it needs clang itself",
+    "set CMAKE_HIP_COMPILER or HIPCXX to $ROCM_PATH/llvm/bin/clang++, or unset both, then run "
+    "`cmake --fresh`",
+)
+_ROOT = Cause(
+    "cmake-root",
+    "the ROCm root that CMake chose lacks HIP's CMake packages",
+    "configure in the rocm-shell, or set CMAKE_HIP_COMPILER_ROCM_ROOT and CMAKE_PREFIX_PATH to a root "
+    "that has lib/cmake/hip-lang",
+)
+_ARCH_UNSET = Cause(
+    "arch-unset",
+    "no GPU arch is set, so the build fails or falls back to a default such as gfx906",
+    'name the archs, as in `-DCMAKE_HIP_ARCHITECTURES="gfx1100;gfx1200"`, and the same for GPU_TARGETS',
+)
+_STALE = Cause(
+    "cmake-cache-stale",
+    "the build folder was configured with an overlay or a store path that is no longer this shell's",
+    "configure it again with `cmake --fresh`, or delete it",
+)
+_PACKAGE = re.compile(r"(?:provided by|file for package) \"([\w-]{1,60})\"|NOT find ([\w-]{1,60})")
+_PINNED = r"(?:/nix/store/|/rocmenv/overlays/)"
+
+
+def _package(hit: Hit) -> Cause | None:
+    named = _PACKAGE.search(hit.onward(1))
+    # A status line is about a package that the project can do without.
+    if not named or hit.line.lstrip().startswith("-- ") or "compatible" in hit.onward(1):
+        return None
+    name = (named[1] or named[2]).lower()
+    if owner := owner_of_cmake_package(name):
+        cause = missing(owner.name, hit.advice)
+    elif name in ("hip", "hiprtc"):
+        cause = NO_HIP_RUNTIME
+    elif name in ("hip-lang", "amd_comgr", "hsa-runtime64", "amddevicelibs"):
+        cause = _ROOT
+    else:
+        return None
+    return replace(cause, severity="warning") if hit.diagnostic.severity == "warning" else cause
+
+
+def _arch_unset(hit: Hit) -> Cause:
+    return _ARCH_UNSET if hit.diagnostic.severity == "error" else replace(_ARCH_UNSET, severity="warning")
+
+
+def _gone(hit: Hit) -> Cause | None:
+    """CMake gives the path in a paragraph of its own."""
+    text = hit.around(2)
+    if re.search(_PINNED, text):
+        return _STALE
+    path = re.search(r"/opt/rocm[\w./+-]{0,200}", text)
+    return fixed_path(path[0]) if path else None
+
+
+def _program_gone(hit: Hit) -> Cause | None:
+    in_build_folder = re.search(r"CMakeFiles|FAILED: ", hit.around(3))
+    return _STALE if in_build_folder and re.search(_PINNED, hit.line) else None
+
+
+def _guard(hit: Hit) -> Cause | None:
+    code, name = hit["code"], hit["name"]
+    archs = re.search(rf"\(((?:{ARCH}(?:, )?){{1,40}})\)$", hit.line)
+    if code == "arch-unknown":
+        return unknown_arch_named(name)
+    if code == "component-broken" and name in COMPONENTS:
+        cause = broken(name, "code that uses it does not build", hit.advice)
+    elif code == "component-missing" and name in COMPONENTS:
+        cause = missing(name, hit.advice)
+    elif code == "component-arch" and name in COMPONENTS:
+        cause = unsupported(name)
+    else:
+        plain = {
+            "arch-unset": _ARCH_UNSET,
+            "cmake-cache-stale": _STALE,
+            "hip-runtime-not-found": NO_HIP_RUNTIME,
+        }
+        return plain.get(code)
+    return replace(cause, archs=tuple(archs[1].split(", ")) if archs else ())
+
+
+RULES = [
+    Rule(
+        "rocmenv_require[",
+        r"rocmenv_require\[(?P<code>[a-z-]{1,30})\]: \"?(?P<name>[^\s\"]{1,100}).{0,200}",
+        _guard,
+    ),
+    Rule(
+        "Could not find a package",
+        r"Could not find a package configuration file provided by.{0,60}",
+        _package,
+    ),
+    Rule("Could NOT find ", r"Could NOT find (?i:hip|roc|rccl|miopen)[\w-]{0,40}", _package),
+    Rule("is set to the hipcc wrapper", r"is set to the hipcc wrapper", _HIPCC),
+    Rule("HIP runtime CMake package", r"does not contain the HIP runtime CMake package", _ROOT),
+    Rule("Failed to find ", r"Failed to find ROCm root directory", _ROOT),
+    Rule("Failed to find ", r"Failed to find a default HIP architecture", _ARCH_UNSET),
+    Rule("HIP_ARCHITECTURES is empty", r"HIP_ARCHITECTURES is empty for target", _ARCH_UNSET),
+    Rule("GPU_TARGETS was not set", r"GPU_TARGETS was not set", _arch_unset),
+    Rule("is not a full path to an existing", r"is not a full path to an existing compiler tool", _gone),
+    Rule("includes non-existent path", r"includes non-existent path", _gone),
+    Rule(
+        "missing and no known rule",
+        rf"{_PINNED}[^'\n]{{1,250}}', needed by .{{1,250}} missing and no known rule",
+        _STALE,
+    ),
+    Rule("No rule to make target", rf"No rule to make target [`'][^'\n]{{0,250}}{_PINNED}", _STALE),
+    Rule("/.rocmenv/clang.cfg' ", r"/\.rocmenv/clang\.cfg' cannot be (?:opened|found)", _STALE),
+    Rule("/bin/clang++: ", r"/bin/clang\+\+: (?:not found|No such file)", _program_gone),
+]

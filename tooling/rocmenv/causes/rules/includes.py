@@ -1,0 +1,73 @@
+"""An #include that was not found."""
+
+import re
+from dataclasses import replace
+
+from rocmenv.catalogue import COMPONENTS, owner_of_header
+from rocmenv.causes import cuda_headers
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.rule import Cause, Rule
+from rocmenv.causes.rules.components import broken, missing
+from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, NO_STDLIB
+
+_HIP = ["hip/hip_runtime.h", "hip/hip_runtime_api.h", "hip/hip_version.h", "hip/hip_fp16.h", "hip/hiprtc.h"]
+_STANDARD = [
+    *("algorithm", "array", "cassert", "climits", "cmath", "complex", "cstddef", "cstdint", "cstdio"),
+    *("cstdlib", "cstring", "functional", "iostream", "limits", "memory", "new", "string", "type_traits"),
+    *("utility", "vector", "bits/c++config.h", "math.h", "stdlib.h"),
+]
+_NVIDIA_PLATFORM = Cause(
+    "cuda-header",
+    "HIP's headers were compiled for NVIDIA, so they ask for CUDA's",
+    "set HIP_PLATFORM=amd, and define `__HIP_PLATFORM_AMD__` in place of `__HIP_PLATFORM_NVIDIA__`",
+)
+
+
+def _not_found(hit: Hit) -> Cause | None:
+    header, includer = hit["header"], hit.file and hit.scene.component_of(hit.file)
+    if header in _STANDARD:
+        return NO_STDLIB
+    if header in _HIP:
+        return NO_HIP_RUNTIME
+    if cuda_headers.is_cuda_header(header):
+        if includer or "nvidia_detail" in (hit.file or ""):
+            return _NVIDIA_PLATFORM
+        return Cause(
+            "cuda-header", f"<{header}> is CUDA's, and ROCm does not have it", cuda_headers.fix_for(header)
+        )
+    owner = owner_of_header(header)
+    if includer and (owner == includer or (owner is None and _is_relative_include(hit))):
+        return broken(includer.name, f"its own header includes {header}, which it lacks", hit.advice)
+    # With the component there, the name is misspelt, or the compiler was not told where to look.
+    if owner is None or hit.scene.has_header(owner.header):
+        return None
+    cause = missing(owner.name, hit.advice)
+    if "/" not in header:
+        folder = owner.header.partition("/")[0]
+        return replace(cause, fix=f"{cause.fix}; since ROCm 6 the header is <{folder}/{header}>")
+    return cause
+
+
+def _is_relative_include(hit: Hit) -> bool:
+    """A component's own files are in quotes. One in angle brackets may be any other library's."""
+    source = hit.diagnostic.place.source if hit.diagnostic.place else None
+    return '"' in source if source else hit["header"].startswith(("internal/", "detail/", "../", "./"))
+
+
+def _alternatives() -> str:
+    globs = [glob for component in COMPONENTS.values() for glob in component.includes]
+    names = [*globs, *_HIP, *_STANDARD, *cuda_headers.EQUIVALENTS, *(f"{f}*" for f in cuda_headers.FOLDERS)]
+    return "|".join(re.escape(name).replace(r"\*", r"[\w./+-]{1,200}") for name in names)
+
+
+# Known headers have rules of their own, so that no number of other missing files hides one.
+_KNOWN = rf"(?P<header>{_alternatives()})"
+_OTHER = rf"(?!(?:{_alternatives()})[\\':])(?P<header>[\w./+-]{{1,200}})"
+
+RULES = [
+    Rule("' file not found", rf"'{_KNOWN}\\?' file not found", _not_found),
+    Rule("' file not found", rf"error: '{_OTHER}' file not found", _not_found),
+    Rule(": No such file or directory", rf"fatal error: {_KNOWN}: No such file or directory", _not_found),
+    Rule(": No such file or directory", rf"fatal error: {_OTHER}: No such file or directory", _not_found),
+    Rule(": No such file or directory", rf"Cannot open include file: '{_KNOWN}'", _not_found),
+]

@@ -1,0 +1,131 @@
+"""Runs the rules over a log of any size, a piece at a time."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from rocmenv.causes.cleaning import plain
+from rocmenv.causes.diagnostic import Place, is_quoted_source
+from rocmenv.causes.hit import AHEAD, BEHIND, Hit
+from rocmenv.causes.rule import Cause, Rule
+from rocmenv.causes.scene import Scene
+
+PIECE = 1 << 19
+_REACH = 600  # no match is longer
+_SOON = 2000
+# A log may repeat one message a million times. So that it takes no longer, each rule is given
+# a number of repeats and a number of other matches to judge; the latter grows with the log.
+_REPEATS, _NEWS, _NEWS_PER_PIECE = 100, 300, 4
+
+
+@dataclass(frozen=True)
+class Sighting:
+    cause: Cause
+    line: int
+    """In the log."""
+    excerpt: str
+    place: Place | None
+    """In the user's source."""
+    archs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Window:
+    """A piece of a log, `text[start:end]`, with what precedes and follows it."""
+
+    text: str
+    start: int
+    end: int
+    line: int
+
+    def line_at(self, position: int) -> int:
+        return self.line + self.text.count("\n", self.start, position)
+
+
+def windows(chunks: Iterable[str]) -> Iterator[Window]:
+    """The cleaned text of `chunks`, which may be cut anywhere."""
+    text, start, line, held = "", 0, 1, ""
+    for chunk in chunks:
+        chunk = held + chunk
+        # A colour code or CRLF may be cut in two, so the last line waits, unless it is very long.
+        cut = chunk.rfind("\n", -_SOON) + 1 or chunk.rfind(" ", -_SOON) + 1 or max(len(chunk) - _SOON, 0)
+        text, held = text + plain(chunk[:cut]), chunk[cut:]
+        while len(text) - start >= PIECE + AHEAD:
+            window = Window(text, start, start + PIECE, line)
+            yield window
+            text, start, line = text[window.end - BEHIND :], BEHIND, window.line_at(window.end)
+    text += plain(held)
+    yield Window(text, start, len(text), line)
+
+
+@dataclass
+class _Watch:
+    """One rule's progress through a log."""
+
+    rule: Rule
+    repeats: int = _REPEATS
+    news: int = _NEWS
+    known: set[str] = field(default_factory=set)
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(self.rule.pattern, re.MULTILINE)
+
+    def _matches(self, window: Window, cue_at: int) -> Iterator[re.Match[str]]:
+        text, done, span = window.text, window.start, _REACH
+        while cue_at >= 0:
+            start, end = max(done, cue_at - _REACH), min(cue_at + span, window.end)
+            for match in self._pattern.finditer(text, start, end + _REACH):
+                if match.start() >= end:
+                    break
+                yield match
+            if end == window.end:
+                return
+            done, cue_at = end, text.find(self.rule.cue, end, window.end + _REACH)
+            # Where the cue is everywhere, longer strides cost less.
+            span = span * 2 if cue_at - end < _REACH else _REACH
+
+    def causes(self, window: Window, cue_at: int, scene: Scene) -> Iterator[tuple[Hit, Cause]]:
+        rule, text = self.rule, window.text
+        self.news += _NEWS_PER_PIECE
+        if rule.needs and rule.needs not in text:
+            return
+        for match in self._matches(window, cue_at):
+            repeat = match[0] in self.known
+            if repeat and not self.repeats:
+                continue
+            if rule.needs and text.find(rule.needs, match.start(), match.end() + _SOON) < 0:
+                continue
+            if repeat:
+                self.repeats -= 1
+            elif self.news:
+                self.news -= 1
+            else:
+                return
+            hit = Hit(match, scene)
+            if is_quoted_source(hit.line):
+                continue
+            if cause := rule.verdict if isinstance(rule.verdict, Cause) else rule.verdict(hit):
+                self.known.add(match[0])
+                yield hit, cause
+
+
+class Search:
+    def __init__(self, rules: Sequence[Rule], scene: Scene) -> None:
+        self._scene = scene
+        self._by_cue: dict[str, list[_Watch]] = {}
+        for rule in rules:
+            self._by_cue.setdefault(rule.cue, []).append(_Watch(rule))
+
+    def sightings(self, window: Window) -> Iterator[Sighting]:
+        """What the rules find in the next window of the log, in the log's order."""
+        found: list[tuple[Hit, Cause]] = []
+        for cue, watches in self._by_cue.items():
+            if (cue_at := window.text.find(cue, window.start, window.end + _REACH)) >= 0:
+                for watch in watches:
+                    found += watch.causes(window, cue_at, self._scene)
+        line, counted = window.line, window.start
+        for hit, cause in sorted(found, key=lambda pair: pair[0].match.start()):
+            line, counted = line + window.text.count("\n", counted, hit.match.start()), hit.match.start()
+            yield Sighting(cause, line, hit.excerpt, hit.users_place, cause.archs or tuple(hit.compiled_for))
