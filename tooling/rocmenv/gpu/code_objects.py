@@ -142,6 +142,12 @@ def _argument_kinds(record: Record) -> set[str]:
     return set(map(str, kinds))
 
 
+def _keeps_arguments_on_stack(record: Record, code: bytes) -> bool:
+    # An optimised kernel with an indirect call also has every hidden argument, and may hand out its stack.
+    calls_unknown_code = bool(record.get(".uses_dynamic_stack"))
+    return effects.sets_frame_pointer(code) or (effects.addresses_stack(code) and not calls_unknown_code)
+
+
 def _kernel(device: DeviceElf, arch: str, symbol: str, record: Record, symbols: list[str]) -> Kernel:
     kinds, isa, known = _argument_kinds(record), isa_of(arch), archs.facts(arch)
     empty = unoptimised = False
@@ -149,7 +155,7 @@ def _kernel(device: DeviceElf, arch: str, symbol: str, record: Record, symbols: 
         code = device.code(symbol, effects.LONGEST_EMPTY + 4, skips_preload=isa.major == 9)
         if code is not None:
             empty = effects.has_no_effect(isa, code)
-            unoptimised = not empty and kinds >= _UNUSED_HIDDEN and effects.sets_frame_pointer(code)
+            unoptimised = not empty and kinds >= _UNUSED_HIDDEN and _keeps_arguments_on_stack(record, code)
     return Kernel(
         symbol=symbol,
         empty=empty,

@@ -1,7 +1,9 @@
 """An AMDGPU code object: its target, and each kernel's metadata and machine code."""
 
+import bisect
 import struct
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from rocmenv.gpu.containers import bundle, elf, limits
@@ -40,7 +42,6 @@ class DeviceElf:
         self._sections = elf.sections(self._file)
         if not self._sections:
             raise Damaged("a code object has no sections")
-        self._symbols: dict[bytes, _Symbol] | None = None
 
     def target(self) -> str | None:
         """The target id in the header's flags, where we know the processor's number."""
@@ -66,8 +67,6 @@ class DeviceElf:
 
     def code(self, symbol: str, most: int, *, skips_preload: bool) -> bytes | None:
         """Up to `most` bytes of a kernel, from where it starts to run. None if it has no symbol."""
-        if self._symbols is None:
-            self._symbols = self._read_symbols()
         name = symbol.encode("utf-8", "replace")
         function, descriptor = self._symbols.get(name), self._symbols.get(name + b".kd")
         if function is None:
@@ -76,8 +75,19 @@ class DeviceElf:
         # With preloaded arguments, the first 256 bytes are for old firmware alone, and may be a trap.
         if skips_preload and descriptor and any(self._at(descriptor, _PRELOAD_FIELD, 2)):
             skipped = _PRELOAD_PROLOGUE
-        # Assembly often states no size.
-        return self._at(function, skipped, min(most, function.size - skipped) if function.size else most)
+        size = function.size or self._room_after(function)
+        return self._at(function, skipped, min(most, size - skipped))
+
+    def _room_after(self, function: _Symbol) -> int:
+        """Assembly often states no size, so a kernel may run up to the next symbol."""
+        following = bisect.bisect(self._starts, (function.section, function.address))
+        if following < len(self._starts) and self._starts[following][0] == function.section:
+            return self._starts[following][1] - function.address
+        return self._sections[function.section].size
+
+    @cached_property
+    def _starts(self) -> list[tuple[int, int]]:
+        return sorted((symbol.section, symbol.address) for symbol in self._symbols.values())
 
     def _at(self, symbol: _Symbol, offset: int, most: int) -> bytes:
         section = self._sections[symbol.section]
@@ -103,7 +113,8 @@ class DeviceElf:
                     yield span.read(start, size, what)
                 offset = start + (size + 3 & ~3)
 
-    def _read_symbols(self) -> dict[bytes, _Symbol]:
+    @cached_property
+    def _symbols(self) -> dict[bytes, _Symbol]:
         # The loader uses the dynamic table, which is the smaller; an unlinked object has only the other.
         tables = (s for kind in (elf.DYNSYM, elf.SYMTAB) for s in self._sections if s.kind == kind)
         table = next(tables, None)

@@ -2,13 +2,16 @@
 
 import struct
 
-from rocmenv.gpu.instructions import Does, Isa, decode
+from rocmenv.gpu.instructions import LONGEST_INSTRUCTION, Does, Isa, decode
 
 LONGEST_EMPTY = 16 << 10
 """Bytes. An optimiser leaves little of a kernel that has no effect, so a longer one is taken to be real."""
 
 _SET_FRAME_POINTER = (0xBEA10080, 0xBEA10380)  # s_mov_b32 s33, 0
-_PROLOGUE_WORDS = 24
+_ADDRESS_STACK = (0xBE8001ED, 0xBE8004ED)  # s_mov_b64 s[0:1], src_private_base
+_DESTINATION = 0x7F0000
+_PROLOGUE_WORDS = 64
+_TAILS = (12, 64, 256)
 
 
 def _words(code: bytes) -> tuple[int, ...]:
@@ -17,7 +20,9 @@ def _words(code: bytes) -> tuple[int, ...]:
 
 def has_no_effect(isa: Isa, code: bytes) -> bool:
     """Whether nothing in `code` can outlast the kernel or hold it up. In doubt, something can."""
-    words = (*_words(code[:LONGEST_EMPTY]), 0)
+    if len(code) > LONGEST_EMPTY or any(_ends_with_effect(isa, code, tail) for tail in _TAILS):
+        return False
+    words = (*_words(code), 0)
     at, furthest, last_load, last_lds = 0, 0, -1, -1
     while at < len(words) - 1:
         length, does = decode(isa, words[at], words[at + 1])
@@ -38,9 +43,34 @@ def has_no_effect(isa: Isa, code: bytes) -> bool:
         elif at >= furthest:
             return True
         at += length
-    return len(code) <= LONGEST_EMPTY
+    return True
+
+
+def _ends_with_effect(isa: Isa, code: bytes, tail: int) -> bool:
+    """A short cut, since most kernels store last.
+
+    Code cannot be decoded backwards, but one of any three words in a row starts an instruction.
+    """
+    if len(code) < 8 * tail:
+        return False
+    words, leads_to_effect = (*_words(code[len(code) // 4 * 4 - 4 * tail :]), 0), set[int]()
+    for at in range(LONGEST_INSTRUCTION):
+        while at not in leads_to_effect:
+            if at >= tail:
+                return False
+            leads_to_effect.add(at)
+            length, does = decode(isa, words[at], words[at + 1])
+            if does is Does.EFFECT:
+                break
+            at += length
+    return True
 
 
 def sets_frame_pointer(code: bytes) -> bool:
     """Clang keeps a frame pointer in a kernel at -O0, and otherwise only for a stack that grows."""
     return any(word in _SET_FRAME_POINTER for word in _words(code[: 4 * _PROLOGUE_WORDS]))
+
+
+def addresses_stack(code: bytes) -> bool:
+    """Whether it starts by making pointers into its stack, where unoptimised code keeps every argument."""
+    return any(word & ~_DESTINATION in _ADDRESS_STACK for word in _words(code[: 4 * _PROLOGUE_WORDS]))

@@ -102,6 +102,7 @@ _GFX12 = replace(
 _BY_MAJOR = {8: _GFX9, 9: _GFX9, 10: _GFX10, 11: _GFX11, 12: _GFX12}
 _MAJOR = re.compile(r"gfx(\d{1,2})(?:\d[0-9a-f]|(?:-\d)?-generic)(?::|$)")
 
+LONGEST_INSTRUCTION = 3
 _CONSTANT = 255
 # First operands that bring one more word: DPP8 (twice), SDWA, DPP and a constant.
 _LONGER = frozenset({233, 234, 249, 250, _CONSTANT})

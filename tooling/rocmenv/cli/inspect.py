@@ -1,0 +1,121 @@
+"""`rocmenv inspect`."""
+
+import json
+import shutil
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+import click
+
+from rocmenv import inspection
+from rocmenv.cli import options
+from rocmenv.cli.output import finish, say, show_findings, show_table
+from rocmenv.inspection import CodeObjectFacts, InspectReport, KernelFacts
+from rocmenv.text import counted, printable, size
+
+_MOST_LISTED = 50
+_ROW = "    {:>4}  {:>5}  {:>6}  {:>6}  {:<5}  {}"
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path))
+@click.option("-v", "--verbose", is_flag=True, help="List every kernel, however many.")
+@options.strict
+@options.as_json
+def command(files: tuple[Path, ...], verbose: bool, strict: bool, as_json: bool) -> int:
+    """Show the GPU code in built files: archs, kernels, empty ones.
+
+    A FILE is a program, library, object, archive, code object or offload bundle. No ROCm is needed.
+
+    \b
+    Example:
+      rocmenv inspect build/libattention.so
+    """
+    report = inspection.inspect(files)
+    show = _show_json if as_json else partial(_show, verbose=verbose)
+    status = finish(report, show, as_json=False, strict=strict)
+    return 2 if report.unreadable else status
+
+
+def _show_json(report: InspectReport) -> None:
+    """One code object at a time, each on a line: a library's whole report would take hundreds of MB."""
+    head = json.dumps(report.model_dump(by_alias=True, exclude={"code_objects"}), indent=2)
+    click.echo(head.removesuffix("\n}") + ',\n  "code_objects": [', nl=False)
+    for index, found in enumerate(report.code_objects):
+        click.echo("," * bool(index) + "\n    " + json.dumps(found.model_dump()), nl=False)
+    click.echo("\n  ]\n}")
+
+
+def _grouped(
+    objects: Iterable[CodeObjectFacts], key: Callable[[CodeObjectFacts], str]
+) -> dict[str, list[CodeObjectFacts]]:
+    groups: dict[str, list[CodeObjectFacts]] = {}
+    for found in objects:
+        groups.setdefault(key(found), []).append(found)
+    return groups
+
+
+def _by_arch(objects: list[CodeObjectFacts]) -> list[tuple[str, list[CodeObjectFacts]]]:
+    groups = _grouped(objects, lambda found: found.arch)
+    return sorted(groups.items(), key=lambda group: inspection.arch_order(group[0]))
+
+
+def _kernels(objects: list[CodeObjectFacts]) -> list[KernelFacts]:
+    return [kernel for found in objects for kernel in found.kernels]
+
+
+def _show(report: InspectReport, verbose: bool) -> None:
+    for index, (file, objects) in enumerate(_grouped(report.code_objects, lambda found: found.file).items()):
+        kernels = _kernels(objects)
+        totals = f"{counted(len(kernels), 'kernel')} in {counted(len(objects), 'code object')}"
+        say("\n" * bool(index) + f"{click.style(printable(file), bold=True)}: {totals}")
+        if verbose or len(kernels) + len(objects) <= _MOST_LISTED:
+            _show_kernels(objects, verbose)
+        else:
+            _show_summary(objects)
+        if stubs := sum(kernel.empty and kernel.from_rocm for kernel in kernels):
+            say(f"  ROCm's own headers account for {counted(stubs, 'empty kernel')}, which is by design.")
+    if report.code_objects and report.findings:
+        say()
+    show_findings(report.findings)
+
+
+def _show_summary(objects: list[CodeObjectFacts]) -> None:
+    rows = [["arch", "kernels", "empty", "spilling", "wave", "max VGPRs", "max LDS"]]
+    for arch, group in _by_arch(objects):
+        kernels = _kernels(group)
+        if not kernels:
+            rows.append([printable(arch), "bitcode" if group[0].bitcode else "0", *"-----"])
+            continue
+        counts = len(kernels), sum(k.empty for k in kernels), sum(k.spills > 0 for k in kernels)
+        waves = "/".join(map(str, sorted({k.wave_size for k in kernels})))
+        most = str(max(k.vgprs for k in kernels)), size(max(k.lds_bytes for k in kernels))
+        rows.append([printable(arch), *(f"{count:,}" for count in counts), waves, *most])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    show_table([[row[0], *map(str.rjust, row[1:], widths[1:])] for row in rows], "  ")
+    say("  -v lists every kernel.")
+
+
+def _show_kernels(objects: list[CodeObjectFacts], verbose: bool) -> None:
+    room = None
+    if sys.stdout.isatty() and not verbose:
+        room = max(20, shutil.get_terminal_size().columns - len(_ROW.format(*[""] * 6)))
+    for member, parts in _grouped(objects, lambda found: found.member or "").items():
+        for arch, group in _by_arch(parts):
+            kernels = _kernels(group)
+            title = printable(f"{arch} in {member}" if member else arch)
+            if not kernels:
+                say(f"  {title}: {'bitcode' if group[0].bitcode else 'no kernels'}")
+                continue
+            heading = _ROW.format("wave", "VGPRs", "spills", "LDS", "empty", "kernel")
+            say("\n".join([f"  {title}", heading, *(_row(kernel, room) for kernel in kernels)]))
+
+
+def _row(kernel: KernelFacts, room: int | None) -> str:
+    name = printable(kernel.name)
+    if room and len(name) > room:
+        name = name[: room - 3] + "..."
+    empty = "?" if kernel.unoptimised else "no" if not kernel.empty else "stub" if kernel.from_rocm else "YES"
+    return _ROW.format(kernel.wave_size, kernel.vgprs, kernel.spills, kernel.lds_bytes, empty, name)
