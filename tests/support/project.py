@@ -16,7 +16,8 @@ ROCMENV = [
     sys.executable,
     "-P",
     "-c",
-    f"import sys; sys.path.insert(0, {str(CHECKOUT / 'tooling')!r}); from rocmenv.cli.main import main; main()",
+    f"import sys; sys.path.insert(0, {str(CHECKOUT / 'tooling')!r})\n"
+    "from rocmenv.cli.main import main; main()",
 ]
 
 

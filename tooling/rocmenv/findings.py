@@ -68,6 +68,7 @@ _PLACELESS = frozenset(
         "host-stdlib",
         "mixed-installs",
         "shared-library-missing",
+        "wrong-arch",
     }
 )
 

@@ -20,7 +20,7 @@ def expand(root: Path, patterns: Iterable[str], exclude: Iterable[str] = ()) -> 
 
 
 def is_excluded(root: Path, path: Path, patterns: Iterable[str]) -> bool:
-    """Whether a pattern matches `path` or a folder above it. Here `*` crosses folders, and `**/` may be none."""
+    """Whether a pattern matches `path` or a folder above it. `*` crosses folders; `**/` may be none."""
     forms = [form for p in patterns for form in {p, p.replace("**/", "")}]
     if not forms:
         return False

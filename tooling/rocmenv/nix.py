@@ -50,7 +50,8 @@ def _run(arguments: list[str], cwd: Path | None, timeout: float, progress: Progr
 
 def _failure(operation: str, log: str) -> UserError:
     if untracked := re.search(
-        r"""['"]([^'"\n]+)['"][^\n]* is not tracked by Git|'/nix/store/[^/\n]+-source/([^'\n]+)' does not exist"""
+        r"""['"]([^'"\n]+)['"][^\n]* is not tracked by Git"""
+        r"""|'/nix/store/[^/\n]+-source/([^'\n]+)' does not exist"""
         r"|error: rocmenv: (\S+) is not in the flake",
         log,
     ):

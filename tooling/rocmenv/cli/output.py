@@ -71,13 +71,19 @@ def show_findings(findings: Sequence[Finding], *, err: bool = False) -> None:
                 say(f"  {title}: {printable(text)}", err=err)
 
 
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Rows as lines with aligned columns. Cells may be styled, and must be printable."""
+    widths = [max(len(click.unstyle(cell)) for cell in column) for column in zip(*rows, strict=True)]
+
+    def padded(cell: str, width: int) -> str:
+        return cell + " " * (width - len(click.unstyle(cell)))
+
+    return ["  ".join(map(padded, row, widths)).rstrip() for row in rows]
+
+
 def show_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
-    """Print rows in aligned columns. Cells may be styled, and must be printable."""
-    lengths = [[len(click.unstyle(cell)) for cell in row] for row in rows]
-    widths = [max(column) for column in zip(*lengths, strict=True)]
-    for row, row_lengths in zip(rows, lengths, strict=True):
-        cells = (cell + " " * (width - n) for cell, width, n in zip(row, widths, row_lengths, strict=True))
-        say((indent + "  ".join(cells)).rstrip())
+    for line in aligned(rows):
+        say(indent + line)
 
 
 def show_json(report: Report) -> None:

@@ -71,7 +71,7 @@ def ensure(manifest: Manifest, *, force: bool = False) -> Outcome:
             outcome.before = last.components
         remove_leftovers()
         # First, so that no collection can come between the sentinel and its root.
-        roots.add(plan.key, manifest.path)
+        roots.add(tree.home, manifest.path)
         if os.path.lexists(tree.home):
             outcome.repaired = tree.damage()
             tree.repair(outcome.repaired + (tree.everything() if force else []))

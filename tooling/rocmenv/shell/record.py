@@ -29,7 +29,7 @@ class Record(NamedTuple):
         return file_of(Path(self.flake)).with_suffix(f".{os.path.basename(self.derivation)[:32]}.sh")
 
     def is_built(self) -> bool:
-        return bool(self.bash) and all(map(os.path.exists, (self.script, self.bash, *self.store_paths)))
+        return bool(self.bash) and all(map(os.path.exists, (str(self.script), self.bash, *self.store_paths)))
 
     def command(self, argv: list[str]) -> list[str]:
         return [self.bash, "--norc", str(self.script), *argv]

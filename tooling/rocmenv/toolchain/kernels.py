@@ -23,7 +23,7 @@ def shipped_archs(toolchain: Toolchain, component: str) -> list[str]:
 
 
 def covers(shipped: list[str], arch: str) -> bool:
-    """Whether kernels for `shipped` serve `arch`: for a generic target, every processor that it stands for."""
+    """Whether kernels for `shipped` serve `arch`: for a generic target, every processor it covers."""
     known = archs.facts(arch)
     wanted = known.covers if known and known.covers else [arch]
     return all(any(archs.serves(built, one) for built in shipped) for one in wanted)

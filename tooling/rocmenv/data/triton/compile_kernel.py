@@ -1,0 +1,134 @@
+"""compile_kernel.py REQUEST [FOLDER]: compiles one Triton kernel for one AMD arch, with no GPU.
+
+It runs in the user's Python, so it imports nothing of rocmenv's. FOLDER gets kernel.hsaco and answer.json.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import sys
+import tempfile
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+LAUNCH_OPTIONS = ("num_warps", "num_stages", "waves_per_eu", "matrix_instr_nonkdim", "kpack")
+MISSING = object()
+
+
+class Unusable(Exception):
+    """The target does not say enough to compile the kernel."""
+
+
+def look_up(table: dict[str, Any], name: str) -> Any:
+    """The value for `name`: its own, else that of the longest glob that matches it."""
+    globs = sorted((glob for glob in table if fnmatchcase(name, glob)), key=len, reverse=True)
+    return table[name] if name in table else table[globs[0]] if globs else MISSING
+
+
+def load(file: Path, paths: list[str]) -> Any:
+    """Import `file` under its real name, so that relative imports in a package work."""
+    top, names = file.parent, [file.stem]
+    while (top / "__init__.py").exists():
+        top, names = top.parent, [top.name, *names]
+    sys.path[:0] = [str(top), *paths]
+    spec = importlib.util.spec_from_file_location(".".join(names), file)
+    if spec is None or spec.loader is None:
+        raise Unusable(f"{file.name} is not a Python file")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def unwrap(kernel: Any, name: str) -> tuple[Any, dict[str, Any]]:
+    """The function under autotune and heuristics, and the settings of the first tuning config."""
+    from triton.runtime.jit import JITFunction
+
+    tuned: dict[str, Any] = {}
+    while not isinstance(kernel, JITFunction):
+        if not hasattr(kernel, "fn"):
+            raise Unusable(f"the file has no Triton kernel named {name}")
+        for config in getattr(kernel, "configs", [])[:1]:
+            tuned.update(config.kwargs, num_warps=config.num_warps, num_stages=config.num_stages)
+        kernel = kernel.fn
+    return kernel, tuned
+
+
+def arguments(
+    function: Any, request: dict[str, Any], tuned: dict[str, Any], answer: dict[str, Any]
+) -> tuple[dict[str, str], dict[str, Any]]:
+    import triton.language as tl
+
+    signature, constants, unset, assumed = {}, {}, [], []
+    for parameter in function.params:
+        name = parameter.name
+        if parameter.is_constexpr or name in request["constants"]:
+            value = look_up(request["constants"], name)
+            if value is MISSING:
+                value = tuned.get(name, parameter.default if parameter.has_default else MISSING)
+            if value is MISSING:
+                unset.append(name)
+            if isinstance(value, str) and value.startswith("tl."):
+                value = getattr(tl, value[3:], value)
+            signature[name], constants[name] = "constexpr", value
+            continue
+        kind = look_up(request["signature"], name)
+        if kind is MISSING:
+            kind = request["signature"].get("default") or parameter.annotation_type
+        if not kind:
+            kind = "*fp32" if "ptr" in name.lower() else "i32"
+            assumed.append(name)
+        signature[name] = kind
+        if kind in ("none", "None"):
+            signature[name], constants[name] = "constexpr", None
+    if unset:
+        raise Unusable(f"constants gives no value for {', '.join(unset)}")
+    answer["assumed"] = ", ".join(assumed[:8])
+    return signature, constants
+
+
+def build(request: dict[str, Any], folder: Path, answer: dict[str, Any]) -> None:
+    # A cache would hide an LLVM error: Triton stores the bad result, and prints nothing the next time.
+    os.environ.update(TRITON_CACHE_DIR=str(folder / "cache"), TRITON_INTERPRET="0")
+    if importlib.util.find_spec("triton") is None:
+        answer["absent"] = True
+        return
+    import triton
+    from triton.backends.compiler import GPUTarget
+
+    answer["version"] = triton.__version__
+    module = load(Path(request["file"]), request["paths"])
+    function, tuned = unwrap(getattr(module, request["kernel"], None), request["kernel"])
+    answer.update(file=function.fn.__code__.co_filename, line=function.fn.__code__.co_firstlineno)
+    signature, constants = arguments(function, request, tuned, answer)
+    given = {**tuned, **request["constants"]}
+    compiled = triton.compile(
+        triton.compiler.ASTSource(function, signature, constants),
+        target=GPUTarget("hip", request["arch"], request["wave_size"]),
+        options={name: given[name] for name in LAUNCH_OPTIONS if name in given},
+    )
+    (folder / "kernel.hsaco").write_bytes(compiled.asm["hsaco"])
+    answer["lds_bytes"] = compiled.metadata.shared
+
+
+def main() -> None:
+    answer: dict[str, Any] = {}
+    with tempfile.TemporaryDirectory() as spare:
+        folder = Path(sys.argv[2] if len(sys.argv) > 2 else spare)
+        try:
+            build(json.loads(sys.argv[1]), folder, answer)
+        except Unusable as error:
+            answer["unusable"] = str(error)
+            sys.exit(str(error))
+        except Exception as error:
+            lines = str(error).strip().splitlines() or [""]
+            answer["error"] = f"{type(error).__name__}: {lines[-1]}"
+            raise
+        finally:
+            (folder / "answer.json").write_text(json.dumps(answer))
+
+
+if __name__ == "__main__":
+    main()

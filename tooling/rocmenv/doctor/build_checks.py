@@ -1,0 +1,161 @@
+"""Checks that prove that this ROCm can build: the overlay, the variables, the compiler and the components."""
+
+import os
+import re
+import shutil
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from rocmenv import cache, process
+from rocmenv.doctor.check import Check, Context, Outcome
+from rocmenv.findings import Finding, merge
+from rocmenv.overlay import manifest, plan, roots, sentinel
+from rocmenv.overlay.tree import Tree
+from rocmenv.shell import rebuild, staleness
+from rocmenv.smoke import job
+from rocmenv.smoke.probes import ROUTES, components_of
+from rocmenv.smoke.report import Cell
+from rocmenv.text import counted
+from rocmenv.toolchain.advice import REENTER
+from rocmenv.toolchain.model import Toolchain
+
+_REBUILD = "run `rocmenv rebuild-overlay`"
+_NO_ROCM = Outcome("there is no ROCm to check", skipped=True)
+_NO_SHELL = Outcome("no rocm-shell is in use", skipped=True)
+_PROBE_SECONDS = 1800
+# Built for when nothing names an arch, so that the compiler is proved all the same.
+_ANY_ARCH = "gfx1100"
+
+
+def _overlay(context: Context) -> Outcome:
+    toolchain = context.toolchain
+    if toolchain is None or toolchain.shell is None:
+        return _NO_SHELL
+    home, wanted = toolchain.root, plan.make(manifest.load(Path(toolchain.shell.manifest)))
+    in_cache = home.parent.name == "overlays"
+    if in_cache and wanted.key != home.name:
+        return Outcome("stale", [staleness.stale("an override has gained or lost files")])
+    findings = []
+    if damage := Tree(wanted, home).damage():
+        path, problem = damage[0]
+        more = f", and {counted(len(damage) - 1, 'more path')}" if len(damage) > 1 else ""
+        message = f"the overlay is damaged: {path or 'its folder'} {problem}{more}"
+        findings.append(Finding(code="overlay-damaged", message=message, fix=_REBUILD, file=str(home / path)))
+    if in_cache:
+        shared = [
+            folder for folder in (home.parent.parent, home.parent) if cache.others_can_write(folder.stat())
+        ]
+        findings += [Finding.of(cache.untrusted(folder)) for folder in shared[:1]]
+        if not roots.is_rooted(home):
+            findings.append(rebuild.roots_finding())
+    links = counted(sum(map(len, wanted.links.values())), "link")
+    parts = [f"{part.name} {part.version}: {part.paths[0]}" for part in wanted.manifest.parts]
+    return Outcome("damaged" if damage else f"{links} and {sentinel.NAME} verified", findings, details=parts)
+
+
+def _variables(context: Context) -> Outcome:
+    toolchain = context.toolchain
+    if toolchain is None or toolchain.kind != "nix":
+        return _NO_SHELL
+    env, overlay = toolchain.env, str(toolchain.root)
+    wrong = [
+        f"{name} is {env.get(name) or 'unset'}"
+        for name in ("ROCM_PATH", "HIP_PATH")
+        if os.path.normpath(env.get(name, "")) != overlay
+    ]
+    hipcc = shutil.which("hipcc", path=env.get("PATH"))
+    if hipcc != f"{overlay}/bin/hipcc" and os.path.exists(f"{overlay}/bin/hipcc"):
+        wrong.append(f"hipcc is {hipcc or 'not on PATH'}")
+    if overlay not in env.get("CMAKE_PREFIX_PATH", "").split(os.pathsep):
+        wrong.append("CMAKE_PREFIX_PATH lacks the overlay")
+    findings = []
+    if wrong:
+        message = f"the shell's variables no longer point at its overlay: {'; '.join(wrong)}"
+        fix = f"take out what sets them (often ~/.bashrc, which runs too), then {REENTER}"
+        findings.append(Finding(code="shell-variables", message=message, fix=fix))
+    if (
+        re.search(r"[\s,]", overlay)
+        and toolchain.shell
+        and (toolchain.shell.overrides or toolchain.shell.cuda_compat)
+    ):
+        message = "g++ cannot see overrides or cuda_compat: the cache path has a space or a comma"
+        fix = "set XDG_CACHE_HOME to a folder without one"
+        findings.append(Finding(code="cache-unusable", severity="warning", message=message, fix=fix))
+    return Outcome("changed" if wrong else "point at the overlay", findings)
+
+
+class _Proofs:
+    """The smoke probes, run once for all the checks that read them."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last: tuple[Context, list[Cell]] | None = None
+
+    def cells(self, context: Context, toolchain: Toolchain) -> list[Cell]:
+        with self._lock:
+            if self._last is None or self._last[0] is not context:
+                request = job.Request(archs=context.archs or [_ANY_ARCH], probes=True)
+                self._last = context, job.Job(request, context.config, toolchain).run([]).cells
+            return self._last[1]
+
+
+_proofs = _Proofs()
+
+
+def _proved(
+    context: Context, summary: str, wanted: Callable[[str], bool], keep: Callable[[Finding], bool]
+) -> Outcome:
+    if context.toolchain is None:
+        return _NO_ROCM
+    cells = [cell for cell in _proofs.cells(context, context.toolchain) if wanted(cell.target)]
+    groups: dict[tuple[str, str, str | None], list[str]] = {}
+    for cell in cells:
+        groups.setdefault((cell.target, cell.status, cell.reason), []).append(cell.arch)
+    lines = {key: f"{key[0]} on {', '.join(archs)}: {key[1]}" for key, archs in groups.items()}
+    findings = merge(f for cell in cells for f in cell.findings if f.severity != "info" and keep(f))
+    failed = ", ".join(dict.fromkeys(cell.target for cell in cells if cell.status == "failed"))
+    if failed and not any(finding.severity == "error" for finding in findings):
+        return Outcome("not proved, because of the error that another check reports", skipped=True)
+    return Outcome(
+        f"{failed} failed" if failed else summary,
+        findings,
+        details=[line for key, line in lines.items() if not key[2]],
+        not_run=[f"{line} ({key[2]})" for key, line in lines.items() if key[2]],
+    )
+
+
+def _compiler(context: Context) -> Outcome:
+    if context.toolchain is None:
+        return _NO_ROCM
+    banner = process.run(
+        [*context.toolchain.clang, "--version"], env=context.toolchain.env, timeout=60
+    ).stdout
+    version = re.search(r"clang version [\w.]+", banner)
+    archs = ", ".join(context.archs) or f"{_ANY_ARCH} (no arch was named)"
+    summary = f"{version[0].replace(' version', '') if version else 'clang'} builds for {archs}"
+    return _proved(
+        context, summary, lambda name: name in ("hip", "matrix", *ROUTES), lambda f: f.code != "device-libs"
+    )
+
+
+def _device_libs(context: Context) -> Outcome:
+    return _proved(
+        context, "device maths links", lambda name: name == "hip", lambda f: f.code == "device-libs"
+    )
+
+
+def _components(context: Context) -> Outcome:
+    names = components_of(context.toolchain, context.config) if context.toolchain else []
+    if context.toolchain and not names:
+        return Outcome("none is asked for")
+    return _proved(context, ", ".join(names), lambda name: name in names, lambda f: f.code != "device-libs")
+
+
+CHECKS = [
+    Check("overlay", "build", _overlay),
+    Check("variables", "build", _variables),
+    Check("compiler", "build", _compiler, _PROBE_SECONDS),
+    Check("device-libs", "build", _device_libs, _PROBE_SECONDS),
+    Check("components", "build", _components, _PROBE_SECONDS),
+]

@@ -1,0 +1,155 @@
+"""Compiles one file for one arch, or for the host, with the leading HIP includes precompiled."""
+
+import os
+import re
+import shlex
+import threading
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmenv.smoke import flags
+from rocmenv.smoke.builder import Builder, Made
+from rocmenv.smoke.caching import trace
+from rocmenv.smoke.work import Outcome, Task
+
+_SKIPPED = re.compile(rb"(?:\s+|//[^\n\\]*\n|/\*.*?\*/)*+", re.DOTALL)
+_HIP_INCLUDE = re.compile(rb"#[ \t]*include[ \t]*<(hip/hip_[a-z0-9_]+\.h)>")
+# A precompiled header takes 12 MB, so one that only one file uses is made only in a small run.
+_SMALL_RUN = 32
+
+
+class Unit(NamedTuple):
+    source: Path
+    flags: tuple[str, ...]
+    cwd: Path
+    arch: str | None
+    """None for the host pass."""
+    timeout: float
+    is_header: bool = False
+
+
+def leading_includes(source: bytes) -> str:
+    """The HIP includes that only comments precede. Including them earlier cannot change their meaning."""
+    at, lines = 3 if source.startswith(b"\xef\xbb\xbf") else 0, ""
+    while (skipped := _SKIPPED.match(source, at)) and (found := _HIP_INCLUDE.match(source, skipped.end())):
+        at, lines = found.end(), f"{lines}#include <{found[1].decode()}>\n"
+    return lines
+
+
+class Compiler:
+    def __init__(self, builder: Builder, precompile: bool = True) -> None:
+        self.builder, self._precompile = builder, precompile
+        self._tasks: dict[Unit, Task] = {}
+        self._sharing: Counter[object] = Counter()
+        self._headers: dict[object, Made] = {}
+        self._making: dict[object, threading.Lock] = {}
+
+    def task(self, unit: Unit) -> Task:
+        """The one task of `unit`. Plan them all before any runs."""
+        if unit not in self._tasks:
+            self._tasks[unit] = Task(lambda: self._outcome(unit))
+            self._sharing[unit.flags, unit.cwd, unit.arch] += 1
+        return self._tasks[unit]
+
+    def _command(self, unit: Unit) -> list[str]:
+        device = [f"--offload-arch={unit.arch}", "--cuda-device-only", "--no-gpu-bundle-output"]
+        side = device if unit.arch else ["--cuda-host-only"]
+        # Each pass gets the other's flags too, which -Werror must not hold against it.
+        return [*self.builder.toolchain.clang, "-x", "hip", *side, *unit.flags, "-Qunused-arguments"]
+
+    @staticmethod
+    def _input(unit: Unit) -> list[str]:
+        return (
+            ["-c", "-include", str(unit.source), os.devnull] if unit.is_header else ["-c", str(unit.source)]
+        )
+
+    def _outcome(self, unit: Unit) -> Outcome:
+        command = [*self._command(unit), *self._input(unit)]
+        key = [command, unit.cwd, self.builder.files.digest(str(unit.source))]
+        made = self.builder.cached(key, unit.source.parent, lambda scratch: self._compile(unit, scratch))
+        log = made.log
+
+        def rerun() -> str:
+            return shlex.join([*command, "-o", os.devnull])
+
+        return Outcome(
+            findings=self.builder.findings(made, rerun(), unit.cwd) if log or not made.ok else (),
+            code=[(str(unit.source), made.code)] if made.code else (),
+            cached=made.cached,
+            product=made.product,
+            receipt=lambda: self.builder.receipt(log, rerun(), unit.cwd),
+        )
+
+    def _compile(self, unit: Unit, scratch: Path) -> Made:
+        output = scratch / ("code.bc" if flags.is_relocatable(unit.flags) else "code.o")
+        arguments = [*self._input(unit), "-o", str(output)]
+        made = None
+        if (header := self._precompiled(unit)) and header.product:
+            made = self._invoke(
+                unit, ["-Xclang", "-include-pch", "-Xclang", str(header.product), *arguments], scratch
+            )
+            if made.trace:
+                made.trace.read.extend(header.contains)
+        # A failure is never left to the precompiled header: the plain compile has the last word.
+        if made is None or not (made.ok or made.timed_out):
+            made = self._invoke(unit, arguments, scratch)
+        if made.trace:
+            made.trace.read.append(str(unit.source))
+        if made.ok and unit.arch:
+            if output.suffix == ".bc":
+                made.product = output
+            else:
+                made.read_code(output)
+                if made.ok and not made.code:
+                    made.status, made.log = 1, f"{made.log}error: the compiler wrote no GPU code\n"
+        return made
+
+    def _invoke(self, unit: Unit, arguments: list[str], scratch: Path, stdin: str = "") -> Made:
+        argv = [*self._command(unit), "-fno-crash-diagnostics", *trace.clang_flags(scratch), *arguments]
+        made = self.builder.run(argv, unit.cwd, unit.timeout, scratch, stdin)
+        made.log, made.trace = trace.extract(
+            made.log, scratch, unit.cwd, flags.named_files(unit.flags, unit.cwd)
+        )
+        if made.trace and (forced := flags.forced_includes(unit.flags)):
+            made.trace.search_dirs.append(str(unit.cwd))
+            made.trace.sought.extend(forced)
+        return made
+
+    def _precompiled(self, unit: Unit) -> Made | None:
+        """clang reads most of libstdc++ before any HIP source, so even no includes are worth precompiling."""
+        shared = self._sharing[unit.flags, unit.cwd, unit.arch] > 1
+        for_later = self.builder.store.reuse and len(self._sharing) <= _SMALL_RUN
+        if not self._precompile or not (shared or for_later) or flags.forced_includes(unit.flags):
+            return None
+        try:
+            with open(unit.source, "rb") as source:
+                includes = leading_includes(source.read(1 << 16))
+        except OSError:
+            return None
+        key = (unit.flags, unit.cwd, unit.arch, includes)
+        with self._making.setdefault(key, threading.Lock()):
+            if key not in self._headers:
+                self._headers[key] = self._precompile_header(unit, includes)
+        return self._headers[key]
+
+    def _precompile_header(self, unit: Unit, includes: str) -> Made:
+        def make(scratch: Path) -> Made:
+            product = scratch / "includes.pch"
+            arguments = [
+                "-S",
+                "-Xclang",
+                "-emit-pch",
+                "-Xclang",
+                "-fno-pch-timestamp",
+                "-",
+                "-o",
+                str(product),
+            ]
+            made = self._invoke(unit, arguments, scratch, includes or "\n")
+            # With a warning, the source's log would lack it.
+            made.product = None if made.log.strip() else product
+            made.contains = made.trace.read if made.trace else []
+            return made
+
+        return self.builder.cached(["pch", self._command(unit), unit.cwd, includes], unit.source.parent, make)

@@ -1,0 +1,143 @@
+"""Plans a smoke run, runs it and reports."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from rocmenv import config as config_file
+from rocmenv import project
+from rocmenv.config import Config, Target
+from rocmenv.errors import UserError
+from rocmenv.findings import Finding, merge
+from rocmenv.shell import staleness
+from rocmenv.smoke import commands, running, schedule, selection
+from rocmenv.smoke.builder import Builder
+from rocmenv.smoke.caching import store
+from rocmenv.smoke.caching.witness import Files
+from rocmenv.smoke.compiling import Compiler
+from rocmenv.smoke.probes import Probes, components_of
+from rocmenv.smoke.report import Cell, SmokeReport
+from rocmenv.smoke.targets import cmake, command, compile_commands, files, triton
+from rocmenv.smoke.work import Outcome, PlannedCell, settled
+from rocmenv.toolchain.model import Toolchain
+
+
+@dataclass(frozen=True)
+class Request:
+    files: list[str] = field(default_factory=list)
+    archs: list[str] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
+    probes: bool = False
+    run: bool = False
+    jobs: int = 0
+    reuse: bool = True
+    precompile: bool = True
+    timeout: float | None = None
+
+
+class Watcher(Protocol):
+    def planned(self, cells: list[tuple[str, str]]) -> None: ...
+    def finished(self, cell: Cell) -> None: ...
+
+
+def chosen_targets(request: Request, config: Config | None) -> list[tuple[Target, list[Path] | None]]:
+    """Each target to build, with its files if the command line named them. Needs no ROCm."""
+    root = config.root if config else project.working_directory()
+    configured = config.targets if config else []
+    given = [files.target_for(name, configured, root) for name in dict.fromkeys(request.files)]
+    everything = not (request.files or request.probes)
+    named = selection.targets_named(config, request.targets) if request.targets or everything else []
+    return [*((target, [path]) for target, path in given), *((target, None) for target in named)]
+
+
+class Job:
+    def __init__(self, request: Request, config: Config | None, toolchain: Toolchain) -> None:
+        self.request, self.config, self.toolchain = request, config, toolchain
+        self.root = config.root if config else project.working_directory()
+        self.archs = request.archs or selection.default_archs(config, toolchain)
+        self.jobs = request.jobs or schedule.default_jobs()
+
+    def run(
+        self, chosen: list[tuple[Target, list[Path] | None]], watcher: Watcher | None = None
+    ) -> SmokeReport:
+        asked = bool(self.request.archs)
+        matrix = [(target, paths, selection.archs_of(target, self.archs, asked)) for target, paths in chosen]
+        matrix = [row for row in matrix if row[2]]
+        if not matrix and (self.request.targets or self.request.files):
+            raise UserError(
+                "usage", "the target's archs leave out every arch of this run", "give another --arch"
+            )
+        selection.require_known(
+            self.toolchain, [*self.archs, *(a for row in matrix for a in row[2])], self.config
+        )
+        components = components_of(self.toolchain, self.config)
+
+        with store.opened(self.request.reuse) as results:
+            builder = Builder(self.toolchain, results, self.jobs, self.request.timeout)
+            compiler, probes = Compiler(builder, self.request.precompile), Probes(builder)
+            planned = probes.cells(components, self.archs) if self.request.probes or not matrix else []
+            for target, paths, archs in matrix:
+                planned += self._prepare(builder, target, archs) or self._plan(compiler, target, paths, archs)
+            cells = self._schedule(planned, watcher)
+            if self.request.run:
+                devices = running.find_devices(probes, self.archs[0])
+                cells += self._schedule(running.probe_cells(probes, components, self.archs, devices), watcher)
+                gates = {target.name: target for target, _, _ in matrix if target.run}
+                planned = [
+                    running.target_cell(builder, gates[c.target], self.root, c, devices)
+                    for c in cells
+                    if c.target in gates
+                ]
+                cells += self._schedule(planned, watcher)
+
+        findings = [finding for cell in cells for finding in cell.findings]
+        findings += staleness.against_config(self.toolchain.shell, self.config)
+        if self.request.run and not devices.archs:
+            message, fix = (
+                f"nothing was run: {devices.why_none}",
+                "`rocmenv doctor` says whether a GPU is in reach",
+            )
+            findings.append(Finding(code="run-skipped", severity="info", message=message, fix=fix))
+        if results.problem:
+            findings.append(Finding.of(results.problem).model_copy(update={"severity": "warning"}))
+        return SmokeReport(rocm=str(self.toolchain), cells=cells, findings=merge(findings))
+
+    def _schedule(self, planned: list[PlannedCell], watcher: Watcher | None) -> list[Cell]:
+        if watcher is None:
+            return schedule.run(planned, self.jobs)
+        watcher.planned([(cell.target, cell.arch) for cell in planned])
+        return schedule.run(planned, self.jobs, watcher.finished)
+
+    def _prepare(self, builder: Builder, target: Target, archs: list[str]) -> list[PlannedCell]:
+        """Run `prepare`: once, or for each arch if it has {arch}. Returns failed cells if it fails."""
+        if target.prepare is None:
+            return []
+        for arch in archs if "{arch}" in str(target.prepare) else [""]:
+            values = commands.placeholders(builder, arch)
+            made, rerun = commands.run(
+                builder, target.prepare, self.root, builder.timeout(target.timeout), values
+            )
+            if not made.ok:
+                what = f"the prepare command of {target.name}"
+                failed = settled(
+                    Outcome(commands.failure(builder, "command-failed", what, made, rerun, self.root))
+                )
+                return [PlannedCell(target.name, each, [failed]) for each in archs]
+        # A file is cached only if it is older than the run, by the kernel's coarse clock.
+        time.sleep(0.02)
+        builder.files = Files()
+        return []
+
+    def _plan(
+        self, compiler: Compiler, target: Target, paths: list[Path] | None, archs: list[str]
+    ) -> list[PlannedCell]:
+        try:
+            if target.kind in ("sources", "headers"):
+                return files.plan(compiler, target, self.root, archs, paths)
+            if target.kind == "compile_commands":
+                return compile_commands.plan(compiler, target, self.root, archs)
+            planner = {"cmake": cmake.plan, "command": command.plan, "triton": triton.plan}[target.kind]
+            return planner(compiler.builder, target, self.root, archs)
+        except UserError as error:
+            raise config_file.placed(error, self.config.path) if self.config else error from None

@@ -1,0 +1,32 @@
+"""What `smoke` reports."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from rocmenv.findings import Finding, Model, Report
+
+Status = Literal["passed", "failed", "unsupported", "skipped"]
+
+
+class Cell(Model):
+    target: str
+    arch: str
+    status: Status
+    kernels: int = 0
+    cached: bool = False
+    seconds: float = 0
+    reason: str | None = None
+    """Why it is unsupported or was skipped."""
+    log: str | None = None
+    rerun: str | None = None
+    findings: list[Finding] = Field(default_factory=list, exclude=True)
+    """Its share of the report's findings."""
+
+
+class SmokeReport(Report):
+    rocm: str
+    cells: list[Cell]
+
+    def has_skips(self) -> bool:
+        return any(cell.status == "skipped" for cell in self.cells)

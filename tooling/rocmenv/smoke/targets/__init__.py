@@ -1,0 +1,1 @@
+"""One module for each kind of [[target]]: it turns the target into cells."""
