@@ -62,22 +62,6 @@ def _clang_config(plan: Plan, overlay: Path, run_paths: list[str]) -> str:
         *([f"-idirafter{overlay / CUDA_COMPAT}"] if plan.manifest.cuda_compat else []),
         *(word for option in linker for word in ("$-Xlinker", f"${option}")),
     ]
-    return [*sorted(set(homes)), plan.manifest.host_libraries, str(overlay / "lib")]
-
-
-def _clang_config(plan: Plan, overlay: Path, run_paths: list[str]) -> str:
-    linker = [f"-L{overlay / folder}" for folder in ("lib", "lib64") if f"{folder}/" in plan.links]
-    linker += [f"-rpath={path}" for path in run_paths]
-    # clang never calls an option from here unused, and passes one that starts with $ only when it links.
-    options = [
-        f"--rocm-path={overlay}",
-        f"--hip-path={overlay}",
-        f"--rocm-device-lib-path={overlay / 'amdgcn/bitcode'}",
-        f"-idirafter{overlay / 'include'}",
-        *([f"-idirafter{overlay / CUDA_COMPAT}"] if plan.manifest.cuda_compat else []),
-        *(f"$-L{overlay / folder}" for folder in ("lib", "lib64") if f"{folder}/" in plan.links),
-        *(word for path in run_paths for word in ("$-rpath", f"${path}")),
-    ]
     return "".join('"' + option.replace("\\", "\\\\").replace('"', '\\"') + '"\n' for option in options)
 
 

@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+from rocmenv import project
 from rocmenv.smoke import flags
 from rocmenv.smoke.builder import Builder, Made
 from rocmenv.smoke.caching import trace
@@ -73,8 +74,11 @@ class Compiler:
         def rerun() -> str:
             return shlex.join([*command, "-o", os.devnull])
 
+        found = self.builder.findings(made, rerun(), unit.cwd) if log or not made.ok else ()
         return Outcome(
-            findings=self.builder.findings(made, rerun(), unit.cwd) if log or not made.ok else (),
+            findings=[
+                f if f.file else f.model_copy(update={"file": project.shown(unit.source)}) for f in found
+            ],
             code=[(str(unit.source), made.code)] if made.code else (),
             cached=made.cached,
             product=made.product,
