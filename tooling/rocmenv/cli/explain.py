@@ -1,0 +1,45 @@
+"""`rocmenv explain`."""
+
+import click
+
+from rocmenv.cli import options
+from rocmenv.cli.output import finish, say, show_findings, wrapped
+from rocmenv.explain import reader
+from rocmenv.explain.advice import advice_here
+from rocmenv.explain.job import ExplainReport, explain
+from rocmenv.text import counted, printable
+
+
+@click.command()
+@click.argument("log", default="-", type=click.Path(allow_dash=True, readable=False))
+@options.as_json
+def command(log: str, as_json: bool) -> int:
+    """Name the causes and fixes in a build, CMake, Nix or run log.
+
+    LOG is a file, or standard input by default. The root cause comes first.
+    The exit status is 0 whether or not a cause is found.
+
+    \b
+    Example:
+      cmake --build build 2>&1 | rocmenv explain
+      rocmenv explain ci.log --json
+    """
+    name = "<stdin>" if log == "-" else log
+    with reader.opened(log) as stream:
+        if stream.isatty():
+            say("Paste the log, then press Ctrl-D (on Windows: Ctrl-Z, Enter).", err=True)
+        report = explain(reader.chunks(stream, name), name, advice_here())
+    finish(report, _show, as_json=as_json)
+    return 0
+
+
+def _show(report: ExplainReport) -> None:
+    show_findings(report.findings)
+    if report.omitted:
+        say(f"\nand {counted(report.omitted, 'more cause')} of these kinds")
+    if not report.findings:
+        say(wrapped(f"no known cause in {report.log}"))
+    elif report.first_error:
+        say("\nno known cause for the log's first error")
+    if report.first_error:
+        say(printable(f"  first error: {report.log}:{report.first_error.line}  {report.first_error.text}"))

@@ -1,0 +1,1 @@
+"""`rocmenv explain`: the causes in a log that was made anywhere."""
