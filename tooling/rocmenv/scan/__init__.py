@@ -1,0 +1,1 @@
+"""Finds portability faults and needed components from source alone."""

@@ -1,0 +1,30 @@
+"""Which shared include guards can do harm."""
+
+import functools
+import operator
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from rocmenv import include_guards
+from rocmenv.findings import Finding
+from rocmenv.scan.reach import Reach
+from rocmenv.scan.roots import Graph
+from rocmenv.scan.source import Source
+
+
+def findings(headers: Iterable[Source], graph: Graph, reach: Reach) -> Iterator[Finding]:
+    groups: dict[str, list[Source]] = {}
+    for header in headers:
+        if header.guard:
+            groups.setdefault(header.guard.name, []).append(header)
+    for group in groups.values():
+        paths = sorted(Path(header.path) for header in group) if len(group) > 1 else []
+        for finding in include_guards.collisions(paths):
+            roots = [reach.sources.get(header, 0) for header in group]
+            meet = sum(roots) != functools.reduce(operator.or_, roots)
+            # Where the project uses each of them and no build brings two together, nothing is skipped yet.
+            if not meet and all(header in graph.includers for header in group):
+                finding.severity = "warning"
+            finding.file = os.path.abspath(finding.file or "")
+            yield finding

@@ -1,0 +1,204 @@
+"""Follows directives for all passes at once, to learn which passes compile each site and include.
+
+A header is walked once for each setting of the macros that it tests, not once for each file that includes
+it. That keeps the time linear in the size of the project.
+"""
+
+import bisect
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from rocmenv.scan import warp_masks
+from rocmenv.scan.expression import Lookup, Value, evaluate, tokens
+from rocmenv.scan.passes import Live, Passes, State
+from rocmenv.scan.site import Site
+from rocmenv.scan.source import Branch, Define, Include, Source
+
+_DEEPEST, _MOST_VARIANTS = 200, 24
+Macros = dict[str, State]
+
+
+@dataclass(eq=False)
+class Visit:
+    """One walk through a source. Liveness here takes for granted that every pass gets to the source."""
+
+    source: Source
+    reads: dict[str, State | None] = field(default_factory=dict)
+    writes: Macros = field(default_factory=dict)
+    cycles: set[Source] = field(default_factory=set)
+    """Its includers that it includes in turn, and so went without."""
+    children: list[tuple["Visit", Live]] = field(default_factory=list)
+    external: list[tuple[Include, Live]] = field(default_factory=list)
+    sites: list[tuple[Site, Live]] = field(default_factory=list)
+    spans: list[tuple[int, Live]] = field(default_factory=list)
+
+    def live_at(self, offset: int) -> Live:
+        return self.spans[bisect.bisect_right(self.spans, offset, key=lambda span: span[0]) - 1][1]
+
+    def fits(self, macros: Macros) -> bool:
+        # A macro that stands as this walk left it means a second inclusion, which changes nothing.
+        return all(
+            (now := macros.get(name)) == then or (now is not None and now == self.writes.get(name))
+            for name, then in self.reads.items()
+        )
+
+
+def macros_that_matter(sources: Iterable[Source]) -> set[str]:
+    """Those that a condition or a site depends on, directly or through other macros."""
+    bodies: dict[str, set[str]] = {}
+    pending: list[str] = []
+    for source in sources:
+        for step in source.steps:
+            if isinstance(step, Branch):
+                pending += tokens(step.condition)
+            elif isinstance(step, Site):
+                pending += step.names
+            elif isinstance(step, Define) and isinstance(step.value, str):
+                bodies.setdefault(step.name, set()).add(step.value)
+    found: set[str] = set()
+    while pending:
+        word = pending.pop()
+        for name in () if word in found else (word, warp_masks.variable(word)):
+            found.add(name)
+            pending += (token for body in bodies.get(name, ()) for token in tokens(body))
+    return found
+
+
+class Preprocessor:
+    def __init__(
+        self,
+        passes: Passes,
+        matter: set[str],
+        resolve: Callable[[Source, Include], Source | None],
+        has_include: Callable[[Source, Include], bool | None],
+    ) -> None:
+        self.passes, self.matter, self.resolve, self.has_include = passes, matter, resolve, has_include
+        self.predefined = functools.cache(passes.predefined)
+        self.visits: list[Visit] = []
+        """Each comes after all that it includes."""
+        self.open: set[Source] = set()
+        self._variants: dict[Source, list[Visit]] = {}
+
+    def run(self, source: Source, defines: Mapping[str, Value]) -> Visit:
+        return self.visit(source, {name: self.passes.same(value) for name, value in defines.items()})
+
+    def visit(self, source: Source, macros: Macros) -> Visit:
+        variants = self._variants.setdefault(source, [])
+        for visit in variants:
+            if visit.cycles <= self.open and visit.fits(macros):
+                return visit
+        if len(variants) >= _MOST_VARIANTS:
+            return variants[0]
+        self.open.add(source)
+        visit = _Walk(self, source, dict(macros)).run()
+        self.open.remove(source)
+        visit.cycles.discard(source)
+        variants.append(visit)
+        self.visits.append(visit)
+        return visit
+
+
+class _Walk:
+    def __init__(self, preprocessor: Preprocessor, source: Source, macros: Macros) -> None:
+        self.owner, self.passes, self.macros = preprocessor, preprocessor.passes, macros
+        self.visit = Visit(source)
+
+    def run(self) -> Visit:
+        visit, live = self.visit, self.passes.everywhere
+        visit.spans.append((-1, live))
+        # For each open #if: the liveness outside it, and that of the branches still to come.
+        stack: list[tuple[Live, Live]] = []
+        for step in visit.source.steps:
+            if isinstance(step, Branch):
+                if step.kind == "if":
+                    stack.append((live, live))
+                elif not stack:
+                    continue
+                outside, left = stack.pop()
+                if step.kind == "endif":
+                    live = outside
+                else:
+                    holds = self.truth(functools.partial(evaluate, step.condition)) if left.may else left
+                    live = left.both(holds)
+                    stack.append((outside, left.unless(holds)))
+                visit.spans.append((step.start, live))
+            elif isinstance(step, Define):
+                if step.name in self.owner.matter:
+                    self.assign(step.name, self.passes.same(step.value), live)
+            elif not live.may:
+                continue
+            elif isinstance(step, Include):
+                self.include(step, live)
+            elif (faulty := live.both(self.truth(step.when)) if step.when else live).may:
+                visit.sites.append((step, faulty))
+        return visit
+
+    def state(self, name: str) -> State:
+        if name.startswith("__has_include("):
+            header = Include(0, name[15:-2], name[14:15] == '"', True)
+            return self.passes.same(self.owner.has_include(self.visit.source, header) and "1")
+        state = self.macros.get(name)
+        if name not in self.visit.writes:
+            self.visit.reads[name] = state
+        return state or self.owner.predefined(name)
+
+    def truth(self, test: Callable[[Lookup], int | None]) -> Live:
+        sure = may = 0
+        varies = False
+
+        def lookup(name: str) -> Value:
+            nonlocal varies
+            state = self.state(name)
+            varies = varies or state.count(state[0]) != len(state)
+            return state[index]
+
+        for index in range(self.passes.count):
+            value = test(lookup)
+            if not varies:
+                return self.passes.perhaps if value is None else self.passes.everywhere if value else Live()
+            sure |= bool(value) << index
+            may |= (value != 0) << index
+        return Live(sure, may)
+
+    def assign(self, name: str, new: State, live: Live) -> None:
+        if live != self.passes.everywhere:
+            old = self.state(name)
+            fresh = name not in self.macros
+            new = tuple(
+                _blend(before, after, live.sure >> index & 1, live.may >> index & 1, fresh)
+                for index, (before, after) in enumerate(zip(old, new, strict=True))
+            )
+        self.macros[name] = self.visit.writes[name] = new
+
+    def include(self, step: Include, live: Live) -> None:
+        visit, owner = self.visit, self.owner
+        header = owner.resolve(visit.source, step)
+        if header is None:
+            visit.external.append((step, live))
+        elif header in owner.open:
+            visit.cycles.add(header)
+        elif len(owner.open) < _DEEPEST:
+            child = owner.visit(header, self.macros)
+            visit.children.append((child, live))
+            visit.cycles |= child.cycles
+            for name in child.reads.keys() - visit.reads.keys():
+                if name not in visit.writes:
+                    visit.reads[name] = self.macros.get(name)
+            if live == self.passes.everywhere:
+                self.macros.update(child.writes)
+                visit.writes.update(child.writes)
+            else:
+                for name, state in child.writes.items():
+                    self.assign(name, state, live)
+
+
+def _blend(before: Value, after: Value, sure: int, may: int, fresh: bool) -> Value:
+    if sure:
+        return after
+    if not may:
+        # A macro that the source defines for other passes is the source's own, not one from the command line.
+        return False if fresh and before is None and after is not False else before
+    if before == after:
+        return before
+    return True if {before, after}.isdisjoint((None, False)) else None

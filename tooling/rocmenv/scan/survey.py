@@ -1,0 +1,61 @@
+"""Reads a project: its build files, its sources, and which of them a HIP build starts from."""
+
+import os
+from dataclasses import dataclass
+
+from rocmenv.config import Config
+from rocmenv.scan import cmake, jinja, makefile, python, targets
+from rocmenv.scan.evidence import Evidence
+from rocmenv.scan.index import Index
+from rocmenv.scan.kinds import kind_of
+from rocmenv.scan.logic import Truth
+from rocmenv.scan.roots import Chooser, Graph, Root
+from rocmenv.scan.scope import Scope
+from rocmenv.scan.source import Source
+
+
+@dataclass
+class Survey:
+    index: Index
+    evidence: Evidence
+    graph: Graph
+    roots: list[Root]
+    embedded: list[Source]
+    """C++ in templates and Python strings."""
+
+
+def take(scope: Scope, config: Config | None) -> Survey:
+    index, evidence = Index(scope.files, scope.unreadable), Evidence()
+    kinds = {path: kind_of(path) for path in index.files if not scope.excludes(path)}
+    cmake.read_all([path for path, kind in kinds.items() if kind == "cmake"], index, evidence)
+    index.include_dirs = evidence.include_dirs
+    embedded: dict[Source, Truth] = {}
+    sources: dict[Source, None] = {}
+    for path, kind in kinds.items():
+        # For a few named files, the rest of the project is read only for how it is built.
+        wanted = scope.has_folders or path in scope.named
+        if kind == "make":
+            makefile.read(path, index.text(path) or "", index, evidence)
+        elif kind == "python" and (wanted or os.path.basename(path) == "setup.py"):
+            embedded.update(python.read(path, index.text(path) or "", index, evidence))
+        elif kind == "template" and wanted:
+            embedded[jinja.source(path, index.text(path) or "")] = True
+        elif (kind in ("source", "header") and wanted) or (kind is None and path in scope.named):
+            sources.update(dict.fromkeys(filter(None, [index.source(path)])))
+    configured = [
+        Root(source, settings=settings)
+        for path, settings in (targets.compiled(config) if config else ())
+        if not scope.excludes(path)
+        and (scope.has_folders or path in scope.named)
+        and (source := index.source(path))
+    ]
+    graph = Graph(index, [*sources, *embedded, *(root.source for root in configured)])
+    chooser = Chooser(graph, evidence, scope.relative)
+    usable = [*sources, *(source for source, live in embedded.items() if live is not False)]
+    known = {root.source for root in configured}
+    roots = configured + [chooser.root(s) for s in usable if s.path in scope.named and s not in known]
+    roots += list(chooser.choose(usable, roots))
+    roots = [root._replace(surely=root.surely and embedded.get(root.source, True) is True) for root in roots]
+    return Survey(
+        index, evidence, graph, roots, [source for source, live in embedded.items() if live is not False]
+    )

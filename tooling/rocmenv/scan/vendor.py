@@ -1,0 +1,39 @@
+"""What a name says of the GPU vendor: USE_ROCM, is_cuda, csrc_rocm/."""
+
+import re
+
+_AMD = {"hip", "rocm", "amd", "amdgpu", "hcc", "hipcc"}
+_OTHER = {"cuda", "nvidia", "nvcc", "nv", "musa", "sycl"}
+_VERBS = {
+    *("use", "using", "with", "enable", "enabled", "build", "have", "has", "is", "on", "found", "available"),
+    *("platform", "backend", "target", "compiler", "support"),
+}
+_NEGATIONS = {"no", "not", "non", "disable", "disabled", "without", "skip"}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name[:1000].replace("ROCm", "Rocm"))]
+
+
+def of(name: str) -> bool | None:
+    """True if `name` speaks of AMD alone, False if of other vendors alone."""
+    words = set(_words(name))
+    amd, other = bool(words & _AMD), bool(words & _OTHER)
+    return amd if amd != other else None
+
+
+def switch(name: str) -> bool | None:
+    """The value in a HIP build of a flag that selects the vendor, such as MYLIB_USE_HIP. None for others."""
+    words = _words(name)
+    # Only a project's prefix may be free: HIP_USE_GRAPHS and USE_CUDA_GRAPHS select something else.
+    tail = words[-2:]
+    if set(words) & _NEGATIONS or not set(tail) & _VERBS or not set(tail) & (_AMD | _OTHER):
+        return None
+    return of(" ".join(tail))
+
+
+def of_path(relative: str) -> bool | None:
+    """What the innermost part of a path that names a vendor says."""
+    verdicts = (of(part) for part in reversed(relative.split("/")))
+    return next((verdict for verdict in verdicts if verdict is not None), None)
