@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from rocmenv.catalogue import ARCHS
 from rocmenv.gpu.kfd import Gpu, arch_name
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
@@ -98,8 +99,25 @@ def runtime_arch(gpu: Gpu, env: Mapping[str, str]) -> str | None:
     return arch_name(*version) if version else gpu.arch
 
 
+def siblings(arch: str) -> list[str]:
+    """The other archs that share an instruction set with `arch`: those of its generic target."""
+    covered = next((known.covers for known in ARCHS.values() if arch in known.covers), [])
+    return [other for other in covered if other != arch]
+
+
+def can_pose_as(real: str, posed: str) -> bool:
+    if real == posed or posed in siblings(real):
+        return True
+    # A part newer than the catalogue is taken to be like those that differ from it by a stepping.
+    return real not in ARCHS and posed in ARCHS and real[:-1] == posed[:-1]
+
+
 def code_arch(gpu: Gpu, env: Mapping[str, str]) -> str | None:
-    """The arch to build for: `runtime_arch`, unless that is of a generation which `gpu` cannot run."""
+    """The arch to build for: `runtime_arch`, unless that is of a family which `gpu` cannot run."""
     loaded = runtime_arch(gpu, env)
-    wanted, real = version_of(loaded or ""), version_of(gpu.arch or "")
-    return loaded if wanted and (not real or real[0] == wanted[0]) else gpu.arch
+    return loaded if loaded and (not gpu.arch or can_pose_as(gpu.arch, loaded)) else gpu.arch
+
+
+def override_for(arch: str) -> str:
+    """The setting that makes a GPU pose as `arch`."""
+    return f"{OVERRIDE}={'.'.join(map(str, version_of(arch) or ()))}"
