@@ -6,7 +6,7 @@ from rocmenv.doctor import report, runner
 from rocmenv.doctor.check import Check, Context, GpuRow, Outcome
 from rocmenv.errors import UserError
 from rocmenv.findings import Finding
-from tests.support.doctor import codes, install, statuses
+from tests.support.doctor import codes, install, only, statuses
 
 FINE, SKIPPED = Outcome("fine"), Outcome("no", skipped=True)
 FAILED = Outcome("bad", [Finding(code="x", message="bad", fix="mend it")])
@@ -70,3 +70,18 @@ def test_a_check_that_crashed_proves_nothing(tmp_path):
 def test_strict_counts_a_skip():
     result = run([Check("a", "run", lambda _: SKIPPED)])
     assert (result.passes(strict=False), result.passes(strict=True)) == (True, False)
+
+
+def test_a_setting_that_fails_a_probe_is_one_error_with_the_settings_fix(tmp_path):
+    def finding(severity, fix):
+        return lambda _: Outcome(
+            "", [Finding(code="hardening-flag", severity=severity, message=fix, fix=fix)]
+        )
+
+    probe, setting = (
+        Check("a", "build", finding("error", "vague")),
+        Check("b", "environment", finding("warning", "exact")),
+    )
+    result = run([probe, setting], install(tmp_path))
+    assert (only(result, "hardening-flag", "error").fix, result.can_build) == ("exact", False)
+    only(run([setting]), "hardening-flag", "warning")

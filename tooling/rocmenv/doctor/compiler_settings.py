@@ -82,10 +82,10 @@ def _check_build_folders(context: Context) -> Outcome:
                 ", with `cmake --fresh`",
             )
             findings += (finding.model_copy(update={"severity": "warning"}) for finding in found)
-    state = "to configure afresh" if findings else "none stale"
-    count = counted(len(folders), "CMake build folder")
-    summary = f"{count}, {f'{len(findings)} ' if findings else ''}{state}" if folders else "none found"
-    return Outcome(summary, findings, details=[project.shown(folder) for folder in folders])
+    summary = f"{counted(len(folders), 'CMake build folder')}, {len(findings) or 'none'} stale"
+    return Outcome(
+        summary if folders else "none found", findings, details=[project.shown(folder) for folder in folders]
+    )
 
 
 CHECKS = [

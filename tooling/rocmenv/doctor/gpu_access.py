@@ -159,11 +159,11 @@ def judge(machine: Machine, owners: dict[str, Owner]) -> Outcome:
         refused = _named([name for name in owners if owners[name] == group])
         findings.append(_denied(machine.host, f"permission denied on {refused}", group))
     if missing := having("missing"):
-        inside = "this container" if machine.host.container else "this /dev, as happens in a container,"
-        fix = _PASS_DEVICES + ("" if machine.host.container else "; outside one, run `sudo udevadm trigger`")
-        findings.append(
-            _finding(f"the kernel has the GPU, but {inside} lacks {_named(missing)}", fix, withheld)
-        )
+        message, fix = f"the kernel has the GPU, but this container lacks {_named(missing)}", _PASS_DEVICES
+        if not machine.host.container:
+            message = f"the kernel has the GPU, but there is no {_named(missing)}: is this a container?"
+            fix += "; outside one, run `sudo udevadm trigger`"
+        findings.append(_finding(message, fix, withheld))
     if blocked := having("blocked") + [f"KFD node {gpu.node}" for gpu in machine.gpus if not gpu.readable]:
         fix = _PASS_DEVICES if machine.host.container else "ask for the GPU, as with Slurm's `--gpus`"
         findings.append(_finding(f"the device cgroup withholds {_named(blocked)}", fix, withheld))

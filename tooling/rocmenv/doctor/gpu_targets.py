@@ -10,6 +10,7 @@ from rocmenv.doctor.machine import Machine
 from rocmenv.findings import Finding, merge
 from rocmenv.gpu import archs, visibility
 from rocmenv.gpu.kfd import Gpu
+from rocmenv.text import counted
 from rocmenv.toolchain import kernels
 
 
@@ -97,7 +98,9 @@ def judge_targets(machine: Machine, targets: list[str]) -> Outcome:
         )
     why_not = None if first in good else "device 0 is not a target" if good else "no visible GPU is a target"
     return Outcome(
-        f"{len(good)} of {len(machine.visible)} visible are targeted", findings, cannot_run=why_not
+        f"the targets serve {len(good)} of {counted(len(machine.visible), 'visible GPU')}",
+        findings,
+        cannot_run=why_not,
     )
 
 
@@ -141,7 +144,7 @@ def judge_kernels(
     # rocBLAS aborts the program. hipBLASLt returns an error, on which callers fall back.
     aborts = required and set(lacking.get("rocblas", ())) >= set(needs.values())
     said = (
-        f"{name} lacks {', '.join(lack)}" if lack else f"{name} has them" for name, lack in lacking.items()
+        f"{name} lacks {', '.join(lack)}" if lack else f"{name} has kernels" for name, lack in lacking.items()
     )
     return Outcome(
         "; ".join(said),

@@ -10,7 +10,7 @@ from functools import cached_property
 from rocmenv.doctor import host, runtime_probe
 from rocmenv.doctor.check import Check, Context, GpuRow, Outcome
 from rocmenv.findings import Finding
-from rocmenv.gpu import archs, kfd, visibility
+from rocmenv.gpu import kfd, visibility
 from rocmenv.gpu.kfd import Access, Gpu
 from rocmenv.toolchain.model import Toolchain
 
@@ -86,8 +86,7 @@ def _from_runtime(context: Context) -> list[Gpu]:
         return []
     swaying = (visibility.ROCR, visibility.HIP, visibility.CUDA, visibility.OVERRIDE)
     plain = {name: value for name, value in context.env.items() if not name.startswith(swaying)}
-    load = runtime_probe.load(context.toolchain, plain)
-    return [Gpu(node, archs.processor(arch) or None) for node, arch in enumerate(load.archs, 1)]
+    return runtime_probe.load(context.toolchain, plain).gpus
 
 
 def rows(machine: Machine) -> list[GpuRow]:
@@ -126,8 +125,8 @@ def judge(machine: Machine) -> Outcome:
         return Outcome(machine.why_none, skipped=True, cannot_run=machine.why_none)
     findings = []
     if any(gpu.readable and not gpu.arch for gpu in machine.gpus):
-        source = "this kernel is too old to" if machine.has_kfd else "the runtime does not"
-        update = "set boot.kernelPackages to a newer kernel" if machine.host.nixos else "update the driver"
+        source = "this kernel is too old to" if machine.has_kfd else "the driver does not"
+        update = "set boot.kernelPackages to a newer kernel" if machine.host.nixos else "update it"
         findings.append(
             Finding(
                 code="gpu-arch-unknown",

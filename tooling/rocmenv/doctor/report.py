@@ -10,6 +10,7 @@ from rocmenv.findings import Finding, Model, Report, merge
 
 Status = Literal["passed", "warning", "failed", "skipped", "crashed", "timed-out"]
 Results = Sequence[tuple[Check, Outcome]]
+_SETTINGS = {"bare-hipcc", "cmake-hipcc", "hardening-flag", "mixed-installs"}
 
 
 class CheckResult(Model):
@@ -78,11 +79,29 @@ def _why_no_run(results: Results) -> str | None:
     )
 
 
+def _findings(results: Results) -> list[Finding]:
+    """A probe that fails on a setting proves it an error; the check that found the setting has the fix."""
+    found = [(check.group, finding) for check, outcome in results for finding in outcome.findings]
+
+    def codes(group: Group, *severities: str) -> set[str]:
+        return {finding.code for its, finding in found if its == group and finding.severity in severities}
+
+    twice = codes("build", "error") & codes("environment", "error", "warning") & _SETTINGS
+    raised = twice - codes("environment", "error")
+    return [
+        finding.model_copy(update={"severity": "error"})
+        if finding.code in raised and finding.severity == "warning"
+        else finding
+        for group, finding in found
+        if group != "build" or finding.code not in twice
+    ]
+
+
 def assemble(context: Context, results: Results, earlier: Sequence[Finding] = ()) -> DoctorReport:
     """`earlier` are the findings from before the checks: why there is no toolchain."""
     no_build, no_run, used = _why_no_build(context, results), _why_no_run(results), context.toolchain
     return DoctorReport(
-        findings=merge([*earlier, *(finding for _, outcome in results for finding in outcome.findings)]),
+        findings=merge([*earlier, *_findings(results)]),
         can_build=no_build is None,
         can_run=no_run is None,
         cannot_build_because=no_build,

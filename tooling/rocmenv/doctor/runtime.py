@@ -3,7 +3,6 @@
 import contextlib
 import re
 import signal
-from collections import Counter
 
 from rocmenv.doctor import machine as machines
 from rocmenv.doctor import runtime_probe
@@ -11,7 +10,6 @@ from rocmenv.doctor.check import Check, Context, Outcome
 from rocmenv.doctor.machine import Machine
 from rocmenv.doctor.runtime_probe import Load
 from rocmenv.findings import Finding
-from rocmenv.gpu import archs
 from rocmenv.text import counted
 from rocmenv.toolchain.model import Toolchain
 
@@ -87,8 +85,7 @@ def _unfinished(load: Load) -> Outcome:
 def _started(load: Load, machine: Machine) -> Outcome:
     details, name = [load.library], load.error or f"error {load.status}"
     if load.archs:
-        seen = Counter(archs.processor(arch) or "unknown arch" for arch in load.archs)
-        listed = ", ".join(f"{count} x {arch}" if count > 1 else arch for arch, count in seen.items())
+        listed = machines.tally(load.gpus)
         return Outcome(f"it works, with {counted(len(load.archs), 'device')}: {listed}", details=details)
     # Older releases answer "invalid device" where there is none.
     if load.status not in (0, _NO_DEVICE) and (load.status != _INVALID_DEVICE or machine.visible):

@@ -13,6 +13,8 @@ from rocmenv import process
 from rocmenv.catalogue import DATA
 from rocmenv.doctor import search
 from rocmenv.doctor.check import Context
+from rocmenv.gpu.archs import processor
+from rocmenv.gpu.kfd import Gpu
 from rocmenv.toolchain import runtime_library
 from rocmenv.toolchain.model import Toolchain
 
@@ -37,6 +39,10 @@ class Load:
     last_words: str = ""
     foreign_python: bool = False
     """The loader was Nix's and the library the host's, or the other way round."""
+
+    @property
+    def gpus(self) -> list[Gpu]:
+        return [Gpu(node, processor(arch) or None) for node, arch in enumerate(self.archs, 1)]
 
 
 def _from_nix(path: str) -> bool:
