@@ -1,0 +1,75 @@
+"""`rocmenv archs`."""
+
+import textwrap
+
+import click
+
+from rocmenv import arch_table
+from rocmenv.arch_table import LIMITED, ArchFacts, ArchsReport
+from rocmenv.cli import options
+from rocmenv.cli.output import finish, say, show_table
+from rocmenv.gpu.present import resolve_archs
+
+_WIDTH = 80
+_CAVEAT = "Support is as of ROCm 7.2. `rocmenv doctor` proves it for the ROCm that you have."
+
+
+@click.command()
+@click.argument("archs", nargs=-1, metavar="[ARCH]...")
+@options.as_json
+def command(archs: tuple[str, ...], as_json: bool) -> int:
+    """List GPU archs, and the components that support each.
+
+    With an ARCH, a comma list or native, show those in full.
+
+    \b
+    Example:
+      rocmenv archs gfx1100 gfx1201
+    """
+    wanted = resolve_archs(archs)
+    return finish(arch_table.table(wanted), _show_each if wanted else _show_all, as_json=as_json)
+
+
+def _paragraph(text: str, label: str = "") -> None:
+    hang = " " * len(label)
+    say(textwrap.fill(text, _WIDTH, initial_indent=label, subsequent_indent=hang, break_on_hyphens=False))
+
+
+def _show_all(report: ArchsReport) -> None:
+    hardware = [["arch", "family", "wave", "LDS KiB", "matrix", "cards"]]
+    support = [["arch", *LIMITED]]
+    for facts in report.archs:
+        examples = facts.cards or f"{facts.covers[0]} to {facts.covers[-1]}"
+        numbers = str(facts.wave_size), str(facts.lds_kib)
+        hardware.append([facts.arch, facts.family, *numbers, facts.matrix or "-", examples])
+        if set(LIMITED) & set(facts.components):
+            support.append([facts.arch, *("yes" if name in facts.components else "-" for name in LIMITED)])
+    for rows in (hardware, support):
+        show_table(rows)
+        say()
+    _paragraph(f"These support no other arch, and the other components have no known limit. {_CAVEAT}")
+
+
+def _show_each(report: ArchsReport) -> None:
+    for facts in report.archs:
+        say(f"{click.style(facts.arch, bold=True)}: {facts.family}{', integrated' * facts.integrated}")
+        for label, text in _details(facts).items():
+            if text:
+                _paragraph(text, f"  {label:<16}")
+        say()
+    _paragraph(_CAVEAT)
+
+
+def _details(facts: ArchFacts) -> dict[str, str | None]:
+    return {
+        "cards": facts.cards,
+        "covers": ", ".join(facts.covers),
+        "wave size": str(facts.wave_size),
+        "LDS": f"{facts.lds_kib} KiB a workgroup",
+        "matrix unit": facts.matrix or "none",
+        "features": ", ".join(facts.features),
+        "generic": facts.generic,
+        "supported by": ", ".join(name for name in facts.components if name in LIMITED),
+        "not by": ", ".join(facts.unsupported),
+        "no known limit": ", ".join(name for name in facts.components if name not in LIMITED),
+    }
