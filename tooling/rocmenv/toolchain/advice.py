@@ -1,22 +1,114 @@
 """Fixes that suit the system: a config edit under Nix, a package name elsewhere."""
 
+import os
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
+from rocmenv import catalogue, project
+from rocmenv.errors import UserError
+from rocmenv.shell import description
+from rocmenv.toolchain import layout
 from rocmenv.toolchain.model import Toolchain
+from rocmenv.toolchain.packages import Packages, distro_ids
 
 REENTER = "leave this shell and run `nix develop .#rocm-shell` again (with direnv: `direnv reload`)"
+_REBUILD = "run `rocmenv rebuild-overlay`"
 
 
 @dataclass(frozen=True)
 class Advice:
+    """With no toolchain, as for a log, it judges from the environment, the project and os-release."""
+
     toolchain: Toolchain | None = None
-
-    def add_component(self, name: str) -> str:
-        return f'add "{name}" to components in rocmenv.toml, then run `rocmenv rebuild-overlay`'
-
-    def replace_component(self, name: str) -> str:
-        return f'point [overrides] in rocmenv.toml at a working copy, as in {name} = "../{name}/install"'
+    sysroot: Path = Path("/")
 
     def missing_component(self, name: str) -> str:
         """The message, where the others are fixes."""
-        return f"{name} is not in this shell"
+        if self._packages is None:
+            return f"{name} is not in this shell"
+        return f"{name} is not installed" + (f" in {self._install.root}" if self._install else "")
+
+    def add_component(self, name: str) -> str:
+        if self._packages is None:
+            return self._add_under_nix(name)
+        in_a_shell = f'in a rocm-shell, add "{name}" to components in rocmenv.toml'
+        if self._install:
+            return self._packages.add(name)
+        # Nothing says which ROCm made the log, so give the name in AMD's repository too.
+        amd = Packages("amd", self._packages.manager).name(name)
+        elsewhere = f" ({amd} in AMD's repository)" if amd and amd != self._packages.name(name) else ""
+        return f"{self._packages.add(name)}{elsewhere}; {in_a_shell}"
+
+    def replace_component(self, name: str) -> str:
+        if self._packages:
+            return self._packages.replace(name)
+        if self._shell and name in self._shell.overrides:
+            return f"mend the copy in {self._shell.overrides[name]}, or point [overrides] at a working one"
+        return f'point [overrides] in rocmenv.toml at a working copy, as in {name} = "../{name}/install"'
+
+    def _add_under_nix(self, name: str) -> str:
+        shell = self._shell
+        if shell and name in catalogue.with_needs([*shell.components, *shell.overrides]):
+            return (
+                f"this shell should have {name}: {_REBUILD} to repair its overlay, "
+                "and configure any older build folder again with `cmake --fresh`"
+            )
+        if shell and not shell.from_config:
+            return f'add "{name}" to components where flake.nix calls mkRocmShell, then {_REBUILD}'
+        if name in self._configured:
+            return f"rocmenv.toml already lists {name}: {_REBUILD}, then {REENTER}"
+        return f'add "{name}" to components in rocmenv.toml, then {_REBUILD}'
+
+    @cached_property
+    def _shell(self) -> description.Description | None:
+        return self.toolchain.shell if self.toolchain else description.of_environment(os.environ)
+
+    @cached_property
+    def _configured(self) -> list[str]:
+        """The components of the config as it is on disk now."""
+        from rocmenv import config
+
+        try:
+            found = config.find()
+        except (UserError, OSError):
+            return []
+        return catalogue.with_needs([*found.components, *found.overrides]) if found else []
+
+    @cached_property
+    def _install(self) -> Toolchain | None:
+        """The ROCm that a command would use here, short of asking Nix. None stands for a rocm-shell too."""
+        if self.toolchain or self._has_rocm_shell:
+            return self.toolchain
+        from rocmenv.toolchain import discovery
+
+        try:
+            return discovery.find(sysroot=self.sysroot)
+        except UserError:
+            return None
+
+    @cached_property
+    def _has_rocm_shell(self) -> bool:
+        from rocmenv.toolchain import choice
+
+        try:
+            return choice.in_rocm_shell() or choice.rocm_flake() is not None
+        except (UserError, OSError):
+            return False
+
+    @cached_property
+    def _packages(self) -> Packages | None:
+        """None under a rocm-shell."""
+        if install := self._install:
+            is_ours = install.kind == "nix" or layout.is_overlay(install.root)
+            return None if is_ours else Packages.of(install.kind, install.root, self.sysroot)
+        if self._has_rocm_shell or _has_config():
+            return None
+        return Packages.of("nix" if "nixos" in distro_ids(self.sysroot) else "distro", None, self.sysroot)
+
+
+def _has_config() -> bool:
+    try:
+        return project.find_root() is not None
+    except UserError:
+        return False
