@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from rocmenv.toolchain import rocm_shell
+from rocmenv.toolchain import discovery, rocm_shell
+from tests.support import installs
 from tests.support.doctor import examine, only
 from tests.support.sysroot import machine
 
@@ -88,6 +89,17 @@ __attribute__((device)) inline void checked() { std::__glibcxx_assert_fail(0); }
     folder = inside.write("gcc/array", header).parent
     finding = only(check("host-stdlib", CPATH=folder), "host-stdlib", "warning")
     assert "-O0" in finding.message
+
+
+@pytest.mark.testbed
+@pytest.mark.parametrize("make", [installs.opt_rocm, installs.debian_usr])
+def test_the_real_runtime_of_an_install_outside_nix(tmp_path, make):
+    toolchain = discovery.at(make(tmp_path), "--rocm-path", {"PATH": os.defpath})
+    assert examine("runtime", toolchain=toolchain).findings == []
+    for library in toolchain.lib_dirs[0].glob("libhsa-runtime64.so*"):
+        library.unlink()
+    finding = only(examine("runtime", toolchain=toolchain), "shared-library-missing", "error")
+    assert "libhsa-runtime64.so.1" in finding.message
 
 
 @pytest.mark.testbed

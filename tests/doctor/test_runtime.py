@@ -73,7 +73,7 @@ def test_working(libs):
 
 
 def test_absent(tmp_path):
-    assert "hip-runtime-amd" in only(judged(tmp_path), "runtime-missing", "error").fix
+    assert "rocm-hip-runtime" in only(judged(tmp_path), "runtime-missing", "error").fix
 
 
 @pytest.mark.parametrize(

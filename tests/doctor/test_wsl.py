@@ -38,9 +38,24 @@ def test_a_wheels_own_hsa_runtime(root, tmp_path):
     wheel = install(
         tmp_path / "site-packages/torch", "lib/libhsa-runtime64.so", kind="wheel", version="6.4.1"
     )
-    assert "wheel's own" in only(examine("run", sysroot=root, toolchain=wheel), "wsl-bridge", "warning").fix
+    assert (
+        "wheel's own" in only(examine("run", sysroot=root, toolchain=wheel), "wsl-bridge", "warning").message
+    )
     put(wheel.root, "lib/libhsa-runtime64.so", "\0libdxcore.so\0")
     assert examine("run", sysroot=root, toolchain=wheel).findings == []
+
+
+def test_pytorchs_own_runtime_counts_beside_a_system_rocm(root, tmp_path):
+    library = put(tmp_path, "venv/lib/python3.12/site-packages/torch/lib/libhsa-runtime64.so")
+    env = DETECT | {"VIRTUAL_ENV": str(tmp_path / "venv")}
+    assert str(library) in only(examine("run", sysroot=root, env=env), "wsl-bridge", "warning").message
+    library.write_text("librocdxg.so")
+    assert examine("run", sysroot=root, env=env).findings == []
+
+
+def test_rocm_6_needs_its_runtime_for_wsl(root, tmp_path):
+    result = examine("run", sysroot=root, toolchain=install(tmp_path, version="6.4.1"))
+    assert "--usecase=wsl" in only(result, "wsl-bridge", "warning").fix
 
 
 def test_the_runtimes_answer_settles_it(tmp_path):

@@ -26,7 +26,7 @@ _HEADERS = "HIP headers"
 class Copy:
     path: Path
     via: str
-    """The variable that leads to it, or one of _OURS, _SYSTEM and _UNUSED."""
+    """What leads to it: a variable's name, or a phrase such as _OURS."""
     ours: bool
     version: str | None = None
 
@@ -73,8 +73,9 @@ def gather(toolchain: Toolchain, env: Mapping[str, str], system: Path = Path("/"
     found = {_HEADERS: _copies([(folder / _HEADER, via) for folder, via in includes])}
     libraries = [(folder, "LD_LIBRARY_PATH") for folder in search.folders(env, "LD_LIBRARY_PATH")]
     libraries += [(folder, _OURS) for folder in toolchain.lib_dirs]
+    rest = [(folder, "a wheel's own") for folder in search.wheel_folders(env)] + others(_OTHER_LIBRARIES)
     for name in _LIBRARIES:
-        searched = libraries + (others(_OTHER_LIBRARIES) if name == _LIBRARIES[0] else [])
+        searched = libraries + (rest if name == _LIBRARIES[0] else [])
         found[name] = _copies([(search.library_in(folder, name), via) for folder, via in searched])
     if toolchain.kind != "windows":
         own = [Path(word) for word in toolchain.hipcc or ()][:1]
@@ -110,7 +111,7 @@ def judge(found: Mapping[str, list[Copy]], toolchain: Toolchain, env: Mapping[st
         Finding(
             code="mixed-installs",
             severity="info" if named and via == "PATH" else "warning",
-            message=f"another ROCm's {' and '.join(things)} would be used. In search order:\n"
+            message=f"another ROCm comes first for {', '.join(things)}. In search order:\n"
             + "\n".join(f"{number}. {copy}" for number, copy in enumerate(found[things[0]], 1)),
             fix=_fix(via, toolchain),
         )

@@ -47,7 +47,16 @@ class Task(Generic[T]):
 def run(checks: Sequence[Check], context: Context) -> list[Outcome]:
     Finding.model_rebuild()  # pydantic builds a model at its first use, which is not safe from two threads.
     tasks = [Task(partial(check.run, context)) for check in checks]
-    return [_outcome(check, task) for check, task in zip(checks, tasks, strict=True)]
+    outcomes = [_outcome(check, task) for check, task in zip(checks, tasks, strict=True)]
+    # Checks that share their facts end alike. Each finding names them all, so that these merge into one.
+    alike: dict[str, list[str]] = {}
+    for check, outcome in zip(checks, outcomes, strict=True):
+        alike.setdefault(outcome.summary, []).append(check.id)
+    for outcome in outcomes:
+        for finding in outcome.findings:
+            if finding.code in ("check-crashed", "check-timed-out"):
+                finding.message = f"{', '.join(alike[outcome.summary])} {finding.message}"
+    return outcomes
 
 
 def _outcome(check: Check, task: Task[Outcome]) -> Outcome:
@@ -56,8 +65,8 @@ def _outcome(check: Check, task: Task[Outcome]) -> Outcome:
     except Overdue:
         finding = Finding(
             code="check-timed-out",
-            message=f'the check "{check.id}" gave no answer in {check.timeout:g} s',
-            fix="run doctor again; if it stays, suspect the GPU driver (`sudo dmesg`), mount or Nix daemon",
+            message=f"gave no answer in {check.timeout:g} s",
+            fix="run doctor again; if it stays, suspect the GPU driver, a mount or the Nix daemon",
         )
         return Outcome(f"no answer in {check.timeout:g} s", [finding], ended="timed-out")
     except UserError as error:
@@ -70,7 +79,7 @@ def _outcome(check: Check, task: Task[Outcome]) -> Outcome:
         what = f"{type(error).__name__}: {error}"
         finding = Finding(
             code="check-crashed",
-            message=f'the check "{check.id}" crashed: {what}',
+            message=f"crashed: {what}",
             fix="this is a bug in rocmenv; run it again with ROCMENV_DEBUG=1 and report the traceback",
         )
         return Outcome(what.partition("\n")[0], [finding], ended="crashed")

@@ -12,6 +12,7 @@ from rocmenv.doctor.runtime_probe import Load
 from rocmenv.findings import Finding
 from rocmenv.text import counted
 from rocmenv.toolchain.model import Toolchain
+from rocmenv.toolchain.packages import Packages
 
 _NO_DEVICE, _INVALID_DEVICE = 100, 101
 _UNTRIED = "the runtime was not loaded"
@@ -19,13 +20,10 @@ _LOG = "run `AMD_LOG_LEVEL=3 rocminfo` and `sudo dmesg` for the reason"
 
 
 def _reinstall(toolchain: Toolchain) -> str:
-    return {
-        "nix": "run `rocmenv rebuild-overlay`",
-        "distro": "install the distribution's HIP runtime (Debian and Ubuntu: libamdhip64-dev)",
-        "prefix": "install AMD's hip-runtime-amd package, of the same release as the rest",
-        "wheel": "reinstall the rocm-sdk-core wheel, then run `rocm-sdk init`",
-        "windows": "install AMD's display driver and the HIP SDK",
-    }[toolchain.kind]
+    if toolchain.kind == "nix":
+        return "run `rocmenv rebuild-overlay`"
+    packages = Packages.of(toolchain.kind, toolchain.root)
+    return packages.add_compiler() if packages.source in ("amd", "distro") else packages.replace("HIP")
 
 
 def old_stdlib(load: Load | None) -> Finding | None:

@@ -61,6 +61,9 @@ def load(toolchain: Toolchain, env: Mapping[str, str]) -> Load:
     # Nix's loader does not search the host's folders, where a host's ROCm has its dependencies.
     use_hosts = not nix and _from_nix(sys.executable) and os.path.exists(_HOST_PYTHON)
     python = _HOST_PYTHON if use_hosts else sys.executable
+    if toolchain.kind == "distro" and "LD_LIBRARY_PATH" in toolchain.env:
+        # A distribution's libraries have no run paths: once moved, they find each other only through this.
+        env = {**env, "LD_LIBRARY_PATH": toolchain.env["LD_LIBRARY_PATH"]}
     names = runtime_library.candidates(toolchain)
     names = list(dict.fromkeys([*_ahead_of(names[0], env), *names]))
     return load_first(names, env, python, foreign_python=nix != _from_nix(python))

@@ -15,6 +15,13 @@ def folders(env: Mapping[str, str], variable: str) -> list[Path]:
     return [Path(os.path.abspath(entry)) for entry in value.split(os.pathsep)] if value else []
 
 
+def wheel_folders(env: Mapping[str, str]) -> list[Path]:
+    """Where wheels in the active Python environment keep a ROCm of their own."""
+    roots = [Path(env[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if env.get(name)][:1]
+    patterns = [f"lib/python3*/site-packages/{wheel}/lib" for wheel in ("torch", "_rocm_sdk_core")]
+    return [folder for root in roots for pattern in patterns for folder in sorted(root.glob(pattern))]
+
+
 def library_in(folder: Path, name: str) -> Path | None:
     """`name`, else the shortest of its numbered forms, which is its soname."""
     try:

@@ -1,6 +1,7 @@
 """WSL2, where the GPU is /dev/dxg and the HSA runtime needs a bridge to the Windows driver."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from rocmenv.doctor.check import Check, Context, Outcome
 from rocmenv.findings import Finding
 
 _SYSTEM_FOLDERS = ("usr/lib/wsl/lib", "opt/rocm/lib", "usr/lib", "usr/local/lib", "usr/lib/x86_64-linux-gnu")
+_BRIDGES = re.compile(rb"libdxcore\.so|librocdxg")
 _DETECTION = "HSA_ENABLE_DXG_DETECTION"
 
 
@@ -23,7 +25,8 @@ class Bridge:
     rocdxg: Path | None = None
     own_bridge: bool = False
     """The HSA runtime is ROCm 6's special one, which calls the Windows driver itself."""
-    wheel_runtime: Path | None = None
+    unbridged_wheel: Path | None = None
+    """A wheel's own HSA runtime, if it knows of neither way to the Windows driver."""
     release: tuple[int, ...] = (7, 2)
     detection: str | None = None
 
@@ -33,7 +36,8 @@ def gather(context: Context) -> Bridge:
     own = [*search.folders(context.env, "LD_LIBRARY_PATH"), *(toolchain.lib_dirs if toolchain else ())]
     folders = [*own, *(context.sysroot / name for name in _SYSTEM_FOLDERS)]
     hsa = search.first(folders, "libhsa-runtime64.so")
-    in_wheel = hsa and not {"site-packages", "dist-packages"}.isdisjoint(hsa.parts)
+    in_wheels = [folder for folder in own if {"site-packages", "dist-packages"} & set(folder.parts)]
+    wheels = search.first([*in_wheels, *search.wheel_folders(context.env)], "libhsa-runtime64.so")
     return Bridge(
         working=bool(machine.gpus),
         container=machine.host.container,
@@ -41,7 +45,7 @@ def gather(context: Context) -> Bridge:
         dxcore=search.first(folders, "libdxcore.so") is not None,
         rocdxg=search.first(folders, "librocdxg.so"),
         own_bridge=hsa is not None and b"libdxcore.so" in search.content(hsa),
-        wheel_runtime=hsa if in_wheel else None,
+        unbridged_wheel=wheels if wheels and not _BRIDGES.search(search.content(wheels)) else None,
         release=machines.release_of(toolchain),
         detection=context.env.get(_DETECTION),
     )
@@ -69,8 +73,6 @@ def _faults(bridge: Bridge) -> list[Finding]:
     if bridge.release < (7, 1):
         message = "this ROCm's HSA runtime looks for /dev/kfd, and WSL has /dev/dxg"
         fix = "run `amdgpu-install --usecase=wsl,rocm --no-dkms`, or use ROCm 7.2 with librocdxg"
-        if bridge.wheel_runtime:
-            fix = f"replace the wheel's own {bridge.wheel_runtime} with the one for WSL from /opt/rocm/lib"
         return [*faults, _finding(message, fix)]
     if bridge.rocdxg is None:
         fix = "to run on an AMD GPU, install ROCm's librocdxg, and have its folder in LD_LIBRARY_PATH"
@@ -83,6 +85,10 @@ def _faults(bridge: Bridge) -> list[Finding]:
 
 
 def judge(bridge: Bridge, *, asked_runtime: bool) -> Outcome:
+    if bridge.unbridged_wheel and bridge.dxg:  # Python loads it, whichever runtime works for other programs.
+        message = f"a wheel's own HSA runtime cannot reach /dev/dxg: {bridge.unbridged_wheel}"
+        fix = "replace it with the one for WSL from /opt/rocm/lib, or use a wheel of ROCm 7.2 or later"
+        return Outcome("a wheel has a runtime of its own", [_finding(message, fix)])
     if bridge.working:
         return Outcome("the runtime reaches the GPU")
     if faults := _faults(bridge):
