@@ -1,5 +1,6 @@
 """`rocmenv scan`."""
 
+import gc
 from pathlib import Path
 
 import click
@@ -46,6 +47,8 @@ def command(
       rocmenv scan csrc/attention.cu
       rocmenv scan --write-baseline scan-baseline.json
     """
+    # A scan builds millions of objects and frees none, so looking for garbage would only cost time.
+    gc.disable()
     found = config_for(list(paths))
     asked = resolve_archs(archs) if archs else []
     report = scan(

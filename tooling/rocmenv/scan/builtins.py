@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 
 from rocmenv.gpu import archs
+from rocmenv.scan import blocks
 from rocmenv.scan.site import Site
 
 PREFIX = "__builtin_amdgcn_"
-_CALL = re.compile(PREFIX + r"\w++(?=\s*+\()")
+_CALL = re.compile(PREFIX + r"\w{1,80}+(?=\s*+\()")
 
 _CDNA3 = ("gfx942", "gfx950", "gfx9-4-generic")
 _CDNA2 = ("gfx90a", *_CDNA3)
@@ -57,14 +58,17 @@ def _lacks(name: str, arch: str) -> bool:
 
 
 def sites(code: str) -> Iterator[Site]:
-    for match in _CALL.finditer(code):
-        name = match[0]
-        if rule := _rule(name):
-            yield Site(
-                match.start(),
-                "builtin-arch",
-                f"{name} exists only on {rule[0]}",
-                "guard it with the arch's macro, such as __gfx942__ or __GFX12__, and give the other archs "
-                "a path of their own; or do not build it for them",
-                fails_on=functools.partial(_lacks, name),
-            )
+    calls = [(match, rule[0]) for match in _CALL.finditer(code) if (rule := _rule(match[0]))]
+    places = blocks.around(code, [match.start() for match, _ in calls])
+    for (match, who), (helper, dependent) in zip(calls, places, strict=True):
+        # The compiler objects only when it makes code, which for a template it may never do.
+        yield Site(
+            match.start(),
+            "builtin-arch",
+            f"{match[0]} exists only on {who}",
+            "guard it with the arch's macro, such as __gfx942__ or __GFX12__, and give the other archs "
+            "a path of their own; or do not build it for them",
+            "warning" if dependent else "error",
+            fails_on=functools.partial(_lacks, match[0]),
+            helper=helper,
+        )

@@ -142,6 +142,8 @@ class _Reader:
                 evidence.compiles(source, True, scope.hipify and kind_of(source) == "source")
             elif cuda and "CUDA" in scope.languages:
                 evidence.other_vendor.add(source)
+            elif name not in _BUILDS_NOTHING:
+                evidence.any_vendor.add(source)
 
 
 def _switch(name: str) -> Truth:

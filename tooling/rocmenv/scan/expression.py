@@ -47,11 +47,13 @@ def _quotient(a: int, b: int) -> int:
     return abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1)
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=1 << 16)
 def tokens(text: str) -> tuple[str, ...]:
-    return tuple(_WORDS.get(token, token) for token in _TOKEN.findall(text))
+    found = _TOKEN.findall(text)
+    return tuple(map(_WORDS.get, found, found))
 
 
+@functools.lru_cache(maxsize=4096)
 def number(token: str) -> int | None:
     match = _NUMBER.fullmatch(token.replace("'", ""))
     if not match:
@@ -69,10 +71,15 @@ def evaluate(text: str, lookup: Lookup) -> int | None:
     A call such as `__has_include(<a.h>)` is looked up whole, without spaces.
     """
     try:
-        parser = _Parser(list(_Expansion(lookup).of(text, ())))
-        value = parser.expression(0, 0)
+        return _value(tuple(_Expansion(lookup).of(text, ())))
     except ValueError:
         return None
+
+
+@functools.lru_cache(maxsize=4096)
+def _value(words: tuple[str, ...]) -> int | None:
+    parser = _Parser(list(words))
+    value = parser.expression(0, 0)
     return None if parser.ahead else value
 
 
@@ -90,7 +97,7 @@ class _Expansion:
             if not token.isidentifier():
                 yield token
                 continue
-            arguments = _arguments(ahead)
+            arguments = _arguments(ahead) if ahead and ahead[-1] == "(" else ""
             if token == "defined":
                 value = self.lookup(arguments[1:-1] if arguments else ahead.pop() if ahead else "")
                 yield _UNKNOWN if value is None else "0" if value is False else "1"
@@ -105,7 +112,7 @@ class _Expansion:
 def _arguments(ahead: list[str]) -> str:
     taken: list[str] = []
     depth = 0
-    while ahead and (depth or (not taken and ahead[-1] == "(")):
+    while ahead and (depth or not taken):
         taken.append(ahead.pop())
         depth += (taken[-1] == "(") - (taken[-1] == ")")
     return "".join(taken)

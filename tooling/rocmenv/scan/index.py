@@ -16,7 +16,8 @@ _INCLUDE_FOLDER = re.compile(r"inc(ludes?)?|.*(compat|shim|stub).*")
 
 class Index:
     def __init__(self, files: Iterable[str], unreadable: dict[str, str]) -> None:
-        self.files, self.unreadable = sorted(set(files)), unreadable
+        self._listed = set(files)
+        self.files, self.unreadable = sorted(self._listed), unreadable
         self.include_dirs: set[str] = set()
         """Those that some build file names, for whichever target."""
         self.by_name: dict[str, list[str]] = {}
@@ -45,14 +46,11 @@ class Index:
     def source(self, path: str) -> Source | None:
         """One for each file, by whichever path it is reached."""
         if path not in self._sources:
-            real = os.path.realpath(path) if os.path.islink(path) else path
+            real = path if path in self._listed and not os.path.islink(path) else os.path.realpath(path)
             if real not in self._by_real_path and (text := self.text(path)) is not None:
-                self._by_real_path[real] = Source(real if self._holds(real) else path, text)
+                self._by_real_path[real] = Source(real if real in self._listed else path, text)
             self._sources[path] = self._by_real_path.get(real)
         return self._sources[path]
-
-    def _holds(self, path: str) -> bool:
-        return path in self.by_name.get(os.path.basename(path), ())
 
     def glob(self, pattern: str) -> list[str]:
         """The files that an absolute pattern matches, where `**` is any number of folders."""

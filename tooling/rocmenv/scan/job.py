@@ -74,11 +74,11 @@ def scan(
         files=len(listed),
         unreached=sum(path.endswith((".cu", ".cuh")) and path not in judged for path in listed),
         hip_sources=sorted(
-            {Path(root.source.path) for root in found.roots if wanted(root.source.path) and root.is_hip}
+            {Path(root.source.path) for root in reached.roots if wanted(root.source.path) and root.is_hip}
         ),
     )
     findings = [f for f in _findings(found, reached, passes, scope, config, wanted) if wanted(f.file or "")]
-    kept = _quoted(findings, found, scope)
+    kept, by_comment = _quoted(findings, found, scope)
     if write_baseline:
         accepted = Counter(key for _, key in kept)
         silence.write_baseline(write_baseline, accepted)
@@ -86,7 +86,7 @@ def scan(
         accepted[key] -= 1
         if accepted[key] < 0:
             report.findings.append(finding)
-    report.silenced = len(findings) - len(report.findings)
+    report.silenced = by_comment + len(kept) - len(report.findings)
     report.findings = merge([*report.findings, *_skipped(scope, wanted)])
     return report
 
@@ -107,7 +107,8 @@ def _findings(
         yield from judge.site_findings(site, source, live, passes)
     compat = bool(config and config.cuda_compat)
     for (source, include, hipified), live in reached.external.items():
-        yield from judge.include_findings(source, include, hipified, live, passes, compat)
+        if judge.component_of(include, hipified) not in found.own_components:
+            yield from judge.include_findings(source, include, hipified, live, passes, compat)
     finder = unresolved.Finder(found.index, str(scope.top))
     for source in found.embedded:
         yield from finder.findings(source) if wanted(source.path) else ()
@@ -129,12 +130,18 @@ def _components(
     for name, path in found.evidence.components:
         if wanted(path) and name not in named:
             needs[name] = passes.devices
-    return {name: passes.named(bits) for name, bits in sorted(needs.items()) if bits}
+    return {
+        name: passes.named(bits)
+        for name, bits in sorted(needs.items())
+        if bits and name not in found.own_components
+    }
 
 
-def _quoted(findings: list[Finding], found: survey.Survey, scope: Scope) -> list[tuple[Finding, silence.Key]]:
-    """The findings that no comment silences, in the order of the source, with their excerpts and keys."""
-    kept = []
+def _quoted(
+    findings: list[Finding], found: survey.Survey, scope: Scope
+) -> tuple[list[tuple[Finding, silence.Key]], int]:
+    """The findings that no comment silences, in source order and with keys; and the others' count."""
+    kept, silenced = [], 0
     path, shown, lines = "", "", [""]
     seen: set[tuple[str, int, str, str]] = set()
     for finding in sorted(findings, key=lambda f: (f.file, f.line, f.severity)):
@@ -143,12 +150,16 @@ def _quoted(findings: list[Finding], found: survey.Survey, scope: Scope) -> list
             lines = (found.index.text(path) or "").split("\n")
         line = min(finding.line or 1, len(lines))
         place = (path, line, finding.code, finding.message.removesuffix(judge.UNSURE))
-        if place not in seen and not silence.by_comment(finding.code, lines, line):
-            seen.add(place)
+        if place in seen:
+            continue
+        seen.add(place)
+        if silence.by_comment(finding.code, lines, line):
+            silenced += 1
+        else:
             key = silence.key(finding.code, scope.relative(path), lines, line)
             finding.file, finding.excerpt = shown, key[2] if len(key[2]) <= 100 else key[2][:97] + "..."
             kept.append((finding, key))
-    return kept
+    return kept, silenced
 
 
 def _skipped(scope: Scope, wanted: Callable[[str], bool]) -> Iterator[Finding]:

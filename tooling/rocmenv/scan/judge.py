@@ -16,7 +16,7 @@ UNSURE = "; a HIP build may compile this"
 
 def site_findings(site: Site, source: Source, live: Live, passes: Passes) -> Iterator[Finding]:
     """One finding at most: for the archs that surely compile the site, else a warning for those that may."""
-    breaks = passes.where(site.fails_on) if site.fails_on else passes.devices
+    breaks = passes.where(site.fails_on)
     sure = (live.sure if site.severity == "error" else live.may) & breaks
     if live.may & breaks:
         yield Finding(

@@ -10,6 +10,7 @@ from rocmenv.scan.index import Index
 
 _LIBRARY = re.compile(r"(?<![\w-])-l(\w+)")
 _HARMLESS = re.compile(r"\?=|\$[({](?:or|if|wildcard|warning|error|info)\s|\becho\b|:-/opt")
+_FROM_THE_SHELL = ("ROCM_PATH", "HIP_PATH", "ROCM_HOME", "ROCM_ROOT")
 _ASSIGNED = re.compile(r"\s*+(?:export\s++)?(\w++)\s*+:*+=")
 
 
@@ -42,6 +43,9 @@ def read(path: str, text: str, index: Index, evidence: Evidence) -> None:
 
 def _is_fallback(line: str, conditions: list[str]) -> bool:
     assigned = _ASSIGNED.match(line)
+    # `make PREFIX=...` overrides a variable of the file's own. One that the shell sets would be overwritten.
+    if assigned and assigned[1] not in _FROM_THE_SHELL and line[assigned.end() :].strip(" \t/") == "opt/rocm":
+        return True
     return any(
         rocm_path.OVERRIDE.search(test) or "/opt/rocm" in test or (assigned and assigned[1] in test)
         for test in conditions

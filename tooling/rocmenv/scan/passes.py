@@ -40,7 +40,7 @@ _EVERY_PASS: dict[str, Value] = {
 }
 _DEVICE = ("__HIP_DEVICE_COMPILE__", "__AMDGCN__", "__AMDGPU__", "__AMD__")
 _ARCH_MACRO = re.compile(r"__(gfx\d+[0-9a-f]?|gfx[\d_]+generic|GFX\d+)__")
-_OTHER_COMPILERS = re.compile(
+_OTHER_VENDORS = re.compile(
     r"__CUDA(_ARCH|CC)\w*|__CUDA__|__NVCC\w*|__NVPTX__|_*NVCOMPILER\w*|_NVHPC_CUDA|CUDA(RT)?_VERSION"
     r"|__HIP_PLATFORM_(NVIDIA|NVCC)__|__MUSA\w+|__SYCL_DEVICE_ONLY__|SYCL_LANGUAGE_VERSION|__OPENCL\w+"
     r"|__METAL_VERSION__"
@@ -59,7 +59,10 @@ class Passes:
     def named(self, bits: int) -> list[str]:
         return [arch for index, arch in enumerate(self.archs) if bits >> index & 1]
 
-    def where(self, test: Callable[[str], bool]) -> int:
+    def where(self, test: Callable[[str], bool] | None) -> int:
+        """The device passes whose arch passes `test`; with none, all of them."""
+        if test is None:
+            return self.devices
         return sum(1 << index for index, arch in enumerate(self.archs) if test(arch))
 
     def same(self, value: Value) -> State:
@@ -73,7 +76,7 @@ class Passes:
         if name.startswith("__has_builtin(__builtin_amdgcn_"):
             answers = (builtins.available(name[14:-1], arch) for arch in self.archs)
             return (*(answer and "1" for answer in answers), None)
-        if _OTHER_COMPILERS.fullmatch(name):
+        if _OTHER_VENDORS.fullmatch(name) or vendor.names_nvidia_gpu(name):
             return self.same(False)
         return self.same(vendor.switch(name) and "1")
 

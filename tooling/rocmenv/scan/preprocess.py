@@ -8,6 +8,7 @@ import bisect
 import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from operator import and_, ne
 
 from rocmenv.scan import warp_masks
 from rocmenv.scan.expression import Lookup, Value, evaluate, tokens
@@ -38,10 +39,13 @@ class Visit:
 
     def fits(self, macros: Macros) -> bool:
         # A macro that stands as this walk left it means a second inclusion, which changes nothing.
-        return all(
-            (now := macros.get(name)) == then or (now is not None and now == self.writes.get(name))
-            for name, then in self.reads.items()
-        )
+        before, after = self._states
+        now = list(map(macros.get, self.reads))
+        return now == before or not any(map(and_, map(ne, now, before), map(ne, now, after)))
+
+    @functools.cached_property
+    def _states(self) -> tuple[list[State | None], list[State | None]]:
+        return list(self.reads.values()), [self.writes.get(name, state) for name, state in self.reads.items()]
 
 
 def macros_that_matter(sources: Iterable[Source]) -> set[str]:
@@ -78,6 +82,7 @@ class Preprocessor:
         self.visits: list[Visit] = []
         """Each comes after all that it includes."""
         self.open: set[Source] = set()
+        self.conditions: dict[str, tuple[Macros, Live]] = {}
         self._variants: dict[Source, list[Visit]] = {}
 
     def run(self, source: Source, defines: Mapping[str, Value]) -> Visit:
@@ -119,9 +124,8 @@ class _Walk:
                 if step.kind == "endif":
                     live = outside
                 else:
-                    holds = self.truth(functools.partial(evaluate, step.condition)) if left.may else left
-                    live = left.both(holds)
-                    stack.append((outside, left.unless(holds)))
+                    live, left = _split(left, self.condition(step.condition) if left.may else left)
+                    stack.append((outside, left))
                 visit.spans.append((step.start, live))
             elif isinstance(step, Define):
                 if step.name in self.owner.matter:
@@ -130,7 +134,7 @@ class _Walk:
                 continue
             elif isinstance(step, Include):
                 self.include(step, live)
-            elif (faulty := live.both(self.truth(step.when)) if step.when else live).may:
+            elif (faulty := live.both(self.truth(step.when, {})) if step.when else live).may:
                 visit.sites.append((step, faulty))
         return visit
 
@@ -143,32 +147,37 @@ class _Walk:
             self.visit.reads[name] = state
         return state or self.owner.predefined(name)
 
-    def truth(self, test: Callable[[Lookup], int | None]) -> Live:
-        sure = may = 0
-        varies = False
+    def condition(self, text: str) -> Live:
+        """A condition comes up again and again, with its macros as they were the time before."""
+        states, live = self.owner.conditions.get(text, ({}, None))
+        if live is None or any(self.state(name) != state for name, state in states.items()):
+            states = {}
+            live = self.truth(functools.partial(evaluate, text), states)
+            self.owner.conditions[text] = states, live
+        return live
+
+    def truth(self, test: Callable[[Lookup], int | None], used: Macros) -> Live:
+        """Runs `test` once for each group of passes that agree on the macros that it looks up."""
+        sure = may = alike = 0
+        left = self.passes.everywhere.may
 
         def lookup(name: str) -> Value:
-            nonlocal varies
-            state = self.state(name)
-            varies = varies or state.count(state[0]) != len(state)
+            nonlocal alike
+            state = used[name] = self.state(name)
+            alike &= _agreeing(state, index)
             return state[index]
 
-        for index in range(self.passes.count):
+        while left:
+            index, alike = left.bit_length() - 1, left
             value = test(lookup)
-            if not varies:
-                return self.passes.perhaps if value is None else self.passes.everywhere if value else Live()
-            sure |= bool(value) << index
-            may |= (value != 0) << index
+            sure |= alike if value else 0
+            may |= alike if value != 0 else 0
+            left &= ~alike
         return Live(sure, may)
 
     def assign(self, name: str, new: State, live: Live) -> None:
         if live != self.passes.everywhere:
-            old = self.state(name)
-            fresh = name not in self.macros
-            new = tuple(
-                _blend(before, after, live.sure >> index & 1, live.may >> index & 1, fresh)
-                for index, (before, after) in enumerate(zip(old, new, strict=True))
-            )
+            new = _blended(self.state(name), new, live, name not in self.macros)
         self.macros[name] = self.visit.writes[name] = new
 
     def include(self, step: Include, live: Live) -> None:
@@ -182,15 +191,32 @@ class _Walk:
             child = owner.visit(header, self.macros)
             visit.children.append((child, live))
             visit.cycles |= child.cycles
-            for name in child.reads.keys() - visit.reads.keys():
-                if name not in visit.writes:
-                    visit.reads[name] = self.macros.get(name)
+            new = set(child.reads).difference(visit.reads).difference(visit.writes)
+            visit.reads.update(zip(new, map(self.macros.get, new), strict=True))
             if live == self.passes.everywhere:
                 self.macros.update(child.writes)
                 visit.writes.update(child.writes)
             else:
                 for name, state in child.writes.items():
                     self.assign(name, state, live)
+
+
+@functools.lru_cache(maxsize=4096)
+def _split(left: Live, holds: Live) -> tuple[Live, Live]:
+    return left.both(holds), left.unless(holds)
+
+
+@functools.lru_cache(maxsize=4096)
+def _agreeing(state: State, index: int) -> int:
+    return sum(1 << other for other, value in enumerate(state) if value == state[index])
+
+
+@functools.lru_cache(maxsize=4096)
+def _blended(old: State, new: State, live: Live, fresh: bool) -> State:
+    pairs = enumerate(zip(old, new, strict=True))
+    return tuple(
+        _blend(a, b, live.sure >> index & 1, live.may >> index & 1, fresh) for index, (a, b) in pairs
+    )
 
 
 def _blend(before: Value, after: Value, sure: int, may: int, fresh: bool) -> Value:

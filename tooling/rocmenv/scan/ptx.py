@@ -25,6 +25,7 @@ _FIX = "put it under `#ifdef __CUDA_ARCH__`, with plain C++ or a HIP intrinsic i
 def instruction(assembly: str) -> str | None:
     """The first instruction in `assembly`, if it is PTX."""
     declared = None
+    # `asm("llvm.amdgcn...")` after a declaration names a symbol.
     for match in _INSTRUCTION.finditer(_COMMENT.sub("", assembly)):
         name = match[1][:80]
         opcode, *modifiers = name.lstrip(".").split(".")
@@ -33,7 +34,7 @@ def instruction(assembly: str) -> str | None:
             return None
         if name.startswith(".reg"):
             declared = ".reg"
-        elif name[0] != "." and _is_ptx(name, modifiers, assembly):
+        elif name[0] != "." and opcode != "llvm" and _is_ptx(name, modifiers, assembly):
             return name
     return declared
 

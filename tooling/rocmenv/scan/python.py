@@ -24,6 +24,7 @@ _SIGNS = ("inline_asm_elementwise", "#include", "__global__", "__device__", "/op
 _CPP = re.compile(r'(?m)^[ \t]*+#[ \t]*+include[ \t]*+[<"]|__(?:global|device)__\s')
 _FIXED = re.compile(r"(?:-[IL]|-[\w,-]++=)?/opt/rocm")
 _OVERRIDABLE = re.compile(r"environ|getenv|which\(|default\s*=|\.exists|\.is_?(dir|file)|ROCM_HOME|glob")
+_AMD = re.compile(r"(?i)rocm|(?<![a-z])hip")
 _TRITON_FIX = "use the Triton operation, such as tl.sqrt, or keep the assembly behind a test of the backend"
 
 Embedded = tuple[Source, Truth]
@@ -46,10 +47,16 @@ def read(path: str, text: str, index: Index, evidence: Evidence) -> list[Embedde
     if "/opt/rocm" in text:
         evidence.findings += _fixed_paths(path, lines, strings)
     if any(sign in text for sign in _BUILDS) and _builds_extension(flow):
-        _extension(path, strings, index, evidence)
+        _extension(path, text, flow, strings, index, evidence)
+    if re.search("hiprtc|hipcc", text) and not re.search("nvrtc|nvcc", text):
+        evidence.compiles(path, True)
     return [
         (
-            Source(path, value, functools.partial(_line_in_file, lines, placed.node, value.split("\n"))),
+            Source(
+                path,
+                value,
+                functools.cache(functools.partial(_line_in_file, lines, placed.node, value.split("\n"))),
+            ),
             flow.runs(placed),
         )
         for placed, value in strings
@@ -152,10 +159,16 @@ def _builds_extension(flow: Flow) -> bool:
     )
 
 
-def _extension(path: str, strings: list[tuple[Placed, str]], index: Index, evidence: Evidence) -> None:
+def _extension(
+    path: str, text: str, flow: Flow, strings: list[tuple[Placed, str]], index: Index, evidence: Evidence
+) -> None:
     """PyTorch for ROCm hipifies the sources of an extension, whether or not its author thought of AMD."""
     folder = os.path.dirname(path)
     evidence.hipify_folders.add(folder)
+    for_nvcc = "gencode" in text and not _AMD.search(text)
+    if not for_nvcc and "load_inline" in text:
+        evidence.compiles(path, True, hipified=True)
+    extensions = {placed.statement for placed in flow.nodes if _called(placed.node) == "CUDAExtension"}
     for placed, value in strings:
         if owner := catalogue.owner_of_library(value.removeprefix("-l")):
             evidence.components += [(owner.name, path)] if placed.live is not False else []
@@ -165,8 +178,14 @@ def _extension(path: str, strings: list[tuple[Placed, str]], index: Index, evide
         found = index.glob(os.path.join(folder, tail))
         if not found and "*" not in tail:
             found = [file for file in index.ending_in(tail) if file.startswith(os.path.join(folder, ""))]
+        # An option around the whole extension decides whether there is a build, not what is in one.
+        surely = placed.live is True or placed.statement in extensions
+        if not found and tail.startswith("*."):
+            found, surely = index.glob(os.path.join(folder, "**", tail)), False
         for source in found:
             if placed.live is False:
                 evidence.other_vendor.add(source)
+            elif for_nvcc:
+                evidence.unported.add(source)
             else:
-                evidence.compiles(source, placed.live is True, hipified=not source.endswith(".hip"))
+                evidence.compiles(source, surely, hipified=not source.endswith(".hip"))

@@ -1,6 +1,7 @@
 """Which parts of a Python module run on AMD, going by the vendor tests around them."""
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from rocmenv.scan.logic import Truth
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 # These hold on ROCm too.
+_CUDA_BUILD = re.compile(r"(?!(.*_)?is_).*cuda.*")
 _BOTH_VENDORS = ("is_available", "is_cuda_alike")
 
 
@@ -66,7 +68,8 @@ class Flow:
                 if isinstance(op, ast.Eq | ast.Is | ast.NotEq | ast.IsNot):
                     return equal if isinstance(op, ast.Eq | ast.Is) else logic.negation(equal)
             case ast.Name() | ast.Attribute() if (name := last_name(test)) not in _BOTH_VENDORS:
-                told = vendor.switch(name)
+                # To PyTorch, a build WITH_CUDA is one for AMD too; only `is_cuda` tells the two apart.
+                told = None if _CUDA_BUILD.fullmatch(name.lower()) else vendor.switch(name)
                 return self._known.get(name) if told is None else told
         return None
 

@@ -1,14 +1,12 @@
 """Runs the preprocessor from each root, and gathers what the passes reach."""
 
 import functools
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from rocmenv.gpu.archs import matches
-from rocmenv.scan import libraries
+from rocmenv.scan import libraries, uses
 from rocmenv.scan.index import Index
-from rocmenv.scan.kinds import kind_of
 from rocmenv.scan.passes import Live, Passes
 from rocmenv.scan.preprocess import Preprocessor, Visit, macros_that_matter
 from rocmenv.scan.roots import Root
@@ -18,6 +16,7 @@ from rocmenv.scan.source import Include, Source
 
 @dataclass
 class Reach:
+    roots: list[Root] = field(default_factory=list)
     sources: dict[Source, int] = field(default_factory=dict)
     """Each with the roots that lead to it, as one bit for each."""
     sites: dict[tuple[Source, Site], Live] = field(default_factory=dict)
@@ -37,12 +36,15 @@ def follow(roots: list[Root], index: Index, passes: Passes) -> Reach:
         preprocessor = Preprocessor(passes, matter, resolve, functools.partial(_has_include, resolve))
         lives: dict[Visit, Live] = {}
         origins: dict[Visit, int] = {}
-        for number, root in group:
-            # hipify turns __CUDACC__ into __HIPCC__.
-            defines = dict(root.settings.defines) | ({"__CUDACC__": "1"} if hipified else {})
-            visit = preprocessor.run(root.source, defines)
-            lives[visit] = lives.get(visit, Live()).either(_start(root, passes))
-            origins[visit] = origins.get(visit, 0) | 1 << number
+        # hipify turns __CUDACC__ into __HIPCC__.
+        extra = {"__CUDACC__": "1"} if hipified else {}
+        starts = [preprocessor.run(root.source, dict(root.settings.defines) | extra) for _, root in group]
+        using_hip = _using_hip(preprocessor.visits)
+        for (number, root), visit in zip(group, starts, strict=True):
+            if visit in using_hip or not root.if_it_uses_hip:
+                reach.roots.append(root)
+                lives[visit] = lives.get(visit, Live()).either(_start(root, passes))
+                origins[visit] = origins.get(visit, 0) | 1 << number
         for visit in reversed(preprocessor.visits):
             live = lives.get(visit, Live())
             if not live.may:
@@ -53,12 +55,13 @@ def follow(roots: list[Root], index: Index, passes: Passes) -> Reach:
                 lives[child] = lives.get(child, Live()).either(live.both(within))
                 origins[child] = origins.get(child, 0) | origins[visit]
             for site, within in visit.sites:
-                key = (visit.source, site)
-                reach.sites[key] = reach.sites.get(key, Live()).either(live.both(within))
+                if live.may & within.may & passes.where(site.fails_on):
+                    key = (visit.source, site)
+                    reach.sites[key] = reach.sites.get(key, Live()).either(live.both(within))
             for include, within in visit.external:
                 place = (visit.source, include, hipified)
                 reach.external[place] = reach.external.get(place, Live()).either(live.both(within))
-    _limit_to_uses(reach, reached, passes, {root.source for root in roots})
+    uses.limit(reach.sites, reached, passes, {root.source for root in roots})
     return reach
 
 
@@ -88,34 +91,12 @@ def _has_include(
     return False if libraries.is_cuda(include.header) else None
 
 
-def _limit_to_uses(
-    reach: Reach, reached: list[tuple[Visit, Live]], passes: Passes, roots: set[Source]
-) -> None:
-    """A fault in a macro's body breaks only the passes that use the macro."""
-    inside = {key: name for key in reach.sites if (name := key[0].macro_at(key[1].start))}
-    uses = dict.fromkeys(inside.values(), Live())
-    if not uses:
-        return
-    # A few names are found faster by themselves; many, by looking up every word.
-    pattern = re.compile(
-        "|".join(map(re.escape, sorted(uses, key=len, reverse=True))) if len(uses) < 50 else r"\w++"
-    )
-    found: dict[Source, list[re.Match[str]]] = {}
-    for visit, live in reached:
-        source, code = visit.source, visit.source.code
-        if source not in found:
-            found[source] = [match for match in pattern.finditer(code) if match[0] in uses]
-        for match in found[source]:
-            start, end = match.span()
-            if re.search(r"\w", code[start - 1 : start] + code[end : end + 1]):
-                continue
-            here = live.both(visit.live_at(start))
-            if source.macro_at(start):
-                here = here.both(passes.perhaps)
-            elif source.directive_at(start):
-                continue
-            uses[match[0]] = uses[match[0]].either(here)
-    for key, name in inside.items():
-        # A header that is a root by itself is there for others to use.
-        public = key[0] in roots and kind_of(key[0].path) == "header"
-        reach.sites[key] = reach.sites[key].both(uses[name].either(passes.perhaps if public else Live()))
+def _using_hip(visits: list[Visit]) -> set[Visit]:
+    """Those that surely come to include a HIP header."""
+    found: set[Visit] = set()
+    for visit in visits:
+        if any(live.sure and child in found for child, live in visit.children) or any(
+            live.sure and libraries.is_hip(include.header) for include, live in visit.external
+        ):
+            found.add(visit)
+    return found

@@ -10,7 +10,6 @@ from rocmenv.scan.evidence import Evidence
 from rocmenv.scan.expression import tokens
 from rocmenv.scan.index import Index
 from rocmenv.scan.kinds import kind_of
-from rocmenv.scan.logic import Truth
 from rocmenv.scan.source import Source
 from rocmenv.scan.targets import Settings
 
@@ -22,6 +21,8 @@ class Root(NamedTuple):
     surely: bool = True
     hipified: bool = False
     settings: Settings = Settings()
+    if_it_uses_hip: bool = False
+    """It counts only if the conditions on the way to a HIP header turn out to hold."""
 
     @property
     def is_hip(self) -> bool:
@@ -86,41 +87,46 @@ class Chooser:
         self.cuda_always = graph.including(libraries.is_cuda, always=True)
         self.torch = graph.including(libraries.is_torch, always=False)
         self.lists_cu = any(path.endswith(".cu") for path in evidence.hip)
+        self.hipify_folders = tuple(os.path.join(folder, "") for folder in evidence.hipify_folders)
+        # Extensions whose list of sources is computed, and so is hidden from us.
+        self.unlisted = () if self.lists_cu else self.hipify_folders
 
-    def root(self, source: Source, surely: bool = True) -> Root:
-        return Root(source, surely, self.is_hipified(source))
+    def root(self, source: Source) -> Root:
+        return Root(source, True, self.is_hipified(source))
 
     def is_hipified(self, source: Source) -> bool:
         if source.path in self.evidence.hip or source.path.endswith(".hip"):
             return source.path in self.evidence.hipified
-        folders = (os.path.join(folder, "") for folder in self.evidence.hipify_folders)
-        return source in self.torch or any(map(source.path.startswith, folders))
+        return source in self.torch or source.path.startswith(self.hipify_folders)
 
-    def reached(self, source: Source) -> Truth:
-        """Whether a HIP build compiles `source`, leaving aside who includes it."""
-        path, graph = source.path, self.graph
-        if path.endswith(".hip") or ".hip." in os.path.basename(path):
-            return True
-        if path in self.evidence.hip and not source.embedded:
-            return self.evidence.hip[path] or None
-        if source in self.hip_always:
-            return True
+    def judged(self, source: Source) -> Root | None:
+        """`source` as a root, if a HIP build compiles it, leaving aside who includes it."""
+        path, root = source.path, self.root(source)
+        if path.endswith(".hip") or ".hip." in os.path.basename(path) or source in self.hip_always:
+            return root
+        if self.evidence.hip.get(path):
+            return root
+        if vendor.names_nvidia_gpu(self.relative(path)):
+            return None
+        if path in self.evidence.hip:
+            return root._replace(surely=False)
         if path in self.evidence.other_vendor:
-            return False
+            return None
         place = vendor.of_path(self.relative(path))
-        if place or any(libraries.is_hip(header) for header, _ in graph.external[source]):
-            return True
-        if source in self.cuda_always and not self.is_hipified(source):
-            return False
+        if place or any(libraries.is_hip(header) for header, _ in self.graph.external[source]):
+            return root
+        if source in self.cuda_always and not root.hipified:
+            return None
         words = {word for condition in source.conditions for word in tokens(condition)}
         if any(_HIP_MACRO.fullmatch(word) or vendor.switch(word) for word in words):
-            return True
+            return root
+        if path.endswith(".cu") and source in self.torch and path.startswith(self.unlisted):
+            return root._replace(surely=False)
         if source not in self.hip_ever or place is False or source in self.cuda_always:
-            return False
-        if path.endswith((".cu", ".cuh")):
-            # Both halves of a project use its portability header.
-            return False if self.lists_cu else None
-        return True
+            return None
+        # Both halves of a project use its portability header, so that alone says little of a CUDA file.
+        cuda = path.endswith((".cu", ".cuh"))
+        return None if cuda and self.lists_cu else root._replace(surely=not cuda, if_it_uses_hip=True)
 
     def choose(self, sources: Iterable[Source], given: list[Root]) -> Iterator[Root]:
         """The roots among `sources`, besides those `given`. A header is one if no other root includes it."""
@@ -132,6 +138,6 @@ class Chooser:
             return kind_of(source.path) == "header", source in self.graph.includers, source.path
 
         for source in sorted(sources, key=order):
-            if source not in covered and (reached := self.reached(source)) is not False:
+            if source not in covered and (chosen := self.judged(source)):
                 self.graph.add_below(source, covered)
-                yield self.root(source, reached is True)
+                yield chosen

@@ -7,8 +7,7 @@ from pathlib import Path
 from rocmenv import project
 from rocmenv.errors import UserError
 from rocmenv.scan import tree
-
-IGNORE_FILE = ".rocmenvignore"
+from rocmenv.scan.tree import IGNORE_FILE
 
 
 class Scope:

@@ -20,3 +20,5 @@ class Site:
     """Whether it is a fault, given the macros at that point."""
     names: tuple[str, ...] = ()
     """The macros that `when` starts from."""
+    helper: str | None = None
+    """The function around it, if the fault shows only where that is used."""

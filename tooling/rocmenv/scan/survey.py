@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 
+from rocmenv.catalogue import COMPONENTS
 from rocmenv.config import Config
 from rocmenv.scan import cmake, jinja, makefile, python, targets
 from rocmenv.scan.evidence import Evidence
@@ -22,13 +23,15 @@ class Survey:
     roots: list[Root]
     embedded: list[Source]
     """C++ in templates and Python strings."""
+    own_components: set[str]
+    """Those that the project is, or keeps a copy of."""
 
 
 def take(scope: Scope, config: Config | None) -> Survey:
     index, evidence = Index(scope.files, scope.unreadable), Evidence()
     kinds = {path: kind_of(path) for path in index.files if not scope.excludes(path)}
     cmake.read_all([path for path, kind in kinds.items() if kind == "cmake"], index, evidence)
-    index.include_dirs = evidence.include_dirs
+    index.include_dirs = evidence.include_dirs | (targets.include_dirs(config) if config else set())
     embedded: dict[Source, Truth] = {}
     sources: dict[Source, None] = {}
     for path, kind in kinds.items():
@@ -42,6 +45,7 @@ def take(scope: Scope, config: Config | None) -> Survey:
             embedded[jinja.source(path, index.text(path) or "")] = True
         elif (kind in ("source", "header") and wanted) or (kind is None and path in scope.named):
             sources.update(dict.fromkeys(filter(None, [index.source(path)])))
+    evidence.settle()
     configured = [
         Root(source, settings=settings)
         for path, settings in (targets.compiled(config) if config else ())
@@ -55,7 +59,9 @@ def take(scope: Scope, config: Config | None) -> Survey:
     known = {root.source for root in configured}
     roots = configured + [chooser.root(s) for s in usable if s.path in scope.named and s not in known]
     roots += list(chooser.choose(usable, roots))
+    for number, root in enumerate(roots):
+        if config and number >= len(configured):
+            roots[number] = root._replace(settings=targets.of_folder(config, root.source.path))
     roots = [root._replace(surely=root.surely and embedded.get(root.source, True) is True) for root in roots]
-    return Survey(
-        index, evidence, graph, roots, [source for source, live in embedded.items() if live is not False]
-    )
+    own = {name for name, component in COMPONENTS.items() if index.ending_in(component.header)}
+    return Survey(index, evidence, graph, roots, [source for source in usable if source.embedded], own)

@@ -30,8 +30,22 @@ def compiled(config: Config) -> Iterator[tuple[str, Settings]]:
                     yield str(path), _settings(root, target, words, folder)
 
 
+def include_dirs(config: Config) -> set[str]:
+    root = os.path.realpath(config.root)
+    return {os.path.normpath(os.path.join(root, name)) for t in config.targets for name in t.include_dirs}
+
+
+def of_folder(config: Config, path: str) -> Settings:
+    """For a file that no target lists: those of the CMake target that it lies in, if there is just one."""
+    root = Path(os.path.realpath(config.root))
+    around = [
+        t for t in config.targets if t.cmake and Path(path).is_relative_to(os.path.normpath(root / t.cmake))
+    ]
+    return _settings(root, around[0], [], root) if len(around) == 1 else Settings()
+
+
 def _settings(root: Path, target: Target, words: list[str], folder: Path) -> Settings:
-    include_dirs = [os.path.normpath(root / name) for name in target.include_dirs]
+    folders = [os.path.normpath(root / name) for name in target.include_dirs]
     defines: dict[str, Value] = {}
     flags = iter([*words, *(f"-D{define}" for define in target.defines), *target.flags])
     for flag in flags:
@@ -45,8 +59,8 @@ def _settings(root: Path, target: Target, words: list[str], folder: Path) -> Set
             name, equals, body = value.partition("=")
             defines[name] = option == "-D" and (body if equals else "1")
         elif (path := Path(os.path.normpath(folder / value))).is_relative_to(root):
-            include_dirs.append(str(path))
-    return Settings(tuple(include_dirs), tuple(defines.items()), tuple(target.archs or ()))
+            folders.append(str(path))
+    return Settings(tuple(folders), tuple(defines.items()), tuple(target.archs or ()))
 
 
 def _database(path: Path) -> list[tuple[Path, Path, list[str]]]:

@@ -8,6 +8,7 @@ from pathspec import GitIgnoreSpec
 
 from rocmenv import c_text
 
+IGNORE_FILE = ".rocmenvignore"
 _NEVER = {".git", ".hg", ".svn", ".direnv", "node_modules", "__pycache__"}
 _BUILT = {"CMakeCache.txt", "pyvenv.cfg", "conda-meta"}
 _TOPS = (".git", "rocmenv.toml")
@@ -84,5 +85,5 @@ def files(top: Path, unreadable: dict[str, str]) -> Iterator[str]:
             if entry.is_dir(follow_symlinks=False):
                 if entry.name not in _NEVER and not matches(rules, entry.path + os.sep):
                     pending.append((entry.path, rules))
-            elif os.path.isfile(entry.path) and not matches(rules, entry.path):
+            elif entry.name == IGNORE_FILE or (os.path.isfile(entry.path) and not matches(rules, entry.path)):
                 yield entry.path

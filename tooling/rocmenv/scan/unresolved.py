@@ -38,6 +38,7 @@ class Finder:
                 continue
             first = header.partition("/")[0]
             bases = self._folders.get(first, set()) if "/" in header and first not in _FOREIGN else set()
+            bases = {base for base in bases if self._is_searched(base, header)}
             ours = bool(bases) or (include.quoted and first not in _FOREIGN and self._may_be_ours(header))
             # An ignored file is not in the index, but it is there.
             if not ours or any(os.path.exists(os.path.join(base, header)) for base in bases):
@@ -55,6 +56,11 @@ class Finder:
                 file=source.path,
                 line=source.line(include.start),
             )
+
+    def _is_searched(self, base: str, header: str) -> bool:
+        """Whether `base` is where the header would be, and does not just hold a folder of the same name."""
+        on_path = os.path.basename(base).startswith("inc") or base in self.index.include_dirs
+        return on_path or os.path.isdir(os.path.join(base, os.path.dirname(header)))
 
     def _may_be_ours(self, header: str) -> bool:
         return not _C_LIBRARY.fullmatch(header) and not self._lacks_submodule

@@ -9,6 +9,7 @@ _VERBS = {
     *("platform", "backend", "target", "compiler", "support"),
 }
 _NEGATIONS = {"no", "not", "non", "disable", "disabled", "without", "skip"}
+_NVIDIA_GPU = re.compile(r"(?i)(?<![a-z])(sm_?\d{2,3}a?|ampere|hopper|blackwell)(?![a-z\d])")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
@@ -31,6 +32,11 @@ def switch(name: str) -> bool | None:
     if set(words) & _NEGATIONS or not set(tail) & _VERBS or not set(tail) & (_AMD | _OTHER):
         return None
     return of(" ".join(tail))
+
+
+def names_nvidia_gpu(name: str) -> bool:
+    """Such as HAS_SM80 or hopper/attention.cu."""
+    return bool(_NVIDIA_GPU.search(name))
 
 
 def of_path(relative: str) -> bool | None:

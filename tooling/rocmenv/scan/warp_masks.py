@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 
+from rocmenv.scan import words
 from rocmenv.scan.expression import Lookup, number, tokens
 from rocmenv.scan.site import Site
 
@@ -14,6 +15,7 @@ _CALL = re.compile(
 _NARROW = r"(?:std::)?u?int32_t|unsigned(?:\s+int)?|uint|int"
 _CAST = re.compile(rf"(?:static_cast<|\()?({_NARROW})[>)]?(?!\w).*")
 _CONSTANT = re.compile(r"const(?:expr)?\s[\w\s:]{1,60}+=")
+_AFTER_DECLARED = re.compile(r"\s*+[=,;){]")
 _NOT_TYPES = {"return", "else", "case", "define", "ifdef", "ifndef", "undef", "if", "elif", "defined"}
 _QUALIFIERS = {"const", "constexpr", "static", "inline", "volatile", "__device__", "__constant__", "register"}
 
@@ -25,17 +27,17 @@ def variable(name: str) -> str:
 
 def _is_narrow(text: str, lookup: Lookup, depth: int = 0) -> bool:
     """Whether the expression is known to have a 32-bit type."""
-    words = [word for word in tokens(text) if word not in ("(", ")", "~", "-")]
-    if not words or depth > 8:
+    parts = [word for word in tokens(text[:200]) if word not in ("(", ")", "~", "-")]
+    if not parts or depth > 8:
         return False
-    if len(words) > 1:
-        return bool(_CAST.fullmatch(text.replace(" ", "", 1))) and not {"long", "|", "&", "<<"} & set(words)
-    if (value := number(words[0])) is not None:
-        return "l" not in words[0].lower() and value < 1 << (31 if words[0].isdigit() else 32)
-    if words[0] in ("UINT_MAX", "UINT32_MAX"):
+    if len(parts) > 1:
+        return bool(_CAST.fullmatch(text.replace(" ", "", 1))) and not {"long", "|", "&", "<<"} & set(parts)
+    if (value := number(parts[0])) is not None:
+        return "l" not in parts[0].lower() and value < 1 << (31 if parts[0].isdigit() else 32)
+    if parts[0] in ("UINT_MAX", "UINT32_MAX"):
         return True
-    body = lookup(words[0])
-    body = body if isinstance(body, str) else lookup(variable(words[0]))
+    body = lookup(parts[0])
+    body = body if isinstance(body, str) else lookup(variable(parts[0]))
     return isinstance(body, str) and _is_narrow(body, lookup, depth + 1)
 
 
@@ -75,10 +77,9 @@ def find(code: str) -> Iterator[Site | tuple[int, str, str | bool]]:
         name = match[0][:-1].split()[-1]
         if ("mask" in name.lower() or "full" in name.lower()) and name not in variables:
             yield from _declaration(code, match.start() + match[0].rindex(name), name)
-    if variables:
-        for match in re.finditer(r"\b(\w++)\s*+[=,;){]", code):
-            if match[1] in variables:
-                yield from _declaration(code, match.start(), match[1])
+    for match in words.occurrences(code, variables):
+        if _AFTER_DECLARED.match(code, match.end()):
+            yield from _declaration(code, match.start(), match[0])
 
 
 def _declaration(code: str, start: int, name: str) -> Iterator[tuple[int, str, str | bool]]:

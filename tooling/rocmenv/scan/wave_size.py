@@ -2,6 +2,7 @@
 
 import functools
 import re
+import string
 from collections.abc import Iterator
 
 from rocmenv.gpu.archs import facts
@@ -9,17 +10,28 @@ from rocmenv.scan.expression import Lookup, tokens
 from rocmenv.scan.site import Site
 
 _MENTION = re.compile(r"[wW](?:arp|ARP|ave|AVE)\w*+")
-_SIZE_NAME = re.compile(r"(warp|wave|wavefront)(size|width)$|(threads|lanes)per(warp|wave|wavefront)$")
+_NAME_CHARACTERS = string.ascii_letters + string.digits + "_"
+_SIZE_NAMES = tuple(
+    form.format(wave)
+    for wave in ("warp", "wave", "wavefront")
+    for form in ("{}size", "{}width", "threadsper{}", "lanesper{}")
+)
+_SIGNS = ("constexpr", "static_assert", "__launch_bounds__", "__shared__", "<", "__AMDGCN")
+_TEST = re.compile(r"\s*+#\s*+(?:if|elif|undef)")
+_DEFINITION = re.compile(r"\b(?:define|const|constexpr|enum)\b")
+_ENDS_ARGUMENTS = re.compile(r"\s*+(?:,[\w\s,:]*+)?>(?!=)")
 _PARTIAL = re.compile(r"max|min|sub|half|logical|virtual|cuda|nv|cdna|rdna|gfx|32|64")
 _LITERAL = re.compile(r"[ \t]*+[={]?[ \t]*+\(?(32|64)[uU]?\)?[ \t]*+(?:[;}\n]|$)")
 _CONSTANT_BEFORE = re.compile(
-    r"\bconstexpr\s[^(=]*=[^=]|\bif\s+constexpr\s*\([^)]*$|\bstatic_assert\s*\(|\b__launch_bounds__\s*\([^)]*$"
-    r"|\b__shared__\s[^=]*\[[^\]]*$"
+    r"constexpr\s[^(=]*+=[^=]|constexpr\s*+\([^)]*+$|static_assert\s*+\(|__launch_bounds__\s*+\([^)]*+$"
+    r"|__shared__\s[^=]*\[[^\]]*+$"
 )
 _TEMPLATE_ARGUMENT = re.compile(r"\w<(?:[\w: ]+,)*\s*$")
-_OWN = re.compile(r"\b(?:int|unsigned|auto|size_t|u?int32_t|define)\s++warpSize\b")
+_OWN = re.compile(r"warpSize(?:(?<=int warpSize)|(?<=_t warpSize)|(?<=ned warpSize)|(?<=auto warpSize))\b")
 _LANE = re.compile(r"threadIdx\.x\s*+(?:%\s*+(32|64)|&\s*+(31|63|0x1[fF]|0x3[fF]))[uU]?\s*+;")
 _LANE_NAME = re.compile(r"\blane(?:_?id|_?idx)?\s*=\s*$", re.IGNORECASE)
+_CROSS_LANE = re.compile(r"__(?:shfl|ballot|builtin_amdgcn_(?:mfma|wmma|readlane|ds_b?permute|\w{3,6}_dpp))")
+_SHUFFLE_OF_32 = re.compile(r"__shfl\w*+\([^;]{0,200}?,\s*+32\s*+\)")
 _REMOVED = ("__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__")
 
 _FIX = "read warpSize at run time, or choose the constant by arch: 64 under `#ifdef __GFX9__`, otherwise 32"
@@ -52,20 +64,24 @@ def _is_undefined(name: str, lookup: Lookup) -> bool:
 def sites(code: str) -> Iterator[Site]:
     own = "warpSize" in code and _OWN.search(code)
     for match in _MENTION.finditer(code):
-        start, end = match.span()
-        while start and end - start < 80 and (code[start - 1].isalnum() or code[start - 1] == "_"):
-            start -= 1
-        name = code[start:end]
-        plain = name.replace("_", "").lower()
-        if not _SIZE_NAME.search(plain):
+        end = match.end()
+        # From the start of the statement. Nearly all mentions are plain arithmetic, and end here.
+        window = code[max(0, end - 200) : end]
+        window = window[max(window.rfind(";"), window.rfind("}")) + 1 :]
+        literal = _LITERAL.match(code, end)
+        if not literal and not any(map(window.__contains__, _SIGNS)):
             continue
-        window = code[max(0, start - 200) : start]
-        line = window.rpartition("\n")[2]
-        before = window[max(map(window.rfind, ";{}#")) + 1 :]
-        if before.rstrip().endswith((".", "->", "::")) or re.match(r"\s*#\s*(if|elif|undef)", line):
+        before = window.rstrip(_NAME_CHARACTERS)
+        name, line = window[len(before) :], before.rpartition("\n")[2]
+        start, plain = end - len(name), name.replace("_", "").lower()
+        if (
+            not plain.endswith(_SIZE_NAMES)
+            or before.rstrip().endswith((".", "->", "::"))
+            or _TEST.match(line)
+        ):
             continue
-        if literal := _LITERAL.match(code, end):
-            if not _PARTIAL.search(plain) and re.search(r"\b(define|const|constexpr|enum)\b", line):
+        if literal:
+            if not _PARTIAL.search(plain) and _DEFINITION.search(line):
                 yield _literal(start, name, int(literal[1]))
         elif name in _REMOVED:
             when = functools.partial(_is_undefined, name)
@@ -77,12 +93,25 @@ def sites(code: str) -> Iterator[Site]:
             message = f"{subject} is not a compile-time constant since ROCm 7"
             when = functools.partial(_is_warp_size, name)
             yield Site(start, "wave-size", message, _FIX, when=when, names=(name,))
-    for match in _LANE.finditer(code):
-        if _LANE_NAME.search(code[max(0, match.start() - 40) : match.start()]):
-            yield _literal(match.start(), "this lane index", int(match[1] or int(match[2], 0) + 1))
+    yield from _lane_indices(code)
+
+
+def _lane_indices(code: str) -> Iterator[Site]:
+    """A lane index matters only if lanes talk to each other, and not if shuffles are told their width."""
+    matches = list(_LANE.finditer(code))
+    if not matches or not _CROSS_LANE.search(code):
+        return
+    logical = _SHUFFLE_OF_32.search(code)
+    for match in matches:
+        lanes = int(match[1] or int(match[2], 0) + 1)
+        if _LANE_NAME.search(code[max(0, match.start() - 40) : match.start()]) and not (
+            logical and lanes == 32
+        ):
+            yield _literal(match.start(), "this lane index", lanes)
 
 
 def _needs_constant(before: str, after: str) -> bool:
-    if "<" in before and after.lstrip().startswith((">", ",")) and _TEMPLATE_ARGUMENT.search(before):
-        return after.lstrip().startswith(">") or bool(re.match(r"[\w\s,:]*>", after))
+    before = before[max(before.rfind("{"), before.rfind("#")) + 1 :]
+    if _ENDS_ARGUMENTS.match(after) and _TEMPLATE_ARGUMENT.search(before):
+        return True
     return bool(_CONSTANT_BEFORE.search(before + " "))
