@@ -167,7 +167,7 @@ def _assign(name: str, words: list[str], scope: _Scope, live: Truth) -> None:
     variables = scope.variables
     if name == "set":
         values = words[1 : words.index("CACHE")] if "CACHE" in words else words[1:]
-        variables[words[0]] = values if live else list(dict.fromkeys(variables.get(words[0], []) + values))
+        variables[words[0]] = list(dict.fromkeys(values if live else variables.get(words[0], []) + values))
     elif name == "list" and len(words) > 2:
         action, variable, *values = words
         before = variables.get(variable, [])

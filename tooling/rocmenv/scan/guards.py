@@ -8,9 +8,16 @@ from pathlib import Path
 
 from rocmenv import include_guards
 from rocmenv.findings import Finding
+from rocmenv.scan import silence
 from rocmenv.scan.reach import Reach
 from rocmenv.scan.roots import Graph
 from rocmenv.scan.source import Source
+
+
+def _is_silenced(header: Source) -> bool:
+    """The comment may stand in any of the headers, not only in the one that the finding points at."""
+    assert header.guard
+    return silence.by_comment("guard-collision", header.text.split("\n"), header.line(header.guard.start))
 
 
 def findings(headers: Iterable[Source], graph: Graph, reach: Reach) -> Iterator[Finding]:
@@ -19,7 +26,8 @@ def findings(headers: Iterable[Source], graph: Graph, reach: Reach) -> Iterator[
         if header.guard:
             groups.setdefault(header.guard.name, []).append(header)
     for group in groups.values():
-        paths = sorted(Path(header.path) for header in group) if len(group) > 1 else []
+        group = [header for header in group if len(group) > 1 and not _is_silenced(header)]
+        paths = sorted(Path(header.path) for header in group)
         for finding in include_guards.collisions(paths):
             roots = [reach.sources.get(header, 0) for header in group]
             meet = sum(roots) != functools.reduce(operator.or_, roots)

@@ -16,7 +16,8 @@ from rocmenv.scan.kinds import kind_of
 from rocmenv.scan.passes import Passes
 from rocmenv.scan.scope import Scope
 
-DEFAULT_ARCHS = ["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200"]
+# One of each current family. Every component supports them, so an arch that nobody asked for raises less.
+DEFAULT_ARCHS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1200"]
 
 
 class ScanReport(Report):
@@ -111,7 +112,7 @@ def _findings(
             yield from judge.include_findings(source, include, hipified, live, passes, compat)
     finder = unresolved.Finder(found.index, str(scope.top))
     for source in found.embedded:
-        yield from finder.findings(source) if wanted(source.path) else ()
+        yield from finder.findings(source) if wanted(source.path) and scope.in_project(source.path) else ()
     headers = [source for source in found.graph.included if not source.embedded and wanted(source.path)]
     yield from guards.findings(headers, found.graph, reached)
 

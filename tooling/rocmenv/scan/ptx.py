@@ -11,11 +11,15 @@ _ESCAPE = re.compile(r"\\[nt\n]")
 _COMMENT = re.compile(r"(?://|/\*)[^\n]*+")
 
 # PTX joins an opcode and its modifiers with dots. So do RISC-V and others: a type or state space must show.
-_INSTRUCTION = re.compile(r"(?:^|(?<=[\n;{(\"]))[ \t]*+(?:@!?%?\w++[ \t]++)?(\.?[a-z]\w*+(?:\.[\w:]++)*+)")
+_INSTRUCTION = re.compile(
+    r"(?:^|(?<=[\n;{(\"]))[ \t]*+(?:@!?%?\w++[ \t]++)?(\.?[a-z]\w*+(?:\.[\w:]++)*+)(:)?"
+)
 _MODIFIER = re.compile(
     r"[bsuf](8|16|32|64|128)(x2)?|bf16(x2)?|tf32|pred|global|shared(::\w+)?|a?sync|aligned|approx|uni|cta|gl"
 )
-_UNTYPED = re.compile(r"(bar|barrier|griddepcontrol|mbarrier|membar)\.|fence\.(proxy|sc|acq|mbarrier)")
+_UNTYPED = re.compile(
+    r"(bar|barrier|griddepcontrol|mbarrier|membar|tcgen05)\.|fence\.(proxy|sc|acq|mbarrier)"
+)
 _BARE = ("trap", "exit", "brkpt")
 _OTHERS = re.compile(r"(?:[vs]|ds|flat|global|buffer)_\w+|v(mov|add|sub|mul|cvt|ld\d?|st\d?|ml[as]|fma|dup)")
 
@@ -24,22 +28,19 @@ _FIX = "put it under `#ifdef __CUDA_ARCH__`, with plain C++ or a HIP intrinsic i
 
 def instruction(assembly: str) -> str | None:
     """The first instruction in `assembly`, if it is PTX."""
-    declared = None
+    names = [match[1][:80] for match in _INSTRUCTION.finditer(_COMMENT.sub("", assembly)) if not match[2]]
+    # In AMD's assembly a semicolon starts a comment, and 32-bit ARM writes types as PTX does.
+    if any(_OTHERS.fullmatch(name.partition(".")[0]) for name in names):
+        return None
+    declared = ".reg" if any(name.startswith(".reg") for name in names) else None
+    return next((name for name in names if _is_ptx(name, assembly)), declared)
+
+
+def _is_ptx(name: str, assembly: str) -> bool:
+    opcode, *modifiers = name.split(".")
     # `asm("llvm.amdgcn...")` after a declaration names a symbol.
-    for match in _INSTRUCTION.finditer(_COMMENT.sub("", assembly)):
-        name = match[1][:80]
-        opcode, *modifiers = name.lstrip(".").split(".")
-        if _OTHERS.fullmatch(opcode):
-            # In AMD's assembly a semicolon starts a comment. 32-bit ARM writes types as PTX does.
-            return None
-        if name.startswith(".reg"):
-            declared = ".reg"
-        elif name[0] != "." and opcode != "llvm" and _is_ptx(name, modifiers, assembly):
-            return name
-    return declared
-
-
-def _is_ptx(name: str, modifiers: list[str], assembly: str) -> bool:
+    if opcode in ("", "llvm"):
+        return False
     if not modifiers:
         return name in _BARE and f"{name};" in assembly[:200]
     return any(map(_MODIFIER.fullmatch, modifiers)) or bool(_UNTYPED.match(name))

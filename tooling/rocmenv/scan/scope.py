@@ -47,6 +47,9 @@ class Scope:
         top = next((top for top in self._tops if path.startswith(top)), None)
         return path[len(top) :].replace(os.sep, "/") if top else os.path.basename(path)
 
+    def in_project(self, path: str) -> bool:
+        return path.startswith(tuple(self._tops))
+
     def excludes(self, path: str) -> bool:
         return tree.matches(self._ignored, path) or any(
             tree.matches((rule,), path) for rule in self._excluded

@@ -1,6 +1,7 @@
 """Lists a project's files as git would, without git."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,7 +13,6 @@ IGNORE_FILE = ".rocmenvignore"
 _NEVER = {".git", ".hg", ".svn", ".direnv", "node_modules", "__pycache__"}
 _BUILT = {"CMakeCache.txt", "pyvenv.cfg", "conda-meta"}
 _TOPS = (".git", "rocmenv.toml")
-_BUILD_FILES = ("CMakeLists.txt", "setup.py", "pyproject.toml", "Makefile")
 
 Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 """Patterns with the folder that they are relative to, outermost first."""
@@ -23,9 +23,9 @@ def top_of(path: Path, here: Path) -> Path | None:
     for folder in (path, *path.parents):
         if any(os.path.exists(folder / name) for name in _TOPS):
             return folder
-    if path.is_relative_to(here) and any(os.path.isfile(here / name) for name in _BUILD_FILES):
-        return here
-    return None
+    # A home or temporary folder holds everything else too.
+    crowded = {here.anchor, *map(os.path.realpath, (os.path.expanduser("~"), tempfile.gettempdir()))}
+    return here if path.is_relative_to(here) and str(here) not in crowded else None
 
 
 def patterns(lines: Iterable[str]) -> GitIgnoreSpec:
