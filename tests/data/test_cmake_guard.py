@@ -71,8 +71,10 @@ def test_a_complete_rocwmma_passes_where_it_supports_the_arch(shell, complete_ro
 
 def test_libraries_and_templates_are_really_used(enter):
     project = enter("hipcub", "rocblas")
-    run = configure(project, "rocmenv_require(hipcub rocblas)", "-DGPU_TARGETS=gfx1100", languages="CXX")
-    assert run.succeeded().stdout.count("- works") == 2
+    run = configure(
+        project, "rocmenv_require(hipcub rocprim rocblas)", "-DGPU_TARGETS=gfx1100", languages="CXX"
+    )
+    assert run.succeeded().stdout.count("- works") == 3
 
 
 def test_neither_a_failure_nor_a_pass_outlives_its_cause(shell):

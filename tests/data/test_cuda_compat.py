@@ -18,16 +18,37 @@ NUMBERS = [name for name in NAMES if name not in HALVES]
 DEVICE = ["-x", "hip", "--offload-arch=gfx1200", "--cuda-device-only", "-O3", "-c"]
 
 VALUES = {
-    **{"INF": math.inf, "NEG_ZERO": -0.0, "ZERO": 0.0, "ONE": 1.0, "THIRD": 1 / 3, "TWOTHIRD": 2 / 3},
-    **{"PI": math.pi, "PIO2": math.pi / 2, "PIO4": math.pi / 4, "3PIO4": 3 * math.pi / 4},
-    **{"2_OVER_PI": 2 / math.pi, "SQRT_TWO": math.sqrt(2), "SQRT_HALF": math.sqrt(0.5)},
-    **{"SQRT_2PI": math.sqrt(2 * math.pi), "SQRT_PIO2": math.sqrt(math.pi / 2)},
+    "INF": math.inf,
+    "NEG_ZERO": -0.0,
+    "ZERO": 0.0,
+    "ONE": 1.0,
+    "THIRD": 1 / 3,
+    "TWOTHIRD": 2 / 3,
+    "PI": math.pi,
+    "PIO2": math.pi / 2,
+    "PIO4": math.pi / 4,
+    "3PIO4": 3 * math.pi / 4,
+    "2_OVER_PI": 2 / math.pi,
+    "SQRT_TWO": math.sqrt(2),
+    "SQRT_HALF": math.sqrt(0.5),
+    "SQRT_2PI": math.sqrt(2 * math.pi),
+    "SQRT_PIO2": math.sqrt(math.pi / 2),
     **dict.fromkeys(["SQRT_2OPI", "SQRT_2_OVER_PI"], math.sqrt(2 / math.pi)),
-    **{"L2E": math.log2(math.e), "L2T": math.log2(10), "LG2": math.log10(2), "LGE": math.log10(math.e)},
-    **{"LN2": math.log(2), "LNT": math.log(10), "LNPI": math.log(math.pi)},
-    **{"MIN_DENORM": math.ulp(0.0), "MIN_DENORM_F": 2.0**-149, "DBL2INT_CVT": 2.0**52 + 2.0**51},
+    "L2E": math.log2(math.e),
+    "L2T": math.log2(10),
+    "LG2": math.log10(2),
+    "LGE": math.log10(math.e),
+    "LN2": math.log(2),
+    "LNT": math.log(10),
+    "LNPI": math.log(math.pi),
+    "MIN_DENORM": math.ulp(0.0),
+    "MIN_DENORM_F": 2.0**-149,
+    "DBL2INT_CVT": 2.0**52 + 2.0**51,
     **dict.fromkeys(["MAX_NORMAL_F", "NORM_HUGE_F"], (2 - 2.0**-23) * 2.0**127),
-    **{"TRIG_PLOSS": 2.0**31, "TRIG_PLOSS_F": 105615, "REMQUO_BITS_F": 3, "REMQUO_MASK_F": 7},
+    "TRIG_PLOSS": 2.0**31,
+    "TRIG_PLOSS_F": 105615,
+    "REMQUO_BITS_F": 3,
+    "REMQUO_MASK_F": 7,
 }
 
 
@@ -47,9 +68,17 @@ def exact(name):
     # sin(x) is pi - x, this near pi.
     pi, two, ten = Decimal(math.pi) + Decimal(math.sin(math.pi)), Decimal(2), Decimal(10)
     return {
-        **{"PI": pi, "PIO2": pi / 2, "PIO4": pi / 4, "SQRT_2PI": (2 * pi).sqrt(), "SQRT_PIO2": (pi / 2).sqrt()},
-        **{"SQRT_HALF": 1 / two.sqrt(), "L2E": 1 / two.ln(), "LG2": two.log10(), "LGE": 1 / ten.ln()},
-        **{"LN2": two.ln(), "LNT": ten.ln()},
+        "PI": pi,
+        "PIO2": pi / 2,
+        "PIO4": pi / 4,
+        "SQRT_2PI": (2 * pi).sqrt(),
+        "SQRT_PIO2": (pi / 2).sqrt(),
+        "SQRT_HALF": 1 / two.sqrt(),
+        "L2E": 1 / two.ln(),
+        "LG2": two.log10(),
+        "LGE": 1 / ten.ln(),
+        "LN2": two.ln(),
+        "LNT": ten.ln(),
     }[name]
 
 
@@ -71,7 +100,9 @@ def test_the_values_are_pythons(compat):
         elif "_LO" in name:
             with localcontext(prec=50):
                 rest = exact(name.partition("_LO")[0]) - Decimal(values[name.replace("_LO", "_HI")])
-            assert value == pytest.approx(float(rest), rel=1e-7 if name.endswith("_F") else 1e-13, abs=0), name
+            assert value == pytest.approx(float(rest), rel=1e-7 if name.endswith("_F") else 1e-13, abs=0), (
+                name
+            )
         else:
             want = single(expected(name)) if name.endswith("_F") else expected(name)
             # Python's own arithmetic may be a unit off in the last place of a double.
@@ -94,7 +125,8 @@ def test_every_constant_works_in_host_and_device_code(compat):
         f"__host__ __device__ void fill(double* v) {{ constexpr double all[] = {{{numbers}}};\n"
         f"  {halves}for (double one : all) *v++ = one; }}\n"
         "__global__ void on_device(double* v) { fill(v); }\n"
-        f'int main() {{ double v[200]; fill(v); for (int i = 0; i < {len(HALVES)}; i++) printf("%a ", v[i]); }}\n',
+        f'int main() {{ double v[200]; fill(v); for (int i = 0; i < {len(HALVES)}; i++) printf("%a '
+        '", v[i]); }\n',
     )
     compat.run("hipcc", "--offload-arch=gfx1100", "-Wall", "-Werror", "all.hip", "-o", "all").succeeded()
     got = [float.fromhex(word) for word in compat.run("./all").succeeded().stdout.split()]
@@ -113,4 +145,7 @@ def test_only_a_shell_with_cuda_compat_has_it(enter):
 def test_a_real_header_wins_wherever_it_is_on_the_path(compat, compiler, flags):
     compat.write("own/math_constants.h", "#define CUDART_PI_F 3\n")
     compat.write("use.cpp", "#include <math_constants.h>\nCUDART_PI_F CUDART_INF_F\n")
-    assert compat.run(compiler, "-E", "-P", *flags, "use.cpp").succeeded().stdout.split() == ["3", "CUDART_INF_F"]
+    assert compat.run(compiler, "-E", "-P", *flags, "use.cpp").succeeded().stdout.split() == [
+        "3",
+        "CUDART_INF_F",
+    ]

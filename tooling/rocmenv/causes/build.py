@@ -83,7 +83,10 @@ def _findings(sightings: list[Sighting], log: str, cwd: Path, sources: Sequence[
     entered = [cwd / folder for folder in dict.fromkeys(_ENTERED.findall(log))]
     folders = [*filter(os.path.isdir, sources), *entered, cwd]
     findings = []
+    placed = {sighting.cause for sighting in sightings if sighting.place}
     for sighting in sightings:
+        if sighting.place is None and sighting.cause in placed:
+            continue
         sighting = _builtin_in_source(sighting, [cwd / source for source in sources])
         cause, place = sighting.cause, sighting.place
         finding = Finding(code=cause.code, severity=cause.severity, message=cause.message, fix=cause.fix)

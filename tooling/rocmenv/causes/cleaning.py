@@ -15,7 +15,9 @@ _PREFIXES = (
     r" {0,12}(?:[A-Za-z][\w.+-]{0,80})?>(?: |$)",  # Nix
     r" {0,4}\d{1,3}>",  # MSBuild
     r"##\[(?:error|warning)\]",
-    r"\[rank\d{1,5}\]: ?",
+    r"\[[A-Za-z][\w.:-]{0,40}\]:? ",  # a sub-project, a rank
+    r"\d{1,4}: ",  # CTest
+    r"[a-z][\w.-]{0,60}[-_]\d{1,3} {1,40}\| ",  # Docker Compose
     r"\([\w ]{1,40} pid=\d{1,9}\) ",
     r" {0,4}cargo:warning=",
     r"E {3}",  # pytest

@@ -8,7 +8,7 @@ from itertools import islice
 _KIND = re.compile(r"(?::(\d{1,9})(?::\d{1,9})?|\((\d{1,9})(?:,\d{1,9})?\) ?): +(?=\S)")
 _SEVERITY = re.compile(r"(?:fatal )?(error|warning|note|remark)(?: C\d+)?: ?|(?=(?:recursively )?required )")
 _INCLUDED = re.compile(r" *(In file included)? from (.{1,1000}?):(\d{1,9})(?::\d{1,9})?[:,]$")
-_SOURCE = re.compile(r" *(\d{1,9}) \|(?: (.*))?$")
+_SOURCE = re.compile(r" *(\d{1,9}) ?\|(?: (.*))?$")
 _CARET = re.compile(r"[ ~]*\^[ ~]*$")
 _END = re.compile(r"\d+ (?:warning|error)s? .{0,30}generated|FAILED: |compilation terminated")
 _TRAIL = re.compile(r"requested here|required (?:from|here)|in instantiation of|called by|while substituting")
@@ -103,6 +103,7 @@ def _quoting(message: Message, source: str) -> Message:
 def _lead_up(message: Message, before: Iterator[str]) -> list[Place]:
     """GCC's instantiations, then the includes. Compilers do not repeat these for a file's next message."""
     requests, includes, from_gcc = list[Place](), list[Place](), False
+    below = ""
     for line in before:
         if included := _INCLUDED.match(line):
             includes.append(Place(included[2], int(included[3])))
@@ -111,11 +112,13 @@ def _lead_up(message: Message, before: Iterator[str]) -> list[Place]:
                 break
         elif other := parse_message(line):
             if other.text.startswith(("required ", "recursively ")) and not includes:
-                requests.insert(0, other.place)
+                quoted = _SOURCE.match(below)
+                requests.insert(0, _quoting(other, quoted[2] or "").place if quoted else other.place)
             elif includes or (other.severity != "note" and other.place.file != message.place.file):
                 break
         elif _END.match(line.lstrip()):
             break
+        below = line
     return requests + (includes[::-1] if from_gcc else includes)
 
 

@@ -9,7 +9,7 @@ from rocmenv.causes.scene import Scene
 from rocmenv.causes.search import Window
 
 _ERRORS = {
-    "rror": r"rror(?:(?<=\berror)|(?<=Error))(?: [A-Z]{1,3}\d{1,5})?:|rror(?<=CMake Error)",
+    "rror": r"rror(?:(?<=\berror)|(?<=Error))(?: [A-Z]{1,3}\d{1,5})?: *\S|rror(?<=CMake Error)",
     "ERROR": r"ERROR:",
     "undefined reference to ": r"undefined reference to ",
     "multiple definition of ": r"multiple definition of ",

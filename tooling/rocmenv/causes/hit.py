@@ -15,7 +15,10 @@ BEHIND, AHEAD = 16_000, 48_000
 ARCH = r"gfx(?:\d{1,2}(?:-\d)?-generic|\d{2,3}[0-9a-f])(?::(?:sramecc|xnack)[+-]){0,2}"
 
 _LONGEST_LINE, _MOST_LINES, _LONGEST_EXCERPT = 2000, 80, 400
-_SUMMARY = re.compile(rf"generated when compiling for (?:({ARCH})|host)|FAILED: ")
+_SUMMARY = re.compile(
+    rf"(?P<kind>error|warning)s? generated(?: when compiling for (?P<arch>{ARCH}))?"
+    r"|FAILED: |compilation terminated|: \*\*\* \["
+)
 _CRASHED = re.compile(rf"(?:-target-cpu\"? \"?|-mcpu=|diagnostic msg: [^\n]{{0,300}}-)({ARCH})")
 
 
@@ -93,10 +96,12 @@ class Hit:
     @property
     def compiled_for(self) -> list[str]:
         """The arch of the compile that printed this line, if the log says."""
+        if "error in backend" in self.line or "PLEASE submit" in self.line:
+            crashed = _CRASHED.search(self._text, self._at, self._at + BEHIND)
+            return [crashed[1]] if crashed else []
         if self.file:
-            found = _SUMMARY.search(self._text, self._at, self._at + AHEAD)
-        elif "error in backend" in self.line or "PLEASE submit" in self.line:
-            found = _CRASHED.search(self._text, self._at, self._at + BEHIND)
-        else:
-            return []
-        return [found[1]] if found and found[1] else []
+            for summary in _SUMMARY.finditer(self._text, self._at, self._at + AHEAD):
+                # A compile that had only warnings is another job's, if this line is an error.
+                if summary["kind"] != "warning" or self.diagnostic.severity != "error":
+                    return [summary["arch"]] if summary["arch"] else []
+        return []

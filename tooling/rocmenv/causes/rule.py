@@ -31,4 +31,4 @@ class Rule:
     verdict: Cause | Judge
     """A judge may look at the lines around, and decline."""
     needs: str = ""
-    """Text that must follow soon, where the pattern alone matches many unrelated errors."""
+    """Text that must be near, where the pattern alone matches many unrelated errors."""

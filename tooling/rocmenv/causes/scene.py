@@ -57,7 +57,15 @@ class Scene:
     def is_users(self, file: str) -> bool:
         """Whether `file` is the user's to edit, and not ROCm's, the system's or the compiler's."""
         path = _normal(file)
-        return not (path.startswith("<") or self._is_installed(path) or self.component_of(file))
+        # <inline asm>, <built-in> and Triton's assembler are no files.
+        return not (
+            path.startswith(("<", "triton-amdgpu-")) or self._is_installed(path) or self.component_of(file)
+        )
+
+    def has_library(self, name: str) -> bool:
+        toolchain = self.advice.toolchain
+        folders = toolchain.lib_dirs if self.cwd and toolchain else ()
+        return any((folder / f"lib{name}.so").exists() for folder in folders)
 
     def has_header(self, header: str) -> bool:
         """Whether the ROCm that made the log is known to have `header`."""

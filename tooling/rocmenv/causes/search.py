@@ -66,14 +66,15 @@ class _Watch:
     rule: Rule
     repeats: int = _REPEATS
     news: int = _NEWS
-    known: set[str] = field(default_factory=set)
+    seen: set[str] = field(default_factory=set)
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         return re.compile(self.rule.pattern, re.MULTILINE)
 
-    def _matches(self, window: Window, cue_at: int) -> Iterator[re.Match[str]]:
+    def _matches(self, window: Window) -> Iterator[re.Match[str]]:
         text, done, span = window.text, window.start, _REACH
+        cue_at = text.find(self.rule.cue, done, window.end + _REACH)
         while cue_at >= 0:
             start, end = max(done, cue_at - _REACH), min(cue_at + span, window.end)
             for match in self._pattern.finditer(text, start, end + _REACH):
@@ -86,28 +87,33 @@ class _Watch:
             # Where the cue is everywhere, longer strides cost less.
             span = span * 2 if cue_at - end < _REACH else _REACH
 
-    def causes(self, window: Window, cue_at: int, scene: Scene) -> Iterator[tuple[Hit, Cause]]:
-        rule, text = self.rule, window.text
+    def _chosen(self, window: Window) -> Iterator[re.Match[str]]:
+        """The matches that there is time for, and always the last: a log ends with what stopped it."""
+        needs, text, passed_over = self.rule.needs, window.text, None
         self.news += _NEWS_PER_PIECE
-        if rule.needs and rule.needs not in text:
-            return
-        for match in self._matches(window, cue_at):
-            repeat = match[0] in self.known
-            if repeat and not self.repeats:
+        for match in self._matches(window):
+            if needs and text.find(needs, max(match.start() - _REACH, 0), match.end() + _SOON) < 0:
                 continue
-            if rule.needs and text.find(rule.needs, match.start(), match.end() + _SOON) < 0:
-                continue
-            if repeat:
-                self.repeats -= 1
-            elif self.news:
+            passed_over = None
+            if self.news and match[0] not in self.seen:
                 self.news -= 1
+                self.seen.add(match[0])
+                yield match
+            elif self.repeats:
+                self.repeats -= 1
+                yield match
             else:
-                return
+                passed_over = match
+        if passed_over:
+            yield passed_over
+
+    def causes(self, window: Window, scene: Scene) -> Iterator[tuple[Hit, Cause]]:
+        verdict = self.rule.verdict
+        for match in self._chosen(window):
             hit = Hit(match, scene)
-            if is_quoted_source(hit.line):
-                continue
-            if cause := rule.verdict if isinstance(rule.verdict, Cause) else rule.verdict(hit):
-                self.known.add(match[0])
+            if not is_quoted_source(hit.line) and (
+                cause := verdict if isinstance(verdict, Cause) else verdict(hit)
+            ):
                 yield hit, cause
 
 
@@ -116,15 +122,15 @@ class Search:
         self._scene = scene
         self._by_cue: dict[str, list[_Watch]] = {}
         for rule in rules:
-            self._by_cue.setdefault(rule.cue, []).append(_Watch(rule))
+            self._by_cue.setdefault(rule.needs or rule.cue, []).append(_Watch(rule))
 
     def sightings(self, window: Window) -> Iterator[Sighting]:
         """What the rules find in the next window of the log, in the log's order."""
         found: list[tuple[Hit, Cause]] = []
         for cue, watches in self._by_cue.items():
-            if (cue_at := window.text.find(cue, window.start, window.end + _REACH)) >= 0:
+            if window.text.find(cue, max(window.start - _REACH, 0), window.end + _REACH + _SOON) >= 0:
                 for watch in watches:
-                    found += watch.causes(window, cue_at, self._scene)
+                    found += watch.causes(window, self._scene)
         line, counted = window.line, window.start
         for hit, cause in sorted(found, key=lambda pair: pair[0].match.start()):
             line, counted = line + window.text.count("\n", counted, hit.match.start()), hit.match.start()

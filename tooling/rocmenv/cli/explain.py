@@ -5,9 +5,9 @@ import click
 from rocmenv.cli import options
 from rocmenv.cli.output import finish, say, show_findings, wrapped
 from rocmenv.explain import reader
-from rocmenv.explain.advice import advice_here
 from rocmenv.explain.job import ExplainReport, explain
 from rocmenv.text import counted, printable
+from rocmenv.toolchain.advice import Advice
 
 
 @click.command()
@@ -28,7 +28,7 @@ def command(log: str, as_json: bool) -> int:
     with reader.opened(log) as stream:
         if stream.isatty():
             say("Paste the log, then press Ctrl-D (on Windows: Ctrl-Z, Enter).", err=True)
-        report = explain(reader.chunks(stream, name), name, advice_here())
+        report = explain(reader.chunks(stream, name), name, Advice())
     finish(report, _show, as_json=as_json)
     return 0
 

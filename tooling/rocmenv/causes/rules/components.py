@@ -31,7 +31,8 @@ def unsupported(name: str) -> Cause:
 def _library(hit: Hit) -> Cause | None:
     name = hit["name"]
     if owner := owner_of_library(name):
-        return missing(owner.name, hit.advice)
+        # With the library there, the linker was not told where to look.
+        return None if hit.scene.has_library(name) else missing(owner.name, hit.advice)
     return NO_HIP_RUNTIME if name in ("amdhip64", "hiprtc") else NO_STDLIB
 
 

@@ -63,13 +63,20 @@ def _constraint(hit: Hit) -> Cause | None:
 
 def _warp_size(hit: Hit) -> Cause | None:
     found = hit.diagnostic
-    if found.severity == "warning":
+    if found.severity in ("warning", "note"):
         return None
     # "declared here" would show warpSize for a constant that only depends on the faulty one.
     notes = [note for note in found.notes if "declared here" not in note.text]
     texts = [hit.line, *(f"{note.text} {note.place.source}" for note in notes)]
     texts.append(found.place.source if found.place and found.place.source else hit.onward(1))
     return _WARP_SIZE if re.search(r"(?<![\w.>])warpSize\b", " ".join(texts)) else None
+
+
+def _template_argument(hit: Hit) -> Cause | None:
+    found = hit.diagnostic
+    refused = any("invalid explicitly-specified argument" in note.text for note in found.notes)
+    source = (found.place and found.place.source) or ""
+    return _WARP_SIZE if refused and re.search(r"<[^<>]{0,200}(?<![\w.])warpSize\b", source) else None
 
 
 def _wave_macro(hit: Hit) -> Cause:
@@ -137,10 +144,6 @@ MACRO_RULES = [
 ]
 
 _CONSTRAINT = r"constraint '[=+&]{0,2}(?P<letter>[fdlh])'"
-_NOT_CONSTANT = (
-    r"constant expression|variable.length array|no matching function for call|must have a constant size"
-    r"|attribute requires|dynamic initialization is not supported|not implicitly convertible"
-)
 
 RULES = [
     Rule("constraint '", rf"invalid (?:in|out)put {_CONSTRAINT} in asm", _constraint),
@@ -150,9 +153,7 @@ RULES = [
     ),
     Rule("error: invalid ", r"error: invalid % escape in inline assembly", _if_ptx),
     Rule(
-        "<inline asm>",
-        r"error: (?:unknown directive|unexpected token|invalid operand|unknown token)",
-        _if_ptx,
+        "error: un", r"error: un(?:known directive|expected token|known token)", _if_ptx, needs="<inline asm>"
     ),
     Rule(
         "instruction not supported on this GPU",
@@ -160,7 +161,10 @@ RULES = [
         _FOREIGN_INSTRUCTION,
     ),
     Rule("The mask must be a 64-bit integer", r"The mask must be a 64-bit integer", _WARP_MASK),
-    Rule("warpSize", r"error: .{0,300}?(?:" + _NOT_CONSTANT + ")", _warp_size, needs="warpSize"),
+    Rule("constant expression", r"constant expression", _warp_size, needs="warpSize"),
+    Rule("length array", r"length array", _warp_size, needs="warpSize"),
+    Rule("an integer constant", r"to be an integer constant", _warp_size, needs="warpSize"),
+    Rule("no matching function", r"no matching function for call", _template_argument, needs="warpSize"),
     Rule("'__AMDGCN_WAVEFRONT_SIZE", r"undeclared identifier '__AMDGCN_WAVEFRONT_SIZE(?:__)?'", _wave_macro),
     Rule("needs target feature", r"'(?P<name>__builtin_amdgcn_\w{1,100})' needs target feature", _builtin),
     Rule(

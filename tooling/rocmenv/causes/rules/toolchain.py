@@ -5,7 +5,7 @@ import re
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.errors import UserError
-from rocmenv.gpu.archs import parse_archs, unknown_arch
+from rocmenv.gpu.archs import facts, parse_archs, unknown_arch
 from rocmenv.spelling import split_names
 
 NO_HIP_RUNTIME = Cause(
@@ -101,8 +101,9 @@ def unknown_arch_named(name: str) -> Cause:
         return Cause(code, error.message, error.fix or "")
     if archs != [name]:
         return Cause(code, f'"{name}" is not how the compiler spells an arch', f'write "{"".join(archs)}"')
-    nearest = unknown_arch(name).fix or ""
-    fix = "use a newer ROCm" if f'"{name}"' in nearest else f"use a ROCm that has it, or {nearest}"
+    fix = "use a ROCm release that has it"
+    if facts(name) is None:
+        fix = f"{unknown_arch(name).fix}; otherwise, {fix}"
     return Cause(
         code, "this compiler does not know the arch: it is too new, or was removed", fix, archs=(name,)
     )
@@ -182,7 +183,7 @@ def fixed_path(path: str) -> Cause:
     )
 
 
-_OPT_ROCM = r"(?P<path>/opt/rocm[\w./+-]{0,200})"
+_OPT_ROCM = r"(?P<path>/opt/rocm(?<![\w./+-]/opt/rocm)[\w./+-]{0,200})"
 _UNKNOWN_COMMAND = "is not recognized"
 
 RULES = [

@@ -1,5 +1,5 @@
 # Fails the configure step when a ROCm component that the build needs is missing or does not build.
-# From rocmenv; `rocmenv cmake-guard` copies it. It needs CMake 3.19, and neither Nix nor Python.
+# From rocmenv; `rocmenv cmake-guard` copies it. It needs CMake 3.20, and neither Nix nor Python.
 #
 #   rocmenv_require([component...] [ARCHS glob...] [ARCH_VARIABLE name] [INCLUDE_DIRS dir...])
 #
@@ -9,11 +9,11 @@
 #   INCLUDE_DIRS   where else the project's targets find the components' headers
 
 include_guard(GLOBAL)
-if(CMAKE_VERSION VERSION_LESS 3.19)
-  message(FATAL_ERROR "rocmenv_require needs CMake 3.19 or later")
+if(CMAKE_VERSION VERSION_LESS 3.20)
+  message(FATAL_ERROR "rocmenv_require needs CMake 3.20 or later")
 endif()
 cmake_policy(PUSH)
-cmake_policy(VERSION 3.19...3.31)
+cmake_policy(VERSION 3.20...3.31)
 
 # name | header | library | Debian's package | AMD's package | a function of the library, or a type
 set_property(GLOBAL PROPERTY _rocmenv_components
@@ -205,7 +205,8 @@ endfunction()
 # Compiles and links `code` for `archs`. Sets `errors`, to nothing if that worked, and `output`.
 function(_rocmenv_build name code archs)
   set(stem "${CMAKE_BINARY_DIR}/CMakeFiles/rocmenv/${name}")
-  file(WRITE "${stem}.hip" "#include <hip/hip_runtime.h>\n${code}\n")
+  # rocPRIM calls memset, and leaves it to its user to declare it.
+  file(WRITE "${stem}.hip" "#include <cstring>\n#include <hip/hip_runtime.h>\n${code}\n")
   list(TRANSFORM archs PREPEND --offload-arch=)
   # Warnings are off for the sake of -Werror. rocWMMA needs C++17, and crashes some compilers below -O2.
   execute_process(
