@@ -10,8 +10,9 @@ from rocmenv.errors import UserError
 from rocmenv.gpu import archs, demangle, effects
 from rocmenv.gpu.containers import walk
 from rocmenv.gpu.containers.span import Damaged, Unsupported
-from rocmenv.gpu.device_elf import DeviceElf, Record
+from rocmenv.gpu.device_elf import DeviceElf
 from rocmenv.gpu.instructions import isa_of
+from rocmenv.gpu.metadata import Metadata, Record
 
 UNKNOWN_ARCH = "unknown"
 
@@ -76,8 +77,10 @@ def read(path: Path) -> Iterator[CodeObject]:
         for image in walk.images(path):
             if image.elf is None:
                 yield CodeObject(image.file, image.target or UNKNOWN_ARCH, bitcode=True)
-            else:
-                yield _code_object(image, DeviceElf(image.elf))
+                continue
+            with walk.inside(image.file.removeprefix(str(path))[1:-1]):
+                found = _code_object(image, DeviceElf(image.elf))
+            yield found
 
 
 def images(path: Path) -> Iterator[tuple[str, bytes]]:
@@ -86,7 +89,7 @@ def images(path: Path) -> Iterator[tuple[str, bytes]]:
         for image in walk.images(path):
             if image.elf is not None:
                 device = DeviceElf(image.elf)
-                yield _arch(image, device, device.metadata()[0]), image.elf
+                yield _arch(image, device, Metadata(device.notes()).target), image.elf
 
 
 @contextlib.contextmanager
@@ -112,12 +115,13 @@ def _arch(image: walk.Image, device: DeviceElf, stated: str | None) -> str:
 
 
 def _code_object(image: walk.Image, device: DeviceElf) -> CodeObject:
-    stated, records = device.metadata()
-    arch = _arch(image, device, stated)
-    by_symbol = {_symbol(record): record for record in records}
-    symbols = list(by_symbol)
-    kernels = [_kernel(device, arch, symbol, record, symbols) for symbol, record in by_symbol.items()]
-    return CodeObject(image.file, arch, kernels=kernels)
+    metadata = Metadata(device.notes())
+    arch, symbols, kernels = _arch(image, device, metadata.target), list[str](), dict[str, Kernel]()
+    for record in metadata.kernels():
+        if (symbol := _symbol(record)) not in kernels:
+            symbols.append(symbol)
+            kernels[symbol] = _kernel(device, arch, symbol, record, symbols)
+    return CodeObject(image.file, arch, kernels=list(kernels.values()))
 
 
 def _symbol(record: Record) -> str:
@@ -142,12 +146,6 @@ def _argument_kinds(record: Record) -> set[str]:
     return set(map(str, kinds))
 
 
-def _keeps_arguments_on_stack(record: Record, code: bytes) -> bool:
-    # An optimised kernel with an indirect call also has every hidden argument, and may hand out its stack.
-    calls_unknown_code = bool(record.get(".uses_dynamic_stack"))
-    return effects.sets_frame_pointer(code) or (effects.addresses_stack(code) and not calls_unknown_code)
-
-
 def _kernel(device: DeviceElf, arch: str, symbol: str, record: Record, symbols: list[str]) -> Kernel:
     kinds, isa, known = _argument_kinds(record), isa_of(arch), archs.facts(arch)
     empty = unoptimised = False
@@ -155,7 +153,7 @@ def _kernel(device: DeviceElf, arch: str, symbol: str, record: Record, symbols: 
         code = device.code(symbol, effects.LONGEST_EMPTY + 4, skips_preload=isa.major == 9)
         if code is not None:
             empty = effects.has_no_effect(isa, code)
-            unoptimised = not empty and kinds >= _UNUSED_HIDDEN and _keeps_arguments_on_stack(record, code)
+            unoptimised = not empty and kinds >= _UNUSED_HIDDEN and effects.looks_unoptimised(code)
     return Kernel(
         symbol=symbol,
         empty=empty,

@@ -4,12 +4,10 @@ import bisect
 import struct
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from rocmenv.gpu.containers import bundle, elf, limits
+from rocmenv.gpu.containers import elf, limits
 from rocmenv.gpu.containers.span import Damaged, Span, Unsupported
-
-Record = dict[str, Any]
 
 _METADATA = (b"AMDGPU\0", 32)
 _OLD_METADATA = (b"AMD\0", 10)
@@ -17,7 +15,6 @@ _SYMBOL = struct.Struct("<IBxHQQ")
 _OBJECT, _FUNCTION = 1, 2
 _PRELOAD_FIELD = 58
 _PRELOAD_PROLOGUE = 256
-_LONGEST_SYMBOL = 1 << 16
 
 # From the header's flags, for version 3 and hand-written objects, whose metadata names no target.
 _PROCESSORS = {
@@ -53,18 +50,6 @@ class DeviceElf:
         features = [name + "-+"[setting - 2] for name, setting in settings if setting >= 2]
         return ":".join([f"gfx{_PROCESSORS[flags & 0xFF]}", *features])
 
-    def metadata(self) -> tuple[str | None, list[Record]]:
-        """The stated target id and the kernels. A link leaves one note for each of its inputs."""
-        target, kernels = None, list[Record]()
-        for document in map(_unpacked, self._notes()):
-            target = target or bundle.target_of(str(document.get("amdhsa.target", ""))[:256])
-            listed = document.get("amdhsa.kernels", [])
-            if not isinstance(listed, list) or not all(isinstance(kernel, dict) for kernel in listed):
-                raise Damaged("a code object's metadata has no list of kernels")
-            kernels += listed
-            limits.check_count("kernels in one code object", len(kernels), limits.KERNELS)
-        return target, kernels
-
     def code(self, symbol: str, most: int, *, skips_preload: bool) -> bytes | None:
         """Up to `most` bytes of a kernel, from where it starts to run. None if it has no symbol."""
         name = symbol.encode("utf-8", "replace")
@@ -96,7 +81,8 @@ class DeviceElf:
             raise Damaged("a kernel lies outside its section")
         return section.within(self._file).peek(start + offset, most)
 
-    def _notes(self) -> Iterator[bytes]:
+    def notes(self) -> Iterator[bytes]:
+        """The content of each metadata note."""
         what, notes = "a code object's note", [s for s in self._sections if s.kind == elf.NOTE]
         total = sum(section.within(self._file).size for section in notes)
         limits.check_size("a code object's metadata", total, limits.METADATA_BYTES)
@@ -122,21 +108,15 @@ class DeviceElf:
             return {}
         if table.link >= len(self._sections) or table.size % _SYMBOL.size:
             raise Damaged("a code object's symbol table is malformed")
-        names, found = self._sections[table.link].read(self._file), {}
+        limits.check_count("symbols in one code object", table.size // _SYMBOL.size, limits.SYMBOLS)
+        names, found, total = self._sections[table.link].read(self._file), {}, 0
         for name, info, section, address, size in _SYMBOL.iter_unpack(table.read(self._file)):
             if info & 15 in (_OBJECT, _FUNCTION) and 0 < section < len(self._sections):
-                end = names.find(b"\0", name, name + _LONGEST_SYMBOL)
-                found[names[name : max(name, end)]] = _Symbol(section, address, size)
+                end = names.find(b"\0", name)
+                if end < 0:
+                    raise Damaged("a symbol's name is cut short")
+                limits.check_size(
+                    "the text of its symbols", total := total + end - name, limits.METADATA_BYTES
+                )
+                found[names[name:end]] = _Symbol(section, address, size)
         return found
-
-
-def _unpacked(note: bytes) -> Record:
-    import msgpack
-
-    try:
-        document = msgpack.unpackb(note, unicode_errors="replace")
-    except (ValueError, TypeError, msgpack.UnpackException) as error:
-        raise Damaged("a code object's metadata is not MessagePack") from error
-    if not isinstance(document, dict):
-        raise Damaged("a code object's metadata is not a map")
-    return document

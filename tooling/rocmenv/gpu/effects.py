@@ -9,6 +9,7 @@ LONGEST_EMPTY = 16 << 10
 
 _SET_FRAME_POINTER = (0xBEA10080, 0xBEA10380)  # s_mov_b32 s33, 0
 _ADDRESS_STACK = (0xBE8001ED, 0xBE8004ED)  # s_mov_b64 s[0:1], src_private_base
+_SELECT = (0x10A, 0x130)  # s_cselect_b32
 _DESTINATION = 0x7F0000
 _PROLOGUE_WORDS = 64
 _TAILS = (12, 64, 256)
@@ -66,11 +67,15 @@ def _ends_with_effect(isa: Isa, code: bytes, tail: int) -> bool:
     return True
 
 
-def sets_frame_pointer(code: bytes) -> bool:
-    """Clang keeps a frame pointer in a kernel at -O0, and otherwise only for a stack that grows."""
-    return any(word in _SET_FRAME_POINTER for word in _words(code[: 4 * _PROLOGUE_WORDS]))
+def looks_unoptimised(code: bytes) -> bool:
+    """Whether a kernel starts as at -O0, which keeps every argument on the stack.
 
-
-def addresses_stack(code: bytes) -> bool:
-    """Whether it starts by making pointers into its stack, where unoptimised code keeps every argument."""
-    return any(word & ~_DESTINATION in _ADDRESS_STACK for word in _words(code[: 4 * _PROLOGUE_WORDS]))
+    There it sets a frame pointer, or at least tests its own stack slots for null as it takes their address.
+    """
+    words = _words(code[: 4 * _PROLOGUE_WORDS])
+    for at, word in enumerate(words):
+        if word in _SET_FRAME_POINTER:
+            return True
+        if word & ~_DESTINATION in _ADDRESS_STACK:
+            return any(later >> 23 in _SELECT for later in words[at : at + 8])
+    return False

@@ -75,7 +75,7 @@ _GFX11 = replace(
     major=11,
     formats=_GFX10.formats | {0x32: "vopd"},
     vop2_with_constant=_ops(0x2C, 0x2D, 0x37, 0x38),
-    sop1_effects=_ops((72, 77), 88),
+    sop1_effects=_ops(6, (72, 77), 88),
     sopk_call=20,
     sopk_with_constant=19,
     sopp=_sopp(_ops(0, (4, 11), 17, 18, 20, 53, 60, 61, (64, 75)), _ops((32, 38)), _ops(31, 48)),
@@ -104,8 +104,12 @@ _MAJOR = re.compile(r"gfx(\d{1,2})(?:\d[0-9a-f]|(?:-\d)?-generic)(?::|$)")
 
 LONGEST_INSTRUCTION = 3
 _CONSTANT = 255
+# Only gfx1250 has 64-bit constants, and these numbers mean other things elsewhere: we give up on them.
+_LONG_CONSTANT = 254
+_VOP2_WITH_LONG_CONSTANT = (0x23, 0x24)
 # First operands that bring one more word: DPP8 (twice), SDWA, DPP and a constant.
 _LONGER = frozenset({233, 234, 249, 250, _CONSTANT})
+_SOP2_JUMPS = (41, 43)
 _CLOCK_REGISTERS = (29, 30)
 _FREE_VGPRS = 0xBFB60003  # s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)
 _SCRATCH = 1
@@ -119,6 +123,8 @@ def isa_of(arch: str) -> Isa | None:
 def decode(isa: Isa, word: int, following: int) -> tuple[int, Does]:
     """The length in words, and the nature, of the instruction that starts with `word`."""
     if word < 0x80000000:
+        if word & 0x1FF == _LONG_CONSTANT or (isa.major == 12 and word >> 25 in _VOP2_WITH_LONG_CONSTANT):
+            return 3, Does.EFFECT
         return (2 if word & 0x1FF in _LONGER or word >> 25 in isa.vop2_with_constant else 1), Does.NOTHING
     if word < 0xC0000000:
         return _scalar(isa, word)
@@ -147,6 +153,8 @@ def _scalar(isa: Isa, word: int) -> tuple[int, Does]:
     kind, first, second = word >> 23, word & 0xFF, word >> 8 & 0xFF
     if kind == 0x17F:  # SOPP
         return 1, Does.NOTHING if word == _FREE_VGPRS else isa.sopp.get(word >> 16 & 0x7F, Does.EFFECT)
+    if not 0x160 <= kind < 0x17D and _LONG_CONSTANT in (first, second):
+        return 3, Does.EFFECT
     if kind == 0x17D:  # SOP1
         return 1 + (first == _CONSTANT), Does.EFFECT if second in isa.sop1_effects else Does.NOTHING
     if 0x160 <= kind < 0x17D:  # SOPK
@@ -156,6 +164,8 @@ def _scalar(isa: Isa, word: int) -> tuple[int, Does]:
         )
         does = Does.EFFECT if op == isa.sopk_call or reads_clock else Does.NOTHING
         return 1 + (op == isa.sopk_with_constant), does
+    if isa.major == 9 and kind & 0x7F in _SOP2_JUMPS:
+        return 1, Does.EFFECT
     is_fma_with_constant = isa.major > 10 and kind & 0x7F in (69, 70)
     return 1 + (_CONSTANT in (first, second) or is_fma_with_constant), Does.NOTHING  # SOP2 and SOPC
 

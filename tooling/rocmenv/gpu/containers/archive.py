@@ -41,4 +41,6 @@ def members(file: Span) -> Iterator[tuple[str, Span | None]]:
                 found := _LONG_NAME.match(long_names, int(number[1]))
             ):
                 name = found[0]
+            if b"\0" in name:
+                raise Damaged("an archive member's name has a NUL in it")
             yield os.fsdecode(name.removesuffix(b"/")), content

@@ -23,15 +23,17 @@ def target_of(label: str) -> str | None:
     return found[1] if found else None
 
 
-def entries(span: Span, budget: limits.Budget) -> Iterator[Entry]:
+def entries(span: Span, budget: limits.Budget, *, fills_span: bool = True) -> Iterator[Entry]:
     """The entries of every bundle in `span`. A linker joins one per source file, with zeros between."""
     offset = 0
     while (offset := _after_padding(span, offset)) < span.size:
+        if not fills_span and not span.peek(offset, len(PLAIN)).startswith(MAGICS):
+            return
         budget.enter(0)
-        offset += yield from first(span.part(offset, span.size - offset, "a bundle"), budget)
+        offset += yield from _first(span.part(offset, span.size - offset, "a bundle"), budget)
 
 
-def first(span: Span, budget: limits.Budget) -> Generator[Entry, None, int]:
+def _first(span: Span, budget: limits.Budget) -> Generator[Entry, None, int]:
     """The entries of the bundle at the start of `span`. Returns its length."""
     magic = span.peek(0, len(PLAIN))
     if magic.startswith(_OFFLOAD_BINARY):

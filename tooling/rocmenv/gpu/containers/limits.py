@@ -6,12 +6,14 @@ from rocmenv.text import size
 FILE_BYTES = 64 << 30
 IMAGE_BYTES = 1 << 30
 METADATA_BYTES = 256 << 20
+KERNEL_METADATA_BYTES = 1 << 20
 BUNDLE_BYTES = 16 << 30
 BUNDLE_ENTRIES = 1024
 NESTING = 8
 SECTIONS = 1_000_000
 PARTS = 200_000
 KERNELS = 200_000
+SYMBOLS = 2_000_000
 
 # A small file may expand to the floor, and a large one by the ratio.
 _EXPANDED_FLOOR = 2 << 30

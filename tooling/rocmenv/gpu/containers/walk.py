@@ -1,5 +1,6 @@
 """Finds the GPU code in a file, through whatever containers it is nested in."""
 
+import contextlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -98,18 +99,25 @@ def _in_entries(entries: Iterable[bundle.Entry], place: _Place) -> Iterator[Imag
         yield from _in_span(content, place, bundle.target_of(label))
 
 
+@contextlib.contextmanager
+def inside(member: str) -> Iterator[None]:
+    """Makes an error name the archive's member, if there is one."""
+    try:
+        yield
+    except (Damaged, Unsupported) as error:
+        raise type(error)(f"in {member}, {error}" if member else str(error)) from error
+    except NotABinary as error:
+        raise Damaged(f"its member {member} {error}") from error
+
+
 def _in_archive(span: Span, place: _Place, target: str | None) -> Iterator[Image]:
     for name, content in archive.members(span):
         member = place._replace(file=f"{place.file}({name})")
-        try:
+        with inside(name):
             if content is None:
                 yield from _in_file(place.folder / name, member)
             else:
                 yield from _in_span(content, member, target)
-        except (Damaged, Unsupported) as error:
-            raise type(error)(f"in {name}, {error}") from error
-        except NotABinary as error:
-            raise Damaged(f"its member {name} {error}") from error
 
 
 def _in_bitcode(data: bytes, place: _Place) -> Iterator[Image]:
@@ -117,4 +125,4 @@ def _in_bitcode(data: bytes, place: _Place) -> Iterator[Image]:
         yield Image(place.file, target, None)
         return
     for span in bitcode.embedded_bundles(data):
-        yield from _in_entries(bundle.first(span, place.budget), place)
+        yield from _in_entries(bundle.entries(span, place.budget, fills_span=False), place)
