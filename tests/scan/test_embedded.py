@@ -94,3 +94,12 @@ def test_the_working_directory_is_the_project_where_there_is_no_git(found, proje
     (project.root / ".git").rmdir()
     files = LIBRARY | {"templates/k.jinja": '#include "lib/core/here.h"\n#include <lib/gone.h>'}
     assert found(files, "templates/k.jinja") == ["error include-unresolved templates/k.jinja:2"]
+
+
+@pytest.mark.parametrize(("folder", "expected"), [("generic", 1), ("hopper", 0)])
+def test_a_string_that_is_chosen_for_an_nvidia_gpu(found, folder, expected):
+    files = {
+        "jit_hip.py": f'if fast:\n  text = "#include <{folder}/a.cuh>"',
+        f"{folder}/a.cuh": 'asm("trap;");',
+    }
+    assert found(files) == [f"warning ptx-asm {folder}/a.cuh:1"] * expected

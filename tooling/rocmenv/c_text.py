@@ -1,5 +1,7 @@
 """Reads C, C++ and HIP source as far as its comments, strings and directives, in linear time."""
 
+import bisect
+import itertools
 import os
 import re
 import stat
@@ -27,6 +29,16 @@ class Directive(NamedTuple):
     """What follows the name, as `blank` leaves it. It ends at `end`."""
     start: int
     end: int
+
+
+class Lines:
+    """Offsets as line numbers."""
+
+    def __init__(self, text: str) -> None:
+        self._starts = list(itertools.accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
+
+    def number(self, offset: int) -> int:
+        return bisect.bisect_right(self._starts, offset)
 
 
 def read(path: str | os.PathLike[str]) -> str:

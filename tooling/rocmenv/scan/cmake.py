@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass, field, replace
 
 from rocmenv import catalogue
+from rocmenv.c_text import Lines
 from rocmenv.scan import cmake_syntax, logic, rocm_path, vendor
 from rocmenv.scan.cmake_syntax import Command
 from rocmenv.scan.evidence import Evidence
 from rocmenv.scan.index import Index
 from rocmenv.scan.kinds import kind_of
-from rocmenv.scan.lines import Lines
 from rocmenv.scan.logic import Truth
 
 _REFERENCE = re.compile(r"\$\{(\w++)\}")

@@ -7,9 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rocmenv import c_text, include_guards
-from rocmenv.c_text import Directive
+from rocmenv.c_text import Directive, Lines
 from rocmenv.scan import builtins, ptx, warp_masks, wave_size
-from rocmenv.scan.lines import Lines
 from rocmenv.scan.site import Site
 
 _HEADER = re.compile(r'\s*+(?:<([^>\n]{1,500})>|"([^"\n]{1,500})")')

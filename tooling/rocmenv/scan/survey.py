@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rocmenv.catalogue import COMPONENTS
 from rocmenv.config import Config
-from rocmenv.scan import cmake, jinja, makefile, python, targets
+from rocmenv.scan import cmake, jinja, makefile, python, targets, vendor
 from rocmenv.scan.evidence import Evidence
 from rocmenv.scan.index import Index
 from rocmenv.scan.kinds import kind_of
@@ -46,6 +46,10 @@ def take(scope: Scope, config: Config | None) -> Survey:
         elif (kind in ("source", "header") and wanted) or (kind is None and path in scope.named):
             sources.update(dict.fromkeys(filter(None, [index.source(path)])))
     evidence.settle()
+    for string, live in embedded.items():
+        # Of the strings that a module chooses between, one that includes hopper/a.cuh is not the one for AMD.
+        if live is None and any(vendor.names_nvidia_gpu(include.header) for include in string.includes):
+            embedded[string] = False
     configured = [
         Root(source, settings=settings)
         for path, settings in (targets.compiled(config) if config else ())
