@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -113,3 +114,10 @@ def test_the_whole_of_librocblas(enter):
     # It has kernels for gfx942 alone, which are stubs elsewhere.
     assert rows["gfx942"][1] == "0" != rows["gfx1100"][1]
     assert "rocblas_sger_gfx942_kernel" in run.stdout
+
+
+def test_names_that_are_not_utf8(project):
+    name = os.fsdecode(b"caf\xe9.a")
+    project.write(name, archive([("k_.o/", code_object())]).replace(b"k_.o", b"k\xe9.o"))
+    assert "caf\\udce9.a(k\\udce9.o)" in inspect(name)[1]
+    assert inspect(name, "--json")[1]["code_objects"][0]["file"] == name

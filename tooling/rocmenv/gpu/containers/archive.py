@@ -1,6 +1,5 @@
 """The members of a static library: GNU, BSD, Microsoft or thin."""
 
-import os
 import re
 from collections.abc import Iterator
 
@@ -34,7 +33,7 @@ def members(file: Span) -> Iterator[tuple[str, Span | None]]:
         elif content and name[:3] == b"#1/" and name[3:].isdigit():
             length = int(name[3:])
             body = content.part(length, size - length, "an archive member")
-            yield os.fsdecode(content.peek(0, min(length, 4096)).rstrip(b"\0")), body
+            yield _text(content.peek(0, min(length, 4096)).rstrip(b"\0")), body
         elif not is_table:
             # A long name is given as "/" and its place in the table.
             if (number := re.match(rb"/(\d+)", name)) and (
@@ -43,4 +42,9 @@ def members(file: Span) -> Iterator[tuple[str, Span | None]]:
                 name = found[0]
             if b"\0" in name:
                 raise Damaged("an archive member's name has a NUL in it")
-            yield os.fsdecode(name.removesuffix(b"/")), content
+            yield _text(name.removesuffix(b"/")), content
+
+
+def _text(name: bytes) -> str:
+    # Not os.fsdecode, which on Windows refuses bytes that are not UTF-8.
+    return name.decode("utf-8", "surrogateescape")
