@@ -34,7 +34,7 @@
       checks.${system} = shell.checks;
 
       templates.default = {
-        path = ./templates/default;
+        path = ./tooling/rocmenv/data/template;
         description = "A HIP project with a ROCm shell and a check for each GPU";
       };
     };

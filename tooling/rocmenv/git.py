@@ -19,5 +19,5 @@ def list_files(folder: Path, *arguments: str) -> list[str] | None:
 
 
 def intend_to_add(folder: Path, names: list[str]) -> process.Result:
-    """Make files visible to Nix without staging their content."""
-    return process.run(["git", "add", "--intent-to-add", "--", *names], cwd=folder, timeout=60)
+    """Make files visible to Nix without staging their content, even if git ignores them."""
+    return process.run(["git", "add", "--intent-to-add", "--force", "--", *names], cwd=folder, timeout=60)

@@ -1,4 +1,4 @@
-"""One typed function per Nix operation. None of them writes to the project, `lock` apart."""
+"""One typed function per Nix operation. None of them writes to the project."""
 
 import json
 import os
@@ -116,11 +116,6 @@ def add_root(path: Path, link: Path) -> bool:
     return (
         available() and process.run([*_NIX, "build", "--offline", "--out-link", link, path], timeout=600).ok
     )
-
-
-def lock(flake: Path, progress: Progress) -> None:
-    """Write the flake's flake.lock."""
-    _run(["flake", "lock"], flake, _QUERY_SECONDS, progress)
 
 
 def version_text() -> str:

@@ -19,7 +19,12 @@ Grid = dict[tuple[str, str], Cell | None]
 def _label(cell: Cell | None) -> str:
     if cell is None:
         return "..."
-    words = {"passed": f"ok {cell.kernels}", "failed": "FAILED", "unsupported": "n/a", "skipped": "skipped"}
+    words = {
+        "passed": "linked" if cell.host_only else f"ok {cell.kernels}",
+        "failed": "FAILED",
+        "unsupported": "n/a",
+        "skipped": "skipped",
+    }
     return click.style(words[cell.status], fg=_COLOURS[cell.status])
 
 

@@ -41,6 +41,7 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
         reason=not_run[1] if not_run and not errors else None,
         log=next((error.log for error in errors if error.log), None),
         rerun=next((error.rerun for error in errors if error.rerun), None),
+        host_only=planned.host_only,
         findings=findings,
     )
 

@@ -55,8 +55,8 @@ class Probes:
                 name, arch, [settled(Outcome(not_run=("skipped", f"there is no probe for {name}")))]
             )
         component = catalogue.COMPONENTS[name]
-        task = self._task(_program_of(component, arch))
-        return PlannedCell(name, arch, [task], conclude=self._concluder(component, arch))
+        program, conclude = _program_of(component, arch), self._concluder(component, arch)
+        return PlannedCell(name, arch, [self._task(program)], conclude=conclude, host_only=not program.arch)
 
     def route(self, route: Route, arch: str) -> PlannedCell:
         toolchain = self.builder.toolchain
@@ -70,7 +70,7 @@ class Probes:
                 route, arch, [settled(Outcome(not_run=("skipped", f"{absent} is not installed")))]
             )
         source = Program("host.cpp", None) if route == "g++" else Program("hip.hip", arch)
-        return PlannedCell(route, arch, [self._task(source._replace(route=route))])
+        return PlannedCell(route, arch, [self._task(source._replace(route=route))], host_only=not source.arch)
 
     def _task(self, program: Program) -> Task:
         return self._tasks.setdefault(program, Task(lambda: programs.build(self.builder, program)))

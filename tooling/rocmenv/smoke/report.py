@@ -20,6 +20,8 @@ class Cell(Model):
     """Why it is unsupported or was skipped."""
     log: str | None = None
     rerun: str | None = None
+    host_only: bool = Field(default=False, exclude=True)
+    """A probe that is linked and started, and has no kernel of its own."""
     findings: list[Finding] = Field(default_factory=list, exclude=True)
     """Its share of the report's findings."""
 

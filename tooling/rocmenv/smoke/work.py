@@ -43,6 +43,7 @@ class PlannedCell:
     allow_empty: dict[str, list[str]] = field(default_factory=dict)
     conclude: Callable[[list[Outcome]], list[Outcome]] = lambda outcomes: outcomes
     """A last step over the outcomes of all its tasks, such as a device link."""
+    host_only: bool = False
 
 
 def settled(outcome: Outcome) -> Task:

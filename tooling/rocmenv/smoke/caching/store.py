@@ -5,9 +5,11 @@ A run holds a shared lock on it. Only a run that finds itself alone prunes, so n
 
 import contextlib
 import json
+import math
 import os
 import re
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -143,7 +145,7 @@ def opened(reuse: bool) -> Iterator[Store]:
             prune(folder, most)
 
 
-def prune(folder: Path, most: int, *, dry_run: bool = False) -> int:
+def prune(folder: Path, most: int, *, days: float = math.inf, dry_run: bool = False) -> int:
     """Remove what killed runs left, then the least used lately, down to `most` bytes. Returns those freed."""
     with cache.locked(folder, wait=False) as alone:
         if not alone:
@@ -155,7 +157,8 @@ def prune(folder: Path, most: int, *, dry_run: bool = False) -> int:
         used = freed = 0
         for path in ours:
             size, leftover = cache.disk_use(path), path.name.startswith(cache.STAGING)
-            if not leftover and used + size < most:
+            recent = time.time() - path.lstat().st_mtime < days * 86400
+            if not leftover and recent and used + size < most:
                 used += size
                 continue
             freed += size

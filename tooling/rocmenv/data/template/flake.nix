@@ -1,4 +1,5 @@
 {
+  # Where rocmenv comes from: any flake reference.
   inputs.rocmenv.url = "flake:rocmenv";
   inputs.nixpkgs.follows = "rocmenv/nixpkgs";
 

@@ -1,0 +1,1 @@
+"""`init`: adds rocmenv to an existing project."""
