@@ -83,7 +83,10 @@ _rocmenv_export() {
   while IFS= read -r path; do
     [[ $path == *[[:space:],]* ]] || run_paths+=" -rpath $path"
   done <"$overlay/.rocmenv/run-paths"
-  export NIX_LDFLAGS=${NIX_LDFLAGS:-}$run_paths
+  # `nix develop` turns stdenv's own run path into one under the working directory. A space there breaks every link.
+  NIX_LDFLAGS=${NIX_LDFLAGS:-}
+  for path in lib64 lib; do NIX_LDFLAGS=${NIX_LDFLAGS//"-rpath ${out:-}/$path "/}; done
+  export NIX_LDFLAGS+=$run_paths
   if [[ $overlay != *[[:space:],]* ]]; then
     export NIX_CFLAGS_COMPILE="-isystem $overlay/include ${NIX_CFLAGS_COMPILE:-}"
     export NIX_LDFLAGS="-L$overlay/lib $NIX_LDFLAGS"

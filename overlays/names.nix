@@ -7,15 +7,17 @@ let
 
   splitOn = pattern: text: filter isString (builtins.split pattern text);
   split = texts: map lib.toLower (filter (word: word != "") (concatMap (splitOn "[;, \t\r\n]+") texts));
-  letters = word: sort builtins.lessThan (filter (x: !isString x) (builtins.split "(.)" word));
 
   nearest =
     typed: names:
     let
       word = lib.toLower (builtins.substring 0 64 typed);
+      part = from: count: builtins.substring from count word;
+      swap = i: part 0 i + part (i + 1) 1 + part i 1 + part (i + 2) 64;
+      swaps = builtins.genList swap (builtins.stringLength word);
       rank = name: {
         inherit name;
-        cost = lib.strings.levenshtein word name + (if letters name == letters word then 0 else 1000);
+        cost = if elem name swaps then 0 else lib.strings.levenshtein word name;
       };
     in
     (head (sort (a: b: a.cost < b.cost) (map rank (sort builtins.lessThan names)))).name;

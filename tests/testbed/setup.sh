@@ -70,6 +70,9 @@ make_root() {
 make_old-nix() {
   bootstrap trixie "$bed/old-nix" --variant=extract --include=nix-bin
   rm -f "$bed"/old-nix/usr/lib/*/{ld-linux*,libc.so*,libm.so*,libdl.so*,libpthread.so*,librt.so*,libresolv.so*}
+  base_sandbox
+  "${sandbox[@]}" --bind "$bed/old-nix" /opt/old-nix \
+    patchelf --force-rpath --set-rpath /opt/old-nix/usr/lib/x86_64-linux-gnu /opt/old-nix/usr/bin/nix
 }
 
 make_debs() {

@@ -2,7 +2,6 @@
 
 import re
 import stat
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -41,9 +40,7 @@ def collect(dry_run: bool, all_results: bool) -> GcReport:
         if overlays := _own_folder("overlays"):
             with cache.locked(overlays):
                 _collect_overlays(report, overlays)
-        if shells := _own_folder("shells"):
-            with cache.locked(shells):
-                for path in _unused_shell_files(shells):
+                for path in _unused_shell_files():
                     _free(report, "record", path)
         if folder := _own_folder(results.FOLDER):
             most = 0 if all_results else results.limit()
@@ -109,12 +106,11 @@ def _is_overlay(path: Path) -> bool:
     )
 
 
-def _unused_shell_files(folder: Path) -> Iterator[Path]:
-    wanted = set()
-    for file in folder.glob("*.json"):
-        if (known := record.read(file)) and Path(known.flake, "flake.nix").exists():
-            wanted |= {file.name, known.script.name}
-    ours = re.compile(rf"[0-9a-f]{{32}}\.(json|\w{{32}}\.sh)|{cache.STAGING}\w+")
-    return (
-        path for path in sorted(folder.iterdir()) if ours.fullmatch(path.name) and path.name not in wanted
-    )
+def _unused_shell_files() -> list[Path]:
+    ours = [
+        path for path in _children("shells") if re.fullmatch(r"[0-9a-f]{32}\.(json|\w{32}\.sh)", path.name)
+    ]
+    records = filter(None, (record.read(path) for path in ours if path.suffix == ".json"))
+    live = [known for known in records if Path(known.flake, "flake.nix").exists()]
+    wanted = {path for known in live for path in (record.file_of(Path(known.flake)), known.script)}
+    return [path for path in ours if path not in wanted]

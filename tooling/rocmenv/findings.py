@@ -64,6 +64,7 @@ _PLACELESS = frozenset(
         "component-missing",
         "device-libs",
         "hardening-flag",
+        "host-compiler-flags",
         "hip-runtime-not-found",
         "host-stdlib",
         "mixed-installs",

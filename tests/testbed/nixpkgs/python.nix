@@ -62,7 +62,6 @@ in
   msgpack = copied "msgpack" "msgpack";
   pathspec = copied "pathspec" "pathspec";
   pydantic = copied "pydantic" "pydantic pydantic_core annotated_types typing_extensions.py typing_inspection";
-  pyelftools = copied "pyelftools" "elftools";
   rich = copied "rich" "rich markdown_it mdurl pygments";
   setuptools = copied "setuptools" "setuptools setuptools-*.dist-info _distutils_hack";
   zstandard = copied "zstandard" "zstandard";

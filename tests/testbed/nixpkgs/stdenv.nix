@@ -76,7 +76,13 @@ in
 
   # pkgs/top-level/all-packages.nix
   runtimeShell = "${bash}/bin/bash";
-  bashInteractive = bash;
+  # pkgs/shells/bash/5.nix: with no PATH, as under `nix develop -i`, it finds no program.
+  bashInteractive = bootstrap "bash-interactive" { } ''
+    mkdir -p $out/bin
+    printf '%s\n' '#!/usr/bin/bash' '[[ ''${PATH@a} == *x* ]] || export PATH=/no-such-path' \
+      'exec -a bash /usr/bin/bash "$@"' >$out/bin/bash
+    chmod +x $out/bin/bash
+  '';
 
   # pkgs/by-name/cm/cmake/package.nix, pkgs/by-name/ni/ninja/package.nix
   cmake = programs "cmake" "cmake ctest";

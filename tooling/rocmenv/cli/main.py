@@ -79,7 +79,7 @@ def _as_user_error(error: Exception) -> UserError:
 
 def _run() -> int:
     try:
-        status = cli.main(prog_name="rocmenv", standalone_mode=False, args=sys.argv[1:] or ["--help"])
+        status = cli.main(sys.argv[1:] or ["--help"], "rocmenv", standalone_mode=False)
     except (click.Abort, KeyboardInterrupt):
         return 130
     except Exception as error:

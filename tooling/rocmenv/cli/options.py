@@ -4,6 +4,13 @@ from pathlib import Path
 
 import click
 
+
+def _complete_arch(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
+    from rocmenv.catalogue import ARCHS
+
+    return [name for name in (*ARCHS, "native") if name.startswith(start.lower())]
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 strict = click.option("--strict", is_flag=True, help="Fail on a warning or a skip too.")
 verbose = click.option("-v", "--verbose", is_flag=True, help="Show every detail.")
@@ -12,6 +19,7 @@ arch = click.option(
     "archs",
     multiple=True,
     metavar="ARCH",
+    shell_complete=_complete_arch,
     help="An arch, a comma list, or native for the GPUs present. Repeatable.",
 )
 rocm_path = click.option(

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,20 +17,24 @@ from rocmenv.smoke.probes import ROUTES, components_of
 from rocmenv.smoke.report import Cell
 from rocmenv.text import counted
 from rocmenv.toolchain.advice import REENTER
-from rocmenv.toolchain.model import Toolchain
 
 _REBUILD = "run `rocmenv rebuild-overlay`"
 _NO_ROCM = Outcome("there is no ROCm to check", skipped=True)
-_NO_SHELL = Outcome("no rocm-shell is in use", skipped=True)
 _PROBE_SECONDS = 1800
 # Built for when nothing names an arch, so that the compiler is proved all the same.
 _ANY_ARCH = "gfx1100"
 
 
+def _in_shell(context: Context) -> bool:
+    return context.toolchain is not None and context.toolchain.kind == "nix"
+
+
 def _overlay(context: Context) -> Outcome:
     toolchain = context.toolchain
     if toolchain is None or toolchain.shell is None:
-        return _NO_SHELL
+        return Outcome(
+            "the shell's description is gone, so there is nothing to hold it against", skipped=True
+        )
     home, wanted = toolchain.root, plan.make(manifest.load(Path(toolchain.shell.manifest)))
     in_cache = home.parent.name == "overlays"
     if in_cache and wanted.key != home.name:
@@ -56,8 +59,7 @@ def _overlay(context: Context) -> Outcome:
 
 def _variables(context: Context) -> Outcome:
     toolchain = context.toolchain
-    if toolchain is None or toolchain.kind != "nix":
-        return _NO_SHELL
+    assert toolchain
     env, overlay = toolchain.env, str(toolchain.root)
     wrong = [
         f"{name} is {env.get(name) or 'unset'}"
@@ -85,30 +87,23 @@ def _variables(context: Context) -> Outcome:
     return Outcome("changed" if wrong else "point at the overlay", findings)
 
 
-class _Proofs:
-    """The smoke probes, run once for all the checks that read them."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._last: tuple[Context, list[Cell]] | None = None
-
-    def cells(self, context: Context, toolchain: Toolchain) -> list[Cell]:
-        with self._lock:
-            if self._last is None or self._last[0] is not context:
-                request = job.Request(archs=context.archs or [_ANY_ARCH], probes=True)
-                self._last = context, job.Job(request, context.config, toolchain).run([]).cells
-            return self._last[1]
-
-
-_proofs = _Proofs()
+def _probe_cells(context: Context) -> list[Cell] | Outcome:
+    if context.toolchain is None:
+        return _NO_ROCM
+    # They would fail for that one cause, and name others.
+    if _in_shell(context) and any(f.code == "overlay-damaged" for f in context.once(_overlay).findings):
+        return Outcome("not proved, as the overlay is damaged", skipped=True)
+    request = job.Request(archs=context.archs or [_ANY_ARCH], probes=True)
+    return job.Job(request, context.config, context.toolchain).run([]).cells
 
 
 def _proved(
     context: Context, summary: str, wanted: Callable[[str], bool], keep: Callable[[Finding], bool]
 ) -> Outcome:
-    if context.toolchain is None:
-        return _NO_ROCM
-    cells = [cell for cell in _proofs.cells(context, context.toolchain) if wanted(cell.target)]
+    probed = context.once(_probe_cells)
+    if isinstance(probed, Outcome):
+        return probed
+    cells = [cell for cell in probed if wanted(cell.target)]
     groups: dict[tuple[str, str, str | None], list[str]] = {}
     for cell in cells:
         groups.setdefault((cell.target, cell.status, cell.reason), []).append(cell.arch)
@@ -153,8 +148,8 @@ def _components(context: Context) -> Outcome:
 
 
 CHECKS = [
-    Check("overlay", "build", _overlay),
-    Check("variables", "build", _variables),
+    Check("overlay", "build", lambda context: context.once(_overlay), applies=_in_shell),
+    Check("variables", "build", _variables, applies=_in_shell),
     Check("compiler", "build", _compiler, _PROBE_SECONDS),
     Check("device-libs", "build", _device_libs, _PROBE_SECONDS),
     Check("components", "build", _components, _PROBE_SECONDS),

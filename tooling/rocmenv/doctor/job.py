@@ -28,7 +28,7 @@ from rocmenv.errors import UserError
 from rocmenv.findings import Finding
 from rocmenv.gpu import present
 from rocmenv.shell.resolve import User
-from rocmenv.toolchain import choice
+from rocmenv.toolchain import choice, targeted
 from rocmenv.toolchain.model import Toolchain
 
 CHECKS = [
@@ -57,9 +57,12 @@ def examine(
     settings = config.find()
     asked = _asked_archs(arch_texts, sysroot)
     toolchain, earlier = _toolchain(rocm_path, user)
+    archs = asked or targeted.project_archs(settings, toolchain)
+    if toolchain:
+        targeted.require_known(archs, settings, toolchain.clang, toolchain.env)
     context = Context(
         config=settings,
-        archs=asked or _project_archs(settings, toolchain) or _present_archs(sysroot),
+        archs=archs or _present_archs(sysroot),
         toolchain=toolchain,
         flake=None if rocm_path else choice.rocm_flake(),
         sysroot=sysroot,
@@ -76,13 +79,6 @@ def _toolchain(rocm_path: Path | None, user: User) -> tuple[Toolchain | None, li
         if rocm_path or error.code in ("config-invalid", "arch-unknown"):
             raise
         return None, [Finding.of(error)]
-
-
-def _project_archs(settings: config.Config | None, toolchain: Toolchain | None) -> list[str]:
-    shell = toolchain.shell if toolchain else None
-    if shell and not (settings and shell.from_config):
-        return shell.archs
-    return settings.archs if settings else []
 
 
 def _asked_archs(texts: Sequence[str], sysroot: Path) -> list[str]:

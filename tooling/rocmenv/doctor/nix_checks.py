@@ -14,7 +14,7 @@ OLDEST_SUPPORTED = (2, 26)
 # The pinned nixpkgs refuses to be evaluated by anything older.
 OLDEST_POSSIBLE = (2, 18)
 _VERSION = re.compile(r"\((Nix|Lix, like Nix|Determinate Nix ([^)]+))\) (\d+)\.(\d+)(\S*)")
-_NO_FLAKE = Outcome("no flake is in use", skipped=True)
+_NO_NIX = Outcome("there is no `nix` on PATH", skipped=True)
 
 
 def judge_version(text: str) -> Outcome:
@@ -45,19 +45,13 @@ def _uses_nix(context: Context) -> bool:
     return context.flake is not None or (context.toolchain is not None and context.toolchain.kind == "nix")
 
 
-def _without_nix(context: Context) -> Outcome | None:
-    if not _uses_nix(context):
-        return _NO_FLAKE
-    return None if nix.available() else Outcome("there is no `nix` on PATH", skipped=True)
-
-
 def _nix(context: Context) -> Outcome:
-    return _without_nix(context) or judge_version(nix.version_text())
+    return judge_version(nix.version_text()) if nix.available() else _NO_NIX
 
 
 def _flakes(context: Context) -> Outcome:
-    if skipped := _without_nix(context):
-        return skipped
+    if not nix.available():
+        return _NO_NIX
     if nix.flakes_enabled():
         return Outcome("enabled")
     fix = "add `experimental-features = nix-command flakes` to ~/.config/nix/nix.conf"
@@ -68,15 +62,18 @@ def _flakes(context: Context) -> Outcome:
 
 
 def _tracked(context: Context) -> Outcome:
-    if context.flake is None:
-        return _NO_FLAKE
+    assert context.flake
     config = [os.path.relpath(context.config.path, context.flake)] if context.config else []
     needed = ["flake.nix", "flake.lock", *config]
     # The needed files count even if git ignores them.
     untracked = git.list_files(context.flake, "--others", "--", *(f":(literal){name}" for name in needed))
     if untracked is None:
         return Outcome("not in a git repository, so Nix sees every file")
-    watched = [str(context.config.root / p) for p in context.config.watch] if context.config else []
+    watched = (
+        [str(context.config.root / p) for p in context.config.watch if ".." not in p]
+        if context.config
+        else []
+    )
     others = git.list_files(context.flake, "--others", "--exclude-standard", "--", "*.nix", *watched) or []
     findings = [
         _untracked(context.flake / name, name in needed[:1] + config)
@@ -116,8 +113,8 @@ def _shell(context: Context) -> Outcome:
 
 
 CHECKS = [
-    Check("nix", "nix", _nix),
-    Check("flakes", "nix", _flakes),
-    Check("flake-files", "nix", _tracked),
-    Check("shell", "nix", _shell, timeout=600),
+    Check("nix", "nix", _nix, applies=_uses_nix),
+    Check("flakes", "nix", _flakes, applies=_uses_nix),
+    Check("flake-files", "nix", _tracked, applies=lambda context: context.flake is not None),
+    Check("shell", "nix", _shell, timeout=600, applies=_uses_nix),
 ]

@@ -95,7 +95,7 @@ def _build(tree: Tree) -> None:
 
 def leftovers() -> list[Path]:
     """What killed runs left half-made. Call it with the lock held, when no live run is writing."""
-    folders = [cache.root() / name for name in ("overlays", "projects", "roots")]
+    folders = [cache.root() / name for name in ("overlays", "projects", "roots", "shells")]
     return [
         path for folder in folders if not folder.is_symlink() for path in folder.glob(f"{cache.STAGING}*")
     ]

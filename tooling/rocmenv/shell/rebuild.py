@@ -5,10 +5,11 @@ from pathlib import Path
 
 from pydantic import Field
 
-from rocmenv import build_folders, project
+from rocmenv import build_folders, config, project
 from rocmenv.findings import Finding, Report
 from rocmenv.overlay import manifest, projects, roots, store
 from rocmenv.shell import description, resolve, staleness
+from rocmenv.toolchain.targeted import require_known
 
 
 class RebuildReport(Report):
@@ -26,7 +27,9 @@ class RebuildReport(Report):
 def rebuild(user: resolve.User, force: bool) -> RebuildReport:
     shell = resolve.built(project.require_flake(), user, again=True)
     wanted = description.parse(shell.description)
-    outcome = store.ensure(manifest.load(Path(wanted.manifest)), force=force)
+    parts = manifest.load(Path(wanted.manifest))
+    require_known(wanted.archs, config.find(), [f"{parts.parts[0].paths[0]}/llvm/bin/clang++"])
+    outcome = store.ensure(parts, force=force)
 
     findings: list[Finding] = []
     if current := description.of_environment(os.environ):

@@ -29,7 +29,11 @@ class Record(NamedTuple):
         return file_of(Path(self.flake)).with_suffix(f".{os.path.basename(self.derivation)[:32]}.sh")
 
     def is_built(self) -> bool:
-        return bool(self.bash) and all(map(os.path.exists, (str(self.script), self.bash, *self.store_paths)))
+        return (
+            bool(self.bash)
+            and _is_trusted(self.script)
+            and all(map(os.path.exists, (self.bash, *self.store_paths)))
+        )
 
     def command(self, argv: list[str]) -> list[str]:
         return [self.bash, "--norc", str(self.script), *argv]
@@ -39,11 +43,18 @@ def file_of(flake: Path) -> Path:
     return cache.root() / "shells" / f"{hashlib.sha256(os.fsencode(flake)).hexdigest()[:32]}.json"
 
 
+def _is_trusted(file: Path) -> bool:
+    try:
+        return not any(
+            cache.others_can_write(path.stat()) for path in (file, file.parent, file.parent.parent)
+        )
+    except OSError:
+        return False
+
+
 def read(file: Path) -> Record | None:
     try:
-        if any(cache.others_can_write(path.stat()) for path in (file, file.parent, file.parent.parent)):
-            return None
-        return Record(**json.loads(file.read_bytes()))
+        return Record(**json.loads(file.read_bytes())) if _is_trusted(file) else None
     except (OSError, ValueError, TypeError):
         return None
 

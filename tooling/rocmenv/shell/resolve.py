@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,15 @@ class User(NamedTuple):
     agrees: Callable[[str], bool] = lambda _: True
 
 
+@contextlib.contextmanager
+def _writing() -> Iterator[None]:
+    """Under the overlays' lock, whose holder clears away what killed writers left."""
+    cache.folder("shells")
+    with cache.explained(), cache.locked(cache.folder("overlays")):
+        store.remove_leftovers()
+        yield
+
+
 def evaluated(flake: Path, user: User, *, again: bool = False) -> Record:
     """The shell as the files on disk define it. Nothing is built. `again` asks Nix whatever is recorded."""
     if not again and (known := record.current(flake)):
@@ -35,7 +44,7 @@ def evaluated(flake: Path, user: User, *, again: bool = False) -> Record:
     last = record.read(record.file_of(flake))
     if last and last.derivation == found.derivation:
         found = found._replace(bash=last.bash, exported=last.exported, store_paths=last.store_paths)
-    with contextlib.suppress(OSError, UserError), cache.locked(cache.folder("shells"), shared=True):
+    with contextlib.suppress(UserError), _writing():
         record.save(found)
     return found
 
@@ -47,7 +56,7 @@ def built(flake: Path, user: User, *, again: bool = False) -> Record:
         shell = evaluated(flake, user, again=True)
     if shell.is_built():
         return shell
-    folder = cache.folder("shells")
+    cache.folder("shells")  # If it cannot be used, say so before the build.
     _confirm_source_builds(shell, user)
     environment = nix.development_environment(shell.derivation, user.tell)
     text, variables = script.render(environment), script.variables(environment)
@@ -57,7 +66,7 @@ def built(flake: Path, user: User, *, again: bool = False) -> Record:
         exported=tuple(name for name, entry in variables.items() if entry["type"] == "exported"),
         store_paths=tuple(sorted(filter(os.path.exists, mentioned))),
     )
-    with cache.explained(), cache.locked(folder, shared=True):
+    with _writing():
         cache.write(shell.script, os.fsencode(text))
         record.save(shell)
     return shell

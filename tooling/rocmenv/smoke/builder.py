@@ -113,8 +113,8 @@ class Builder:
                 self.store.put(name, value, witness, os.path.join(near, ""), made.product)
         return made
 
-    def findings(self, made: Made, rerun: str, cwd: Path) -> list[Finding]:
-        """The causes of a failure, or the warnings of a success."""
+    def findings(self, made: Made, rerun: str, cwd: Path, sources: Sequence[Path] = ()) -> list[Finding]:
+        """The causes of a failure, or the warnings of a success. `sources` help to place them."""
         if made.ok and "redefined" not in made.log:
             return []
         # Imported here: a run that passes needs no rules.
@@ -130,7 +130,7 @@ class Builder:
             if made.status < 0 or not log.strip():
                 how = f"signal {-made.status}" if made.status < 0 else f"status {made.status}"
                 log += f"error: the command ended with {how}\n"
-            found = build.diagnose(log, self.advice, cwd)
+            found = build.diagnose(log, self.advice, cwd, sources)
         receipt = self.receipt(log, rerun, cwd)
         return [finding.model_copy(update=receipt) for finding in found]
 

@@ -54,7 +54,9 @@ class Compiler:
         return self._tasks[unit]
 
     def _command(self, unit: Unit) -> list[str]:
-        device = [f"--offload-arch={unit.arch}", "--cuda-device-only", "--no-gpu-bundle-output"]
+        # The device link takes bare bitcode for an empty bundle, and says nothing.
+        bundling = "--gpu-bundle-output" if flags.is_relocatable(unit.flags) else "--no-gpu-bundle-output"
+        device = [f"--offload-arch={unit.arch}", "--cuda-device-only", bundling]
         side = device if unit.arch else ["--cuda-host-only"]
         # Each pass gets the other's flags too, which -Werror must not hold against it.
         return [*self.builder.toolchain.clang, "-x", "hip", *side, *unit.flags, "-Qunused-arguments"]
@@ -74,7 +76,7 @@ class Compiler:
         def rerun() -> str:
             return shlex.join([*command, "-o", os.devnull])
 
-        found = self.builder.findings(made, rerun(), unit.cwd) if log or not made.ok else ()
+        found = self.builder.findings(made, rerun(), unit.cwd, [unit.source]) if log or not made.ok else ()
         return Outcome(
             findings=[
                 f if f.file else f.model_copy(update={"file": project.shown(unit.source)}) for f in found

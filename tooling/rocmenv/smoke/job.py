@@ -21,6 +21,7 @@ from rocmenv.smoke.report import Cell, SmokeReport
 from rocmenv.smoke.targets import cmake, command, compile_commands, files, triton
 from rocmenv.smoke.work import Outcome, PlannedCell, settled
 from rocmenv.toolchain.model import Toolchain
+from rocmenv.toolchain.targeted import require_known
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,8 @@ class Job:
             raise UserError(
                 "usage", "the target's archs leave out every arch of this run", "give another --arch"
             )
-        selection.require_known(
-            self.toolchain, [*self.archs, *(a for row in matrix for a in row[2])], self.config
-        )
+        every_arch = [*self.archs, *(arch for row in matrix for arch in row[2])]
+        require_known(every_arch, self.config, self.toolchain.clang, self.toolchain.env)
         components = components_of(self.toolchain, self.config)
 
         with store.opened(self.request.reuse) as results:

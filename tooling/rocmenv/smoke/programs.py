@@ -58,7 +58,7 @@ def _steps(builder: Builder, program: Program, folder: Path, tracing: Sequence[s
     if program.route == "cmake":
         configure = cmake.configure_command(PROBES, folder, program.arch or "")
         configure.append(f"-DPROBE_OPTIONS={';'.join(tracing)}")
-        configure.append(f"-DCMAKE_EXE_LINKER_FLAGS={shlex.join(toolchain.link_flags)}")
+        configure.append(f"-DCMAKE_EXE_LINKER_FLAGS={cmake.command_line(toolchain.link_flags)}")
         return [configure, ["ninja", "-C", str(folder)]]
     compilers = {"clang++": toolchain.clang, "hipcc": toolchain.hipcc or (), "g++": ("g++",)}
     language = (
@@ -73,11 +73,10 @@ def _steps(builder: Builder, program: Program, folder: Path, tracing: Sequence[s
 
 def _make(builder: Builder, program: Program, scratch: Path) -> Made:
     tracing = trace.GCC_FLAGS if program.route == "g++" else trace.clang_flags(scratch)
-    variables = cmake.variables(builder.toolchain, []) if program.route == "cmake" else {}
     made, log = Made(0, ""), ""
     for step in _steps(builder, program, scratch, tracing):
         if made.ok:
-            made = builder.run(step, PROBES, builder.timeout(), scratch, **variables)
+            made = builder.run(step, PROBES, builder.timeout(), scratch)
             log += made.log
     made.log, made.trace = trace.extract(log, scratch, PROBES, [program.source])
     made.product = scratch / _NAME

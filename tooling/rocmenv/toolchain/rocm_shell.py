@@ -4,15 +4,24 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from rocmenv import cache
 from rocmenv.errors import UserError
-from rocmenv.overlay import sentinel
+from rocmenv.overlay import manifest, plan, sentinel
 from rocmenv.shell import description
 from rocmenv.toolchain.model import Toolchain
+
+
+def _raise_why_none_can_be_made(env: Mapping[str, str]) -> None:
+    """The hook could only print its failure. Met again here, it has a code and a fix."""
+    if shell := description.of_environment(env):
+        plan.make(manifest.load(Path(shell.manifest)))
+        cache.folder("overlays")
 
 
 def of_environment(env: Mapping[str, str], origin: str) -> Toolchain:
     overlay = Path(env.get("ROCM_OVERLAY", ""))
     if not env.get("ROCM_OVERLAY") or not overlay.is_dir():
+        _raise_why_none_can_be_made(env)
         problem = (
             f"its overlay {overlay} is gone" if env.get("ROCM_OVERLAY") else "its hook could make no overlay"
         )

@@ -20,8 +20,6 @@ _READ_BY_TOOLS = re.compile(
     r"|\w*(FLAGS|_INCLUDE_PATH|LIBRARY_PATH|_LIB_PATH|_ROOT|_TARGETS)|CPATH|COMPILER_PATH|CC|CXX|INCLUDE|LIB"
     r"|SOURCE_DATE_EPOCH"
 )
-# stdenv's run path and seed for its own output, which differ with the way that the shell was entered.
-_OWN_OUTPUT = re.compile(r"-rpath (/nix/store/\S+-env|/.*?/outputs/out)/lib(64)? ?|-frandom-seed=\S+")
 
 
 class Identity(NamedTuple):
@@ -72,8 +70,11 @@ def of(toolchain: Toolchain) -> Identity:
         files += sorted((compiler.parent.parent / "lib").glob(pattern))
     for folder in sorted({os.path.dirname(word) for word in words if word.endswith(".bc")}):
         files += sorted(Path(folder).glob("*.bc"))
+    # stdenv's seed differs with the way that the shell was entered.
     variables = {
-        k: _OWN_OUTPUT.sub("", v).split() for k, v in toolchain.env.items() if _READ_BY_TOOLS.fullmatch(k)
+        k: re.sub(r"-frandom-seed=\S+", "", v)
+        for k, v in toolchain.env.items()
+        if _READ_BY_TOOLS.fullmatch(k)
     }
     # What is cached includes our own reading of the code, so our own source counts too.
     ours = sorted(path for name in ("smoke", "gpu") for path in (DATA.parent / name).rglob("*.py"))

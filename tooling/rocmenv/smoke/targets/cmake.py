@@ -1,8 +1,10 @@
 """`cmake` targets: configured and built in our cache, one folder for each arch."""
 
 import os
+import re
 import shlex
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from rocmenv import cache
@@ -24,16 +26,10 @@ def missing_tool(toolchain: Toolchain) -> str | None:
     )
 
 
-def variables(toolchain: Toolchain, extra_flags: list[str]) -> dict[str, str]:
-    """What CMake needs to use this toolchain. A rocm-shell has it all already."""
-    env, found = toolchain.env, {}
-    if toolchain.kind != "nix":
-        extra_flags = [*toolchain.clang[1:], *extra_flags]
-        prefixes = os.pathsep.join(filter(None, [str(toolchain.root), env.get("CMAKE_PREFIX_PATH")]))
-        found = {"HIPCXX": toolchain.clang[0], "CMAKE_PREFIX_PATH": prefixes}
-    if extra_flags:
-        found["HIPFLAGS"] = f"{env.get('HIPFLAGS', '')} {shlex.join(extra_flags)}".strip()
-    return found
+def command_line(words: Sequence[str]) -> str:
+    """Flags for a CMake variable. CMake splits them itself in places, and then knows only double quotes."""
+    escaped = (re.sub(r'["\\$`]', r"\\\g<0>", word) if os.name != "nt" else word for word in words)
+    return " ".join(word if shlex.quote(word) == word else f'"{word}"' for word in escaped)
 
 
 def configure_command(source: Path, build: Path, arch: str) -> list[str]:
@@ -50,7 +46,9 @@ class Project:
         self.builder, self.target, self.root, self.arch = builder, target, root, arch
         self.source = source_folder(target, root)
         self.timeout = builder.timeout(target.timeout)
-        self.variables = variables(builder.toolchain, flags.of_target(target, root))
+        own_flags = command_line(flags.of_target(target, root))
+        inherited = builder.toolchain.env.get("HIPFLAGS", "")
+        self.variables = {"HIPFLAGS": f"{inherited} {own_flags}"} if own_flags else {}
         values = commands.placeholders(builder, arch)
         self.arguments = [commands.substitute(word, values) for word in target.cmake_args]
 
@@ -70,7 +68,7 @@ class Project:
             made, rerun = self._run(configure, scratch)
             if not made.ok:
                 freshness.drop_settings()
-                return Outcome(self.builder.findings(made, rerun, self.source))
+                return Outcome(self.builder.findings(made, rerun, self.source, [self.source]))
             database = folder / "compile_commands.json"
             entries = compile_commands.read(database) if database.exists() else []
             hip = compile_commands.hip_entries(database, self.target, self.root) if entries else []
@@ -83,9 +81,7 @@ class Project:
                 )
                 freshness.record(entries)
                 rerun += f" && {building}"
-            outcome = self._judge(
-                made, rerun, folder, {path: name for path, name in objects.items() if path.exists()}
-            )
+            outcome = self._judge(made, rerun, folder, objects)
         outcome.cached = "ninja: no work to do" in made.log
         outcome.receipt = lambda: self.builder.receipt(made.log, rerun, self.root)
         return outcome
@@ -97,7 +93,9 @@ class Project:
 
     def _judge(self, made: Made, rerun: str, folder: Path, objects: dict[Path, Path]) -> Outcome:
         if not made.ok:
-            return Outcome(self.builder.findings(made, rerun, folder))
+            unbuilt = [source for path, source in objects.items() if not path.exists()]
+            return Outcome(self.builder.findings(made, rerun, folder, unbuilt))
+        objects = {path: source for path, source in objects.items() if path.exists()}
         if not objects:
             message = f"CMake compiles no HIP source for {self.target.name}"
             fix = 'turn on the project\'s HIP back end, as in cmake_args = ["-DUSE_HIP=ON"]'

@@ -1,0 +1,181 @@
+"""The result cache is never wrong."""
+
+import os
+import shutil
+import signal
+
+import pytest
+
+from tests.support import killing
+from tests.support.project import ROCMENV
+from tests.support.sources import KERNEL, bare, bare_target, target
+
+GOOD, BAD = "#define VALUE 1\n", "#define VALUE ?\n"
+SOURCE = bare(
+    "*out = VALUE;",
+    before="""#include "lib/value.h"
+#if __has_include(<maybe/there.h>) || defined(BREAK) || !__has_include("needed.h")
+#error flipped
+#endif
+#define NAME <computed.h>
+#include NAME""",
+)
+
+
+def configure(project, **keys):
+    project.configure(
+        rest=bare_target(sources=["src/a.hip"], include_dirs=["absent", "first", "second"], **keys)
+    )
+
+
+def verdict(project, *arguments, **options):
+    (cell,) = project.rocmenv("smoke", "--json", *arguments, **options).cells.values()
+    return cell["status"], cell["cached"]
+
+
+@pytest.fixture
+def warm(shell):
+    files = {
+        "src/a.hip": SOURCE,
+        "second/lib/value.h": GOOD,
+        "second/computed.h": "",
+        "second/needed.h": "",
+        "first/x": "",
+    }
+    for name, text in files.items():
+        shell.write(name, text)
+    configure(shell)
+    assert [verdict(shell), verdict(shell)] == [("passed", False), ("passed", True)]
+    return shell
+
+
+def edit_unseen(path, text):
+    before = path.stat()
+    path.write_text(text)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert (path.stat().st_size, path.stat().st_mtime_ns) == (before.st_size, before.st_mtime_ns)
+
+
+CHANGES = {
+    "the source": lambda p: edit_unseen(p.root / "src/a.hip", SOURCE.replace("= VALUE", "= VALEU")),
+    "a header, with size and time kept": lambda p: edit_unseen(p.root / "second/lib/value.h", BAD),
+    "a deleted header": lambda p: (p.root / "second/lib/value.h").unlink(),
+    "a shadow earlier on the path": lambda p: p.write("first/lib/value.h", BAD),
+    "a shadow in a new folder": lambda p: p.write("absent/lib/value.h", BAD),
+    "a shadow beside the source": lambda p: p.write("src/lib/value.h", BAD),
+    "a shadow of a computed include": lambda p: p.write("first/computed.h", "#error shadow"),
+    "__has_include turns true": lambda p: p.write("second/maybe/there.h", ""),
+    "__has_include turns false": lambda p: (p.root / "second/needed.h").unlink(),
+    "a flag": lambda p: configure(p, defines=["BREAK"]),
+    "CPATH": lambda p: p.env.update(CPATH=str(p.write("extra/maybe/there.h", "").parents[1])),
+    "the driver's own variable": lambda p: p.env.update(CCC_OVERRIDE_OPTIONS="+-DBREAK"),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_is_noticed(warm, change):
+    CHANGES[change](warm)
+    assert verdict(warm) == ("failed", False)
+
+
+def test_what_does_not_matter_keeps_the_result(warm):
+    (warm.root / "src/a.hip").touch()
+    warm.write("first/unrelated.h", BAD)
+    assert verdict(warm, env={"EDITOR": "ed", "HIP_VISIBLE_DEVICES": "1"}) == ("passed", True)
+    assert verdict(warm, "--no-cache") == ("passed", False)
+
+
+def test_a_cached_failure_ends_when_the_missing_header_appears(warm):
+    (warm.root / "second/computed.h").unlink()
+    assert [verdict(warm), verdict(warm)] == [("failed", False), ("failed", True)]
+    warm.write("first/computed.h", "")
+    assert verdict(warm) == ("passed", False)
+
+
+def test_another_overlay_or_compiler_is_noticed(warm, shell_env, tmp_path):
+    assert verdict(warm, env=shell_env("hipcub") | {"XDG_CACHE_HOME": warm.cache.parent}) == ("passed", False)
+
+    copy = shutil.copytree(warm.env["ROCM_OVERLAY"], tmp_path / "copy", symlinks=True)
+    warm.env["ROCM_OVERLAY"] = str(copy)
+    assert [verdict(warm), verdict(warm)] == [("passed", False), ("passed", True)]
+    compiler = copy / "bin/clang++"
+    compiler.write_text(compiler.read_text().replace('"$@"', '-DBREAK "$@"'))
+    assert verdict(warm) == ("failed", False)
+
+
+def test_a_shadow_of_a_precompiled_header_is_noticed(shell):
+    shell.write("a.hip", KERNEL)
+    shell.configure(rest=target(sources=["a.hip"], include_dirs=["include"]))
+    assert verdict(shell) == ("passed", False)
+    assert verdict(shell) == ("passed", True)
+    shell.write("include/hip/amd_detail/amd_hip_runtime.h", "#error shadow\n")
+    assert verdict(shell) == ("failed", False)
+
+
+def test_files_that_flags_name_are_followed(warm):
+    warm.write("more.cfg", "-DFINE\n")
+    warm.write("first/forced.h", "")
+    configure(warm, flags=["--config=./more.cfg", "-include", "forced.h"])
+    assert [verdict(warm), verdict(warm)] == [("passed", False), ("passed", True)]
+    warm.write("more.cfg", "-DBREAK\n")
+    assert verdict(warm) == ("failed", False)
+    warm.write("more.cfg", "-DFINE\n")
+    assert verdict(warm)[0] == "passed"
+    warm.write("forced.h", "#error shadow\n")
+    assert verdict(warm) == ("failed", False)
+
+
+def test_what_cannot_be_followed_is_not_cached(warm):
+    warm.write(
+        "second/computed.h", "#define HAS(x) __has_include(x)\n#if HAS(<late.h>)\n#error late\n#endif\n"
+    )
+    assert [verdict(warm), verdict(warm)] == [("passed", False)] * 2
+
+
+def test_damaged_or_foreign_entries_are_ignored(warm):
+    for damage in (
+        lambda p: p.write_text(p.read_text().replace('"status": 0', '"status": 1')),
+        lambda p: p.write_text(""),
+        lambda p: p.chmod(0o666),
+    ):
+        for entry in warm.cache.glob("results/*.json"):
+            damage(entry)
+        assert [verdict(warm), verdict(warm)] == [("passed", False), ("passed", True)]
+
+
+@pytest.mark.parametrize(("mode", "code"), [(0o555, "cache-unusable"), (0o777, "cache-untrusted")])
+def test_without_a_usable_cache_it_builds_and_says_so(warm, mode, code):
+    (warm.cache / "results").chmod(mode)
+    run = warm.rocmenv("smoke", "--json").succeeded()
+    assert run.finding(code)["severity"] == "warning"
+    assert not run.cells["code", "gfx1100"]["cached"]
+
+
+def test_the_size_is_bounded(warm):
+    for number in range(4):
+        configure(warm, defines=[f"N={number}"])
+        verdict(warm, env={"ROCMENV_CACHE_MIB": 1})
+    sizes = [path.stat().st_size for path in warm.cache.glob("results/*")]
+    assert 0 < sum(sizes) <= 1 << 20
+    assert verdict(warm, env={"ROCMENV_CACHE_MIB": 1}) == ("passed", True)
+
+
+def test_concurrent_runs_agree(warm):
+    shutil.rmtree(warm.cache)
+    runs = [warm.start(*ROCMENV, "smoke", env={"ROCMENV_CACHE_MIB": n % 2 * 100}) for n in range(6)]
+    assert [(run.communicate(timeout=120)[1], run.returncode) for run in runs] == [(b"", 0)] * 6
+
+
+def test_sigkill_before_any_write_leaves_the_cache_right(warm):
+    arguments = ["smoke", "-j", "1"]
+    shutil.rmtree(warm.cache)
+    points = killing.points(warm.run(*killing.killed_at(0), *arguments).succeeded())[::2]
+    assert len(points) >= 12
+    for point in points:
+        shutil.rmtree(warm.cache)
+        warm.write("second/lib/value.h", GOOD)
+        assert warm.run(*killing.killed_at(point), *arguments).status == -signal.SIGKILL
+        assert verdict(warm)[0] == "passed"
+        assert not list(warm.cache.glob("results/.staging-*"))
+        warm.write("second/lib/value.h", BAD)
+        assert verdict(warm)[0] == "failed"

@@ -1,0 +1,43 @@
+"""It installs like any Python tool."""
+
+import shutil
+import site
+import sys
+
+import pytest
+
+from tests.support.project import CHECKOUT
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_install_outside_the_checkout_has_every_file_and_runs_smoke(
+    project, source, shell_env, tmp_path, way
+):
+    copy, venv = shutil.copytree(source, tmp_path / "copy", symlinks=True), tmp_path / "venv"
+    project.run(sys.executable, "-m", "venv", "--without-pip", venv).succeeded()
+    # The tests have no network: the dependencies are those already installed here.
+    (packages,) = venv.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(site.getsitepackages()[0])
+    pip, offline = [venv / "bin/python", "-m", "pip"], ["--no-index", "--no-build-isolation"]
+    if way == "wheel":
+        project.run(*pip, "wheel", *offline, "--no-deps", copy).succeeded()
+        project.run(*pip, "install", *offline, *project.root.glob("*.whl")).succeeded()
+    else:
+        project.run("sh", "-c", "git init -q && git add . && git commit -qm All", cwd=copy).succeeded()
+        project.run(*pip, "install", *offline, f"git+file://{copy}").succeeded()
+
+    def data(package):
+        files = (path for path in (package / "data").rglob("*") if "__pycache__" not in path.parts)
+        return {path.relative_to(package) for path in files}
+
+    assert data(packages / "rocmenv") == data(CHECKOUT / "tooling/rocmenv")
+    rocmenv, overlay = venv / "bin/rocmenv", shell_env()["ROCM_OVERLAY"]
+    run = project.run(rocmenv, "smoke", "--rocm-path", overlay, "--arch", "gfx1100", "--json").succeeded()
+    assert list(run.statuses.values()) == ["passed"] * 6
+
+    init = project.run(rocmenv, "init", "--arch", "gfx1100")
+    if way == "wheel":
+        assert (init.status, "--from" in init.stderr) == (2, True)
+    else:
+        assert f"git+file://{copy}?rev=" in (project.root / "flake.nix").read_text()
+        project.run(rocmenv, "exec", "--", "hipcc", "--version").succeeded()

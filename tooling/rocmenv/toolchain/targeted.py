@@ -1,0 +1,30 @@
+"""The archs that a project targets, and whether the compiler knows them."""
+
+import os
+from collections.abc import Sequence
+
+from rocmenv import config as config_file
+from rocmenv import process
+from rocmenv.config import Config
+from rocmenv.gpu import archs as arch_names
+from rocmenv.toolchain.model import Toolchain
+
+
+def project_archs(config: Config | None, toolchain: Toolchain | None) -> list[str]:
+    """The config's, unless the flake gave the shell its own; else the shell's."""
+    shell = toolchain.shell if toolchain else None
+    if shell and not (config and shell.from_config):
+        return shell.archs
+    return config.archs if config else []
+
+
+def require_known(
+    archs: Sequence[str], config: Config | None, clang: Sequence[str], env: process.Env = os.environ
+) -> None:
+    """An arch that neither the catalogue nor the compiler knows is a misspelling."""
+    for arch in dict.fromkeys(arch for arch in archs if arch_names.facts(arch) is None):
+        question = [*clang, "-###", "-x", "hip", f"--offload-arch={arch}", "-nogpulib", "-c", "-"]
+        answer = process.run(question, env=env, timeout=60).stderr
+        if "invalid target ID" in answer or "unsupported HIP gpu architecture" in answer:
+            error = arch_names.unknown_arch(arch, "is an arch that neither rocmenv nor the compiler knows")
+            raise config_file.placed(error, config.path) if config and arch in config.archs else error
