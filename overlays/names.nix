@@ -17,7 +17,7 @@ let
       swaps = builtins.genList swap (builtins.stringLength word);
       rank = name: {
         inherit name;
-        cost = if elem name swaps then 0 else lib.strings.levenshtein word name;
+        cost = if name != word && elem name swaps then 0.5 else lib.strings.levenshtein word name;
       };
     in
     (head (sort (a: b: a.cost < b.cost) (map rank (sort builtins.lessThan names)))).name;

@@ -156,7 +156,8 @@ def test_direnv_loads_the_shell_and_reloads_on_a_config_edit(repository, source,
     script = """
         prompt() { eval "$(direnv export bash)"; ls "$ROCM_PATH/include" | grep -c hipcub; }
         direnv allow; prompt
-        sed -i 's/^components = .*/components = ["hipcub"]/' rocmenv.toml; touch -d '+5 seconds' rocmenv.toml; prompt
+        sed -i 's/^components = .*/components = ["hipcub"]/' rocmenv.toml
+        touch -d '+5 seconds' rocmenv.toml; prompt
         cd ..; eval "$(direnv export bash)"; echo "[$ROCM_PATH]"
     """
     run = repository.run("bash", "-c", script, env={"XDG_DATA_HOME": tmp_path / "data"})

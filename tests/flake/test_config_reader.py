@@ -108,4 +108,4 @@ def test_they_name_the_same_place_and_the_same_nearest_name(project, text):
         config.load(project.write("configs/rocmenv.toml", text))
     said = in_nix(project, "--argstr", "name", "rocmenv.toml").stderr
     assert f"rocmenv: rocmenv.toml:{caught.value.line}: " in said
-    assert caught.value.fix[1:] in said
+    assert caught.value.fix[1:].partition("?")[0] in said

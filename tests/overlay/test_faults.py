@@ -135,10 +135,10 @@ def test_a_full_disk(flake, entry, tmp_path):
     small.mkdir()
     hook, rebuild = shlex.join(entry.command), shlex.join([*ROCMENV, "rebuild-overlay"])
     script = f"""
-        mount -t tmpfs -o size=256k,mode=700 none {small}
+        mount -t tmpfs -o size=256k,nr_inodes=100,mode=700 none {small}
         as_user="unshare --map-user=1000 --map-group=1000"
         echo "[$($as_user {hook})]"; $as_user {rebuild}; echo "status $?"; ls -A {small}/rocmenv/overlays
-        mount -o remount,size=64m {small}
+        mount -o remount,size=64m,nr_inodes=9999 {small}
         find "$($as_user {hook})" ! -type d | wc -l
     """
     run = flake.run("unshare", "-Urm", "bash", "-c", script, env={"XDG_CACHE_HOME": small})
@@ -198,7 +198,7 @@ def test_nix_collect_garbage(flake, entry, tmp_path):
         nix-collect-garbage >&2; dangling
         {rocmenv} exec -- true; dangling
         {rocmenv} exec -- true
-        nix-collect-garbage >&2; {rocmenv} exec -- cmake --version | cut -c1-5
+        nix-collect-garbage >&2; {rocmenv} exec -- cmake --version | sed -n '1s/ .*//p'
         rm flake.nix rocmenv.toml; {rocmenv} gc >&2
         nix-collect-garbage >&2; ls /nix/store | grep -c clr- || true
         """,

@@ -7,7 +7,7 @@ from tests.support.overlays import make_manifest, snapshot
 from tests.support.project import CHECKOUT
 
 # The same key must always mean the same tree. If this fails, raise FORMAT and add the new digest.
-DIGESTS = {1: "DIGEST"}
+DIGESTS = {1: "f5ebbecc6c6072dc"}
 
 
 def test_the_tree_changes_only_with_the_format(folder):

@@ -77,6 +77,7 @@ def test_arguments_streams_status_signals_and_the_terminal_pass_through(flake):
     flake.rocmenv("exec", "true").succeeded()
     run = flake.rocmenv("exec", "--", "sh", "-c", script, "--json", AWKWARD, stdin="in:")
     assert (run.status, run.stdout, run.stderr) == (7, "in:" + AWKWARD, "oops\n")
+    assert flake.rocmenv("exec", "printenv", "LC_CTYPE", env={"LANG": "C"}).stdout == ""
     assert flake.rocmenv("exec", "--", "no-such-command").status == 127
     assert (
         flake.rocmenv("exec", "--", "grep", "SigIgn", "/proc/self/status").stdout

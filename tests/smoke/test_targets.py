@@ -54,6 +54,14 @@ def test_selection_by_target_arch_and_file(shell):
     assert smoke(shell).finding("target-invalid")["line"] == 5
 
 
+def test_a_shell_that_lacks_what_the_config_asks_for_is_said_to_be_stale(shell):
+    shell.write("a.hip", bare())
+    shell.configure(["gfx942"], rest=bare_target())
+    assert smoke(shell).codes == []
+    shell.configure(["gfx942"], ["rocprim"], bare_target())
+    assert "+ rocprim" in smoke(shell).succeeded().finding("shell-stale")["message"]
+
+
 def test_prepare_makes_files_and_its_failure_fails_the_target(shell):
     shell.write("template", bare())
     made = bare_target("made", prepare="cp template made.hip")

@@ -2,8 +2,6 @@
 # Builds the test bed in steps. A step fills the folder of its name and is stamped last, with a
 # checksum of its inputs, so an interrupted or outdated step starts again and the others are kept.
 
-steps=(root old-nix debs python triton store)
-
 say() { echo "dev: $*" >&2; }
 die() {
   say "$*"
@@ -14,6 +12,11 @@ discard() {
   [[ -e $1 ]] || return 0
   chmod -R u+w "$1"
   rm -rf "$1"
+}
+
+clean() {
+  local part
+  for part in stamps root old-nix debs python triton store quick home logs; do discard "$bed/$part"; done
 }
 
 words() { sed 's/#.*//' "$testbed/$1" | xargs; }
@@ -160,7 +163,7 @@ set_up() {
   mkdir -p "$bed"/{stamps,logs,home}
   (
     flock --nonblock 9 || { say "waiting for another set-up" && flock 9; }
-    say "setting up the test bed in $bed (the first time: about 4 minutes and 8 GB)"
+    say "setting up the test bed in $bed (the first time: a few minutes and 7 GB)"
     rm -f "$bed/stamps/ready"
     # Background steps ignore Ctrl-C, so it is passed on to them as TERM.
     trap 'trap "" TERM; stop_tree "$BASHPID"; exit 130' INT TERM

@@ -145,6 +145,16 @@ def stop_all() -> None:
         _stop(list(_children))
 
 
+def callers_environment() -> dict[str, str]:
+    """Our environment as we were given it. In the C locale, Python adds LC_CTYPE to its own."""
+    try:
+        with open("/proc/self/environ", "rb") as file:
+            entries = os.fsdecode(file.read()).split("\0")
+    except OSError:
+        return dict(os.environ)
+    return dict(entry.split("=", 1) for entry in entries if "=" in entry[1:] and entry[0] != "=")
+
+
 def replace(argv: Sequence[str], env: Env) -> NoReturn:
     """Become `argv`, so that signals, the terminal and the exit status are its own."""
     for name in ("SIGPIPE", "SIGXFSZ"):  # Python ignores these, and that would be inherited.

@@ -20,7 +20,7 @@ def distance(a: str, b: str) -> int:
 
 
 def nearest(word: str, names: Iterable[str]) -> str:
-    """The name closest to `word`. One that only swaps two neighbouring letters comes first."""
+    """The name closest to `word`. A swap of two neighbouring letters counts as half an edit."""
     word = word.lower()[:64]
     swaps = {word[:i] + word[i + 1] + word[i] + word[i + 2 :] for i in range(len(word) - 1)}
-    return min(sorted(names), key=lambda name: 0 if name in swaps else distance(word, name))
+    return min(sorted(names), key=lambda name: 0.5 if name in swaps - {word} else distance(word, name))

@@ -37,7 +37,12 @@ def init(root: Path, archs: list[str], source: str | None) -> InitReport:
     # Everything is worked out before anything is written, so an error leaves the project as it was.
     contents = {CONFIG_NAME: _config(root, archs, report), ".envrc": _template(".envrc"), "flake.nix": ""}
     if "rocmenv" not in _existing(root / "flake.nix"):
-        url = nix_string(origin.reference(source))
+        reference = origin.reference(source)
+        url = nix_string(reference)
+        if reference.startswith("path:/nix/store/"):
+            message = "the flake takes rocmenv from this machine's Nix store, which nobody else can fetch"
+            fix = "before you share it, set inputs.rocmenv.url in flake.nix to rocmenv's git URL"
+            report.findings.append(Finding(code="local-source", severity="warning", message=message, fix=fix))
         contents["flake.nix"] = _template("flake.nix").replace(_PLACEHOLDER, url)
         if os.path.lexists(root / "flake.nix"):
             report.lines_to_add["flake.nix"] = _flake_lines(url)

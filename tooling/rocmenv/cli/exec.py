@@ -1,6 +1,5 @@
 """rocmenv exec. When nothing has changed it imports little: its start-up is on every command's path."""
 
-import os
 from typing import NoReturn
 
 import click
@@ -29,4 +28,4 @@ def command(argv: tuple[str, ...]) -> NoReturn:
         from rocmenv.shell import resolve
 
         shell = resolve.built(flake, user.at_terminal())
-    process.replace(shell.command(list(argv)), os.environ)
+    process.replace(shell.command(list(argv)), process.callers_environment())

@@ -103,9 +103,7 @@ def _shell(context: Context) -> Outcome:
         wanted = description.parse(resolve.evaluated(context.flake, resolve.User()).description)
         findings = staleness.against_flake(shell, wanted)
         return Outcome("stale" if findings else "matches the flake on disk", findings)
-    findings = [
-        f.model_copy(update={"severity": "error"}) for f in staleness.against_config(shell, context.config)
-    ]
+    findings = staleness.against_config(shell, context.config) if context.config else []
     why = "there is no `nix` on PATH" if context.flake else "there is no flake here"
     if findings or context.config:
         return Outcome("stale" if findings else "matches the config", findings, not_run=[f"the flake: {why}"])

@@ -40,7 +40,7 @@ def rebuild(user: resolve.User, force: bool) -> RebuildReport:
         and os.environ.get("ROCM_OVERLAY") != str(outcome.overlay)
     ):
         findings = [staleness.stale("the overlay has changed")]
-    findings = [finding.model_copy(update={"severity": "warning"}) for finding in findings]
+    findings = staleness.as_warnings(findings)
     if not roots.is_rooted(outcome.overlay):
         findings.append(roots_finding())
     return RebuildReport(

@@ -62,7 +62,7 @@ def built(flake: Path, user: User, *, again: bool = False) -> Record:
     text, variables = script.render(environment), script.variables(environment)
     mentioned = set(re.findall(re.escape(os.path.dirname(shell.derivation)) + r"/\w{32}-[\w+.?=-]+", text))
     shell = shell._replace(
-        bash=variables["builder"]["value"],
+        bash=script.bash(environment),
         exported=tuple(name for name, entry in variables.items() if entry["type"] == "exported"),
         store_paths=tuple(sorted(filter(os.path.exists, mentioned))),
     )

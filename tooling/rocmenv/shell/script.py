@@ -23,6 +23,12 @@ def variables(environment: dict[str, Any]) -> dict[str, Any]:
     return {name: entry for name, entry in found if NAME.fullmatch(name) and not _DROPPED.fullmatch(name)}
 
 
+def bash(environment: dict[str, Any]) -> str:
+    """The bash that made the environment. With structured attributes, only stdenv's SHELL names it."""
+    found = environment["variables"]
+    return str((found.get("builder") or found["SHELL"])["value"])
+
+
 def render(environment: dict[str, Any]) -> str:
     lines = ['_rocmenv_command=("$@")']
     for name, entry in variables(environment).items():

@@ -1,7 +1,7 @@
 """Whether the shell that we are in is still the one that the project defines."""
 
 from rocmenv.config import Config
-from rocmenv.findings import Finding, Severity
+from rocmenv.findings import Finding
 from rocmenv.shell.description import Description
 from rocmenv.toolchain.advice import REENTER
 
@@ -15,16 +15,31 @@ def _differences(shell: Description, wanted: Description | Config) -> list[str]:
     return changes + ["cuda_compat"] * (shell.cuda_compat != wanted.cuda_compat)
 
 
-def stale(what: str, severity: Severity = "error") -> Finding:
-    return Finding(
-        code="shell-stale", severity=severity, message=f"{what} since this shell was entered", fix=REENTER
-    )
+def stale(what: str) -> Finding:
+    return Finding(code="shell-stale", message=f"{what} since this shell was entered", fix=REENTER)
 
 
-def against_config(shell: Description | None, config: Config | None) -> list[Finding]:
+def against_config(shell: Description, config: Config) -> list[Finding]:
     """What the config alone shows, without asking Nix."""
-    changes = _differences(shell, config) if shell and config and shell.from_config else []
-    return [stale(f"rocmenv.toml has changed ({', '.join(changes)})", "warning")] if changes else []
+    changes = _differences(shell, config) if shell.from_config else []
+    return [stale(f"rocmenv.toml has changed ({', '.join(changes)})")] if changes else []
+
+
+def lacking(shell: Description | None, config: Config | None) -> list[Finding]:
+    """A warning if the config asks for something that the shell lacks, so that a build in it may mislead."""
+    if shell is None or config is None:
+        return []
+    has_all = set(config.components) <= set(shell.components) and config.cuda_compat <= shell.cuda_compat
+    found = (
+        []
+        if has_all and config.overrides.items() <= shell.overrides.items()
+        else against_config(shell, config)
+    )
+    return as_warnings(found)
+
+
+def as_warnings(findings: list[Finding]) -> list[Finding]:
+    return [finding.model_copy(update={"severity": "warning"}) for finding in findings]
 
 
 def against_flake(shell: Description, wanted: Description) -> list[Finding]:

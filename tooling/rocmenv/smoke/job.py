@@ -92,7 +92,7 @@ class Job:
                 cells += self._schedule(planned, watcher)
 
         findings = [finding for cell in cells for finding in cell.findings]
-        findings += staleness.against_config(self.toolchain.shell, self.config)
+        findings += staleness.lacking(self.toolchain.shell, self.config)
         if self.request.run and not devices.archs:
             message, fix = (
                 f"nothing was run: {devices.why_none}",
