@@ -29,7 +29,7 @@ def verdicts(run):
     ], run.statuses
 
 
-def test_the_verdicts_hold_with_and_without_precompiled_headers_and_from_the_cache(shell):
+def test_the_verdicts_hold_with_and_without_shortcuts_and_from_the_cache(shell):
     shutil.copytree(CASES / "sources", shell.root, dirs_exist_ok=True)
     arguments = ["smoke", *VERDICTS, "--arch", ",".join(ARCHS), "--json"]
     run = shell.rocmenv(*arguments)
@@ -43,7 +43,7 @@ def test_the_verdicts_hold_with_and_without_precompiled_headers_and_from_the_cac
         assert all(f["fix"] and f["rerun"] and Path(f["log"]).is_file() for f in found), name
     assert verdicts(shell.rocmenv(*arguments)) == verdicts(run)
 
-    plain = shell.rocmenv("smoke", *VERDICTS, "--arch", "gfx1200", "--json", "--no-cache", "--no-pch")
+    plain = shell.rocmenv("smoke", *VERDICTS, "--arch", "gfx1200", "--json", "--no-cache", "--no-shortcuts")
     assert verdicts(plain) == verdicts(shell.rocmenv("smoke", *VERDICTS, "--arch", "gfx1200", "--json"))
 
 
@@ -53,6 +53,22 @@ def test_what_precedes_the_hip_include_is_not_precompiled_away(shell):
     shell.write("preceded.hip", before + KERNEL)
     run = shell.rocmenv("smoke", "plain.hip", "preceded.hip", "--json")
     assert run.statuses == {("plain.hip", "gfx1100"): "passed", ("preceded.hip", "gfx1100"): "failed"}
+
+
+@pytest.mark.parametrize(
+    ("before", "body"),
+    [
+        ("__attribute__((device)) int elsewhere();", "*out = elsewhere();"),
+        ("__attribute__((device)) int here;", 'asm volatile("s_mov_b32 s0, here@abs32@lo"); *out = here;'),
+    ],
+    ids=["undefined symbol", "absolute address"],
+)
+def test_what_only_the_linker_refuses_fails_all_the_same(shell, before, body):
+    shell.write("a.hip", bare(body, before=before))
+    shell.configure(rest=bare_target())
+    run = shell.rocmenv("smoke", "--json")
+    assert run.status == 1
+    assert "lld" in Path(run.json["findings"][0]["log"]).read_text()
 
 
 def test_the_rerun_command_fails_the_same_way_outside_the_shell(shell):

@@ -108,7 +108,7 @@ def test_ctrl_c_stops_every_child_and_exits_130(shell):
             "smoke",
             "--target",
             name,
-            "--no-pch",
+            "--no-shortcuts",
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as child:
             while not processes_naming(shell.root):

@@ -134,5 +134,5 @@ def test_the_comparison_with_the_reference(probe):
 def test_jobs_are_limited_by_memory_and_quota(tmp_path, monkeypatch, files):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8))
     fill(tmp_path, {"sys/fs/cgroup/cpu.max": "max 100000", "proc/meminfo": "MemAvailable: 99000000 kB"})
-    assert schedule.default_jobs(tmp_path) == 8
+    assert schedule.default_jobs(tmp_path) == 9
     assert schedule.default_jobs(fill(tmp_path, files)) == 1

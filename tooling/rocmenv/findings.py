@@ -74,6 +74,10 @@ _PLACELESS = frozenset(
 )
 
 
+def as_warnings(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding.model_copy(update={"severity": "warning"}) for finding in findings]
+
+
 def merge(findings: Iterable[Finding]) -> list[Finding]:
     """One finding per cause, with all its archs; errors first, otherwise in the order given."""
     merged: dict[tuple[object, ...], Finding] = {}

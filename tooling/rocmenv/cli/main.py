@@ -1,5 +1,6 @@
 """The entry point and its one error handler. A command's module is imported only when it is used."""
 
+import gc
 import importlib
 import os
 import signal
@@ -33,9 +34,12 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in (*COMMANDS, "internal"):
+            gc.disable()  # Imports make many objects and no garbage.
             command: click.Command = importlib.import_module(
                 f"rocmenv.cli.{cmd_name.replace('-', '_')}"
             ).command
+            gc.freeze()
+            gc.enable()
             return command
         if not ctx.resilient_parsing:
             from rocmenv.spelling import nearest

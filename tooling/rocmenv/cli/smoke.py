@@ -32,7 +32,7 @@ from rocmenv.toolchain import choice
     help="Builds at once. By default, what cores and free memory allow.",
 )
 @click.option("--no-cache", is_flag=True, help="Neither use nor store results.")
-@click.option("--no-pch", is_flag=True, help="Precompile no header.")
+@click.option("--no-shortcuts", is_flag=True, help="Precompile no header, and link every object.")
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 1e6, min_open=True),
@@ -53,7 +53,7 @@ def command(
     run: bool,
     jobs: int,
     no_cache: bool,
-    no_pch: bool,
+    no_shortcuts: bool,
     timeout: float | None,
     junit: Path | None,
     rocm_path: Path | None,
@@ -74,7 +74,7 @@ def command(
         run=run,
         jobs=jobs,
         reuse=not no_cache,
-        precompile=not no_pch,
+        shortcuts=not no_shortcuts,
         timeout=timeout,
     )
     if archs and not request.archs:

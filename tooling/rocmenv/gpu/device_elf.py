@@ -13,6 +13,8 @@ _METADATA = (b"AMDGPU\0", 32)
 _OLD_METADATA = (b"AMD\0", 10)
 _SYMBOL = struct.Struct("<IBxHQQ")
 _OBJECT, _FUNCTION = 1, 2
+_RELOCATION = struct.Struct("<8xI12x")
+_RELATIVE = (8, 9, 10, 11)  # The low and high halves of GOTPCREL32 and REL32.
 _PRELOAD_FIELD = 58
 _PRELOAD_PROLOGUE = 256
 
@@ -62,6 +64,16 @@ class DeviceElf:
             skipped = _PRELOAD_PROLOGUE
         size = function.size or self._room_after(function)
         return self._at(function, skipped, min(most, size - skipped))
+
+    def cannot_fail_to_link(self) -> bool:
+        """Whether this unlinked object needs no symbol from elsewhere, and its code no absolute address."""
+        symbols = (s.read(self._file) for s in self._sections if s.kind == elf.SYMTAB)
+        relocations = (s.read(self._file) for s in self._sections if s.name.startswith(".rela.text"))
+        defined = (
+            section or not name for table in symbols for name, _, section, _, _ in _SYMBOL.iter_unpack(table)
+        )
+        relative = (kind in _RELATIVE for table in relocations for (kind,) in _RELOCATION.iter_unpack(table))
+        return all(defined) and all(relative)
 
     def _room_after(self, function: _Symbol) -> int:
         """Assembly often states no size, so a kernel may run up to the next symbol."""

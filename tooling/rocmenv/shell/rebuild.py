@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from rocmenv import build_folders, config, project
-from rocmenv.findings import Finding, Report
+from rocmenv.findings import Finding, Report, as_warnings
 from rocmenv.overlay import manifest, projects, roots, store
 from rocmenv.shell import description, resolve, staleness
 from rocmenv.toolchain.targeted import require_known
@@ -40,7 +40,7 @@ def rebuild(user: resolve.User, force: bool) -> RebuildReport:
         and os.environ.get("ROCM_OVERLAY") != str(outcome.overlay)
     ):
         findings = [staleness.stale("the overlay has changed")]
-    findings = staleness.as_warnings(findings)
+    findings = as_warnings(findings)
     if not roots.is_rooted(outcome.overlay):
         findings.append(roots_finding())
     return RebuildReport(

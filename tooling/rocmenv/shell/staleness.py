@@ -1,7 +1,7 @@
 """Whether the shell that we are in is still the one that the project defines."""
 
 from rocmenv.config import Config
-from rocmenv.findings import Finding
+from rocmenv.findings import Finding, as_warnings
 from rocmenv.shell.description import Description
 from rocmenv.toolchain.advice import REENTER
 
@@ -36,10 +36,6 @@ def lacking(shell: Description | None, config: Config | None) -> list[Finding]:
         else against_config(shell, config)
     )
     return as_warnings(found)
-
-
-def as_warnings(findings: list[Finding]) -> list[Finding]:
-    return [finding.model_copy(update={"severity": "warning"}) for finding in findings]
 
 
 def against_flake(shell: Description, wanted: Description) -> list[Finding]:

@@ -3,9 +3,9 @@
 import os
 import re
 import shlex
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from rocmenv import process
@@ -65,10 +65,14 @@ class Builder:
         self.advice = Advice(toolchain)
         self.files = Files()
         self._timeout = timeout
+        self._identity: identity.Identity | None = None
+        self._asking = threading.Lock()
 
-    @cached_property
+    @property
     def identity(self) -> identity.Identity:
-        return identity.of(self.toolchain)
+        with self._asking:
+            self._identity = self._identity or identity.of(self.toolchain)
+            return self._identity
 
     def timeout(self, configured: float = 1800) -> float:
         return self._timeout or configured

@@ -28,3 +28,13 @@ def read(path: Path) -> list[Code]:
         empty = [EmptyKernel(k.name, k.bare_name, k.template_name) for k in own if k.empty]
         found.append(Code(code.arch, len(code.kernels), empty, sum(k.unoptimised for k in own), code.bitcode))
     return found
+
+
+def cannot_fail_to_link(path: Path) -> bool:
+    from rocmenv.gpu.containers.span import Damaged, Unsupported
+    from rocmenv.gpu.device_elf import DeviceElf
+
+    try:
+        return DeviceElf(path.read_bytes()).cannot_fail_to_link()
+    except (OSError, Damaged, Unsupported):
+        return False

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocmenv import project
-from rocmenv.smoke import flags
+from rocmenv.smoke import code, flags
 from rocmenv.smoke.builder import Builder, Made
 from rocmenv.smoke.caching import trace
 from rocmenv.smoke.work import Outcome, Task
 
 _SKIPPED = re.compile(rb"(?:\s+|//[^\n\\]*\n|/\*.*?\*/)*+", re.DOTALL)
 _HIP_INCLUDE = re.compile(rb"#[ \t]*include[ \t]*<(hip/hip_[a-z0-9_]+\.h)>")
+_NEEDS_LINKER = re.compile(r"-fgpu-rdc|-Xoffload-linker|-f(offload-)?lto|-fsanitize|-fprofile|-emit-llvm")
 # A precompiled header takes 12 MB, so one that only one file uses is made only in a small run.
 _SMALL_RUN = 32
 
@@ -39,8 +40,8 @@ def leading_includes(source: bytes) -> str:
 
 
 class Compiler:
-    def __init__(self, builder: Builder, precompile: bool = True) -> None:
-        self.builder, self._precompile = builder, precompile
+    def __init__(self, builder: Builder, shortcuts: bool = True) -> None:
+        self.builder, self._shortcuts = builder, shortcuts
         self._tasks: dict[Unit, Task] = {}
         self._sharing: Counter[object] = Counter()
         self._headers: dict[object, Made] = {}
@@ -90,29 +91,40 @@ class Compiler:
     def _compile(self, unit: Unit, scratch: Path) -> Made:
         output = scratch / ("code.bc" if flags.is_relocatable(unit.flags) else "code.o")
         arguments = [*self._input(unit), "-o", str(output)]
-        made = None
-        if (header := self._precompiled(unit)) and header.product:
-            made = self._invoke(
-                unit, ["-Xclang", "-include-pch", "-Xclang", str(header.product), *arguments], scratch
-            )
-            if made.trace:
-                made.trace.read.extend(header.contains)
-        # A failure is never left to the precompiled header: the plain compile has the last word.
-        if made is None or not (made.ok or made.timed_out):
-            made = self._invoke(unit, arguments, scratch)
+        # A failure is never left to a shortcut: the plain compile has the last word.
+        made = self._by_shortcuts(unit, arguments, output) or self._invoke(unit, arguments, scratch)
         if made.trace:
             made.trace.read.append(str(unit.source))
-        if made.ok and unit.arch:
-            if output.suffix == ".bc":
-                made.product = output
-            else:
-                made.read_code(output)
-                if made.ok and not made.code:
-                    made.status, made.log = 1, f"{made.log}error: the compiler wrote no GPU code\n"
+        if made.ok and unit.arch and output.suffix == ".bc":
+            made.product = output
+        elif made.ok and unit.arch:
+            made.read_code(output)
+            if made.ok and not made.code:
+                made.status, made.log = 1, f"{made.log}error: the compiler wrote no GPU code\n"
         return made
 
+    def _by_shortcuts(self, unit: Unit, arguments: list[str], output: Path) -> Made | None:
+        """Compile with a precompiled header and no link, if that can stand for the plain compile."""
+        if not self._shortcuts:
+            return None
+        header = self._precompiled(unit)
+        options = (
+            ["-Xclang", "-include-pch", "-Xclang", str(header.product)] if header and header.product else []
+        )
+        # With no linker to run, the driver compiles in its own process: LLVM is loaded once, not three times.
+        unlinked = unit.arch is not None and not any(map(_NEEDS_LINKER.match, unit.flags))
+        options += ["-S", "-Xclang", "-emit-obj"] * unlinked
+        if not options:
+            return None
+        made = self._invoke(unit, [*options, *arguments], output.parent)
+        if made.trace and header:
+            made.trace.read.extend(header.contains)
+        passes = made.ok and (not unlinked or code.cannot_fail_to_link(output))
+        return made if passes or made.timed_out else None
+
     def _invoke(self, unit: Unit, arguments: list[str], scratch: Path, stdin: str = "") -> Made:
-        argv = [*self._command(unit), "-fno-crash-diagnostics", *trace.clang_flags(scratch), *arguments]
+        tracing = trace.clang_flags(scratch) if self.builder.store.reuse else []
+        argv = [*self._command(unit), "-fno-crash-diagnostics", *tracing, *arguments]
         made = self.builder.run(argv, unit.cwd, unit.timeout, scratch, stdin)
         made.log, made.trace = trace.extract(
             made.log, scratch, unit.cwd, flags.named_files(unit.flags, unit.cwd)
@@ -126,7 +138,7 @@ class Compiler:
         """clang reads most of libstdc++ before any HIP source, so even no includes are worth precompiling."""
         shared = self._sharing[unit.flags, unit.cwd, unit.arch] > 1
         for_later = self.builder.store.reuse and len(self._sharing) <= _SMALL_RUN
-        if not self._precompile or not (shared or for_later) or flags.forced_includes(unit.flags):
+        if not (shared or for_later) or flags.forced_includes(unit.flags):
             return None
         try:
             with open(unit.source, "rb") as source:

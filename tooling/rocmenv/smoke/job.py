@@ -1,27 +1,36 @@
-"""Plans a smoke run, runs it and reports."""
+"""Plans a smoke run, runs it and reports.
 
+What a run does not use is not imported, since start-up is most of the time of a cached one.
+"""
+
+import importlib
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from rocmenv import config as config_file
 from rocmenv import project
 from rocmenv.config import Config, Target
 from rocmenv.errors import UserError
-from rocmenv.findings import Finding, merge
+from rocmenv.findings import Finding, as_warnings, merge
 from rocmenv.shell import staleness
-from rocmenv.smoke import commands, running, schedule, selection
+from rocmenv.smoke import commands, schedule, selection
 from rocmenv.smoke.builder import Builder
 from rocmenv.smoke.caching import store
 from rocmenv.smoke.caching.witness import Files
 from rocmenv.smoke.compiling import Compiler
-from rocmenv.smoke.probes import Probes, components_of
 from rocmenv.smoke.report import Cell, SmokeReport
-from rocmenv.smoke.targets import cmake, command, compile_commands, files, triton
+from rocmenv.smoke.targets import files
 from rocmenv.smoke.work import Outcome, PlannedCell, settled
 from rocmenv.toolchain.model import Toolchain
 from rocmenv.toolchain.targeted import require_known
+
+if TYPE_CHECKING:
+    from rocmenv.smoke.probes import Probes
+
+Planner = Callable[[Compiler, Target, Path, list[str]], list[PlannedCell]]
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,7 @@ class Request:
     run: bool = False
     jobs: int = 0
     reuse: bool = True
-    precompile: bool = True
+    shortcuts: bool = True
     timeout: float | None = None
 
 
@@ -71,37 +80,48 @@ class Job:
             )
         every_arch = [*self.archs, *(arch for row in matrix for arch in row[2])]
         require_known(every_arch, self.config, self.toolchain.clang, self.toolchain.env)
-        components = components_of(self.toolchain, self.config)
 
         with store.opened(self.request.reuse) as results:
             builder = Builder(self.toolchain, results, self.jobs, self.request.timeout)
-            compiler, probes = Compiler(builder, self.request.precompile), Probes(builder)
-            planned = probes.cells(components, self.archs) if self.request.probes or not matrix else []
+            compiler = Compiler(builder, self.request.shortcuts)
+            planned = self._probes(builder).cells(self.archs) if self.request.probes or not matrix else []
             for target, paths, archs in matrix:
                 planned += self._prepare(builder, target, archs) or self._plan(compiler, target, paths, archs)
-            cells = self._schedule(planned, watcher)
+            report = SmokeReport(rocm=str(self.toolchain), cells=self._schedule(planned, watcher))
             if self.request.run:
-                devices = running.find_devices(probes, self.archs[0])
-                cells += self._schedule(running.probe_cells(probes, components, self.archs, devices), watcher)
-                gates = {target.name: target for target, _, _ in matrix if target.run}
-                planned = [
-                    running.target_cell(builder, gates[c.target], self.root, c, devices)
-                    for c in cells
-                    if c.target in gates
-                ]
-                cells += self._schedule(planned, watcher)
+                self._run_on_gpus(builder, [row[0] for row in matrix], report, watcher)
 
-        findings = [finding for cell in cells for finding in cell.findings]
+        findings = [finding for cell in report.cells for finding in cell.findings]
         findings += staleness.lacking(self.toolchain.shell, self.config)
-        if self.request.run and not devices.archs:
-            message, fix = (
-                f"nothing was run: {devices.why_none}",
-                "`rocmenv doctor` says whether a GPU is in reach",
-            )
-            findings.append(Finding(code="run-skipped", severity="info", message=message, fix=fix))
         if results.problem:
-            findings.append(Finding.of(results.problem).model_copy(update={"severity": "warning"}))
-        return SmokeReport(rocm=str(self.toolchain), cells=cells, findings=merge(findings))
+            findings += as_warnings([Finding.of(results.problem)])
+        report.findings = merge(findings + report.findings)
+        return report
+
+    def _probes(self, builder: Builder) -> "Probes":
+        from rocmenv.smoke.probes import Probes, components_of
+
+        return Probes(builder, components_of(self.toolchain, self.config))
+
+    def _run_on_gpus(
+        self, builder: Builder, targets: list[Target], report: SmokeReport, watcher: Watcher | None
+    ) -> None:
+        from rocmenv.smoke import running
+
+        probes = self._probes(builder)
+        devices = running.find_devices(probes, self.archs[0])
+        gates = [
+            running.target_cell(builder, target, self.root, cell, devices)
+            for target in targets
+            for cell in report.cells
+            if target.run and cell.target == target.name
+        ]
+        for planned in (running.probe_cells(probes, self.archs, devices), gates):
+            report.cells += self._schedule(planned, watcher)
+        if not devices.archs:
+            message = f"nothing was run: {devices.why_none}"
+            fix = "`rocmenv doctor` says whether a GPU is in reach"
+            report.findings.append(Finding(code="run-skipped", severity="info", message=message, fix=fix))
 
     def _schedule(self, planned: list[PlannedCell], watcher: Watcher | None) -> list[Cell]:
         if watcher is None:
@@ -135,9 +155,7 @@ class Job:
         try:
             if target.kind in ("sources", "headers"):
                 return files.plan(compiler, target, self.root, archs, paths)
-            if target.kind == "compile_commands":
-                return compile_commands.plan(compiler, target, self.root, archs)
-            planner = {"cmake": cmake.plan, "command": command.plan, "triton": triton.plan}[target.kind]
-            return planner(compiler.builder, target, self.root, archs)
+            planner: Planner = importlib.import_module(f"rocmenv.smoke.targets.{target.kind}").plan
+            return planner(compiler, target, self.root, archs)
         except UserError as error:
             raise config_file.placed(error, self.config.path) if self.config else error from None

@@ -37,12 +37,13 @@ def components_of(toolchain: Toolchain, config: Config | None) -> list[str]:
 
 
 class Probes:
-    def __init__(self, builder: Builder) -> None:
+    def __init__(self, builder: Builder, components: list[str]) -> None:
         self.builder = builder
+        self.names = ["hip", "matrix", *components]
         self._tasks: dict[Program, Task] = {}
 
-    def cells(self, components: list[str], archs: list[str]) -> list[PlannedCell]:
-        rows = [self.cell(name, arch) for name in ("hip", "matrix", *components) for arch in archs]
+    def cells(self, archs: list[str]) -> list[PlannedCell]:
+        rows = [self.cell(name, arch) for name in self.names for arch in archs]
         return rows + [self.route(route, archs[0]) for route in ROUTES]
 
     def cell(self, name: str, arch: str) -> PlannedCell:
@@ -141,7 +142,7 @@ def _program_of(component: Component, arch: str) -> Program:
 def check_source(toolchain: Toolchain, source: Path, arch: str, flags: Sequence[str]) -> list[Finding]:
     """What is wrong with the device pass of `source`. Cached."""
     with store.opened(reuse=True) as results:
-        compiler = Compiler(Builder(toolchain, results, jobs=1), precompile=False)
+        compiler = Compiler(Builder(toolchain, results, jobs=1), shortcuts=False)
         task = compiler.task(Unit(source, tuple(flags), source.parent, arch, timeout=600))
         cell = schedule.run([PlannedCell(source.name, arch, [task])], jobs=1)[0]
     return [finding for finding in cell.findings if finding.severity == "error"]

@@ -52,10 +52,8 @@ def _skipped(name: str, arch: str, why: str) -> PlannedCell:
     return PlannedCell(f"{name} (run)", arch, [settled(Outcome(not_run=("skipped", why)))])
 
 
-def probe_cells(
-    probes: Probes, components: list[str], archs: list[str], devices: Devices
-) -> list[PlannedCell]:
-    names = [name for name in ("hip", "matrix", *components) if name in reference.REFERENCES]
+def probe_cells(probes: Probes, archs: list[str], devices: Devices) -> list[PlannedCell]:
+    names = [name for name in probes.names if name in reference.REFERENCES]
 
     def plan(name: str, arch: str) -> PlannedCell:
         device = devices.index_for(arch)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rocmenv import process
+from rocmenv.findings import Finding
 from rocmenv.smoke.judge import judge
 from rocmenv.smoke.report import Cell
 from rocmenv.smoke.work import Outcome, PlannedCell, Task
@@ -28,12 +29,13 @@ def default_jobs(sysroot: Path = Path("/")) -> int:
             return []
         return [int(group) for group in found.groups()] if found else []
 
-    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
-    limits += [kib * 1024 // _BYTES_PER_JOB for kib in number("proc/meminfo", r"MemAvailable:\s*(\d+)")]
-    limits += [most // _BYTES_PER_JOB for most in number("sys/fs/cgroup/memory.max", r"^(\d+)")]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if quota := number("sys/fs/cgroup/cpu.max", r"^(\d+) ([1-9]\d*)"):
-        limits.append(-(-quota[0] // quota[1]))
-    return max(1, min(limits))
+        cores = min(cores, -(-quota[0] // quota[1]))
+    memory = [kib * 1024 for kib in number("proc/meminfo", r"MemAvailable:\s*(\d+)")]
+    memory += number("sys/fs/cgroup/memory.max", r"^(\d+)")
+    # One more than the cores, or they would idle between jobs and beside the last one.
+    return max(1, min([cores + (cores > 1), *(free // _BYTES_PER_JOB for free in memory)]))
 
 
 class _Run:
@@ -86,6 +88,8 @@ class _Run:
 
 def run(cells: list[PlannedCell], jobs: int, on_cell: Callable[[Cell], None] = lambda _: None) -> list[Cell]:
     """The judged cells, in the order planned. `on_cell` sees each as it ends."""
+    for model in (Finding, Cell):  # Otherwise built at first use, which threads would race for.
+        model.model_rebuild()
     state = _Run(cells, jobs)
     workers = [threading.Thread(target=state.work, daemon=True) for _ in range(min(jobs, len(state.users)))]
     judged: dict[PlannedCell, Cell] = {}

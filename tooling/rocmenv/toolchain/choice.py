@@ -6,7 +6,7 @@ from pathlib import Path
 from rocmenv import nix, project
 from rocmenv.errors import UserError
 from rocmenv.shell import resolve
-from rocmenv.toolchain import discovery, rocm_shell
+from rocmenv.toolchain import rocm_shell
 from rocmenv.toolchain.model import Toolchain
 
 
@@ -26,10 +26,12 @@ def _lock_of(flake: Path) -> bytes:
 
 def choose(rocm_path: Path | None, user: resolve.User) -> Toolchain:
     """--rocm-path; else the rocm-shell that we are in; else the project's flake; else one on the machine."""
+    if in_rocm_shell() and rocm_path is None:
+        return rocm_shell.of_environment(os.environ, "this rocm-shell")
+    from rocmenv.toolchain import discovery
+
     if rocm_path is not None:
         return discovery.at(rocm_path, "--rocm-path")
-    if in_rocm_shell():
-        return rocm_shell.of_environment(os.environ, "this rocm-shell")
     flake = rocm_flake()
     if flake and nix.available():
         env = resolve.environment(resolve.built(flake, user), user)

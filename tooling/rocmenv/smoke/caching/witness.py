@@ -8,7 +8,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Set
 from typing import NamedTuple
 
 Witness = dict[str, str]
@@ -52,6 +52,7 @@ class Files:
         self._statuses: dict[str, os.stat_result | None] = {}
         self._digests: dict[str, str] = {}
         self._lookups: dict[str, _Lookups] = {}
+        self._looked_for: dict[str, dict[str, tuple[str, str]]] = {}
 
     def _status(self, path: str) -> os.stat_result | None:
         if path not in self._statuses:
@@ -87,11 +88,12 @@ class Files:
             return None
         # The names that files were found under cover every #include that a macro spelt.
         dirs = list(dict.fromkeys(folder.rstrip("/\\") for folder in trace.search_dirs))
-        found_as = {path[len(d) + 1 :] for d in dirs for path in read if path.startswith((f"{d}/", f"{d}\\"))}
+        starts = [(f"{folder}/", f"{folder}\\") for folder in dirs]
+        found_as = {path[len(start[0]) :] for start in starts for path in read if path.startswith(start)}
         names = found_as.union(trace.sought, *(found.names for found in lookups))
         witness: Witness = {}
         for folder in dirs:
-            self._look_for(witness, folder, names)
+            self._look_for(witness, folder, names if self.kind(folder) else {"any"})
         for path, found in zip(read, lookups, strict=True):
             beside = found.quoted.union(found_as, trace.sought) if found.computed else found.quoted
             self._look_for(witness, os.path.dirname(path), beside)
@@ -103,13 +105,15 @@ class Files:
         files = (path for path, state in witness.items() if state not in (ABSENT, FOLDER))
         return witness if all(map(witness.get, read)) and all(map(self._is_settled, files)) else None
 
-    def _look_for(self, witness: Witness, folder: str, names: Iterable[str]) -> None:
-        for name in names:
+    def _look_for(self, witness: Witness, folder: str, names: Set[str]) -> None:
+        known = self._looked_for.setdefault(folder, {})
+        for name in names - known.keys():
             path = os.path.join(folder, name)
             # One missing folder stands for every name below it.
             while self.kind(parent := os.path.dirname(path)) == ABSENT and parent != path:
                 path = parent
-            witness[path] = self.kind(path)
+            known[name] = path, self.kind(path)
+        witness.update(map(known.__getitem__, names))
 
     def _is_settled(self, path: str) -> bool:
         """Whether the file is as it was before this run began, so that the compiler read what we read."""

@@ -15,6 +15,7 @@ from rocmenv.smoke import commands, flags
 from rocmenv.smoke.builder import Builder, Made
 from rocmenv.smoke.caching import identity
 from rocmenv.smoke.caching.ninja import Freshness
+from rocmenv.smoke.compiling import Compiler
 from rocmenv.smoke.targets import artifacts, compile_commands
 from rocmenv.smoke.work import Outcome, PlannedCell, Task, settled
 from rocmenv.toolchain.model import Toolchain
@@ -113,7 +114,8 @@ def source_folder(target: Target, root: Path) -> Path:
     return folder
 
 
-def plan(builder: Builder, target: Target, root: Path, archs: list[str]) -> list[PlannedCell]:
+def plan(compiler: Compiler, target: Target, root: Path, archs: list[str]) -> list[PlannedCell]:
+    builder = compiler.builder
     cores = max(1, builder.jobs // len(archs))
 
     def task(arch: str) -> Task:

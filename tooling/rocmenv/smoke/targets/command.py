@@ -6,11 +6,14 @@ from rocmenv import globs
 from rocmenv.config import Target
 from rocmenv.smoke import commands
 from rocmenv.smoke.builder import Builder
+from rocmenv.smoke.compiling import Compiler
 from rocmenv.smoke.targets import artifacts
 from rocmenv.smoke.work import Outcome, PlannedCell, Task
 
 
-def plan(builder: Builder, target: Target, root: Path, archs: list[str]) -> list[PlannedCell]:
+def plan(compiler: Compiler, target: Target, root: Path, archs: list[str]) -> list[PlannedCell]:
+    builder = compiler.builder
+
     # The command writes in the project, where two archs would overwrite each other: it takes every core.
     def task(arch: str) -> Task:
         return Task(lambda: _build(builder, target, root, arch), cores=builder.jobs)

@@ -14,6 +14,7 @@ from rocmenv.errors import UserError
 from rocmenv.findings import Finding
 from rocmenv.gpu import archs as arch_names
 from rocmenv.smoke.builder import Builder, Made
+from rocmenv.smoke.compiling import Compiler
 from rocmenv.smoke.work import Outcome, PlannedCell, Task
 
 # Triton can print one of these, exit 0 and return a code object.
@@ -21,7 +22,8 @@ _LLVM_ERROR = re.compile(r"(?m)^(?:\S+: )?(?:LLVM ERROR|error): ")
 _REFUSED = re.compile(r"(?i)unsupported (target|arch)")
 
 
-def plan(builder: Builder, target: Target, root: Path, archs: list[str]) -> list[PlannedCell]:
+def plan(compiler: Compiler, target: Target, root: Path, archs: list[str]) -> list[PlannedCell]:
+    builder = compiler.builder
     name, _, kernel = (target.triton or "").rpartition(":")
     if not (root / name).is_file():
         raise UserError("target-invalid", f'"{name}" does not exist', "paths are relative to rocmenv.toml")
