@@ -34,12 +34,16 @@ def run(folder: Path) -> list[Figure]:
         return smoke("one.hip")
 
     fat = ["hipcc", "-c", "one.hip", "-o", "one.o", *(f"--offload-arch={arch}" for arch in ARCHS)]
+    passes = [f"--offload-arch={arch} --cuda-device-only -o {arch}.o" for arch in ARCHS]
+    (root / "passes").write_text("\n".join([*passes, "--cuda-host-only -o host.o"]))
+    bare = ["xargs", "-a", "passes", "-L1", "-P2", "clang++", "-x", "hip", "-O3", "-c", "one.hip"]
     smoke("one.hip")
     smoke()
     best = best_of(
         5,
         {
             "hipcc": lambda: measure(fat, root, env),
+            "the bare compiler calls, two at a time": lambda: measure(bare, root, env),
             "no cache": lambda: smoke("one.hip", "--no-cache"),
             "first run, filling the cache": lambda: smoke(
                 "one.hip", XDG_CACHE_HOME=str(folder / f"new{next(serial)}")

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 
 import pytest
 
@@ -18,9 +19,12 @@ def first_column(page, heading=""):
     return set(re.findall(r"(?m)^\| `([\w-]+)` \|", section.partition("\n## ")[0] if heading else section))
 
 
-def test_the_command_reference_is_the_help():
+def test_the_command_reference_is_the_help(project):
+    # In a new process: click remembers the help option of a command that another test has called.
+    script = "from tests.support import command_reference; print(command_reference.text(), end='')"
+    text = project.run(sys.executable, "-c", script, cwd=CHECKOUT, env={"PYTHONPATH": "tooling"}).stdout
     again = "./dev run env PYTHONPATH=tooling python3 -m tests.support.command_reference"
-    assert command_reference.PATH.read_text() == command_reference.text(), f"write it again: {again}"
+    assert command_reference.PATH.read_text() == text, f"write it again: {again}"
 
 
 @pytest.mark.parametrize(("heading", "table"), [("Keys", config.Config), ("Target keys", config.Target)])
