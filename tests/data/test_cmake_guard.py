@@ -129,6 +129,7 @@ def test_the_silent_default_arch_is_refused_and_a_chosen_one_is_not(shell):
         (GFX12_ONLY, "-DGPU_TARGETS=native", "arch-unset"),
         ("rocmenv_require(rocwmma ARCH_VARIABLE MINE)", "-DGPU_TARGETS=gfx1200", "arch-unset"),
         ("rocmenv_require(rocwmma ARCHS gxf1200)", "-DGPU_TARGETS=gfx1200", "arch-unknown"),
+        (GFX12_ONLY, "-DGPU_TARGETS=gfx1100;all", "arch-unknown"),
         ("rocmenv_require(rocwmma)", "-DGPU_TARGETS=gfx1299", "arch-unknown"),
     ],
 )

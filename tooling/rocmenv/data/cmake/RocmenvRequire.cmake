@@ -142,6 +142,13 @@ function(_rocmenv_select built globs)
   string(REGEX MATCHALL "[^;, \t\r\n]+" globs "${globs}")
   set(wanted "")
   set(needing "${built}")
+  # No glob selects "all" or a misspelt arch, so the components would pass as not needed.
+  list(FILTER built EXCLUDE REGEX "^(gfx[0-9]|amdgcnspirv$)")
+  if(NOT globs STREQUAL "" AND NOT built STREQUAL "")
+    list(GET built 0 word)
+    _rocmenv_fail(arch-unknown "\"${word}\" is among the archs being built, and is no arch"
+      "correct it; if the project turns it into archs, call rocmenv_require after that")
+  endif()
   foreach(glob IN LISTS globs)
     # A misspelt arch would match nothing, and so turn the check off.
     if(NOT glob MATCHES "^!?(\\*|gfx([6-9][0-9][0-9a-f]|1[0-9][0-9][0-9a-f]|[0-9-]+generic)(:.+)?|gfx.*[*?[].*)$")
