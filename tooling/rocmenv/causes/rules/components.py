@@ -99,6 +99,7 @@ _REMOVED = r"(?:hipblasDatatype_t|hipblas(?:Double)?Complex|hipblas\w{1,40}_v2|H
 RULES = [
     Rule("unable to find library -l", rf"unable to find library -l{_LIBRARY}", _library),
     Rule("cannot find ", rf"cannot find -l{_LIBRARY}", _library),
+    Rule("library not found: ", rf"library not found: {_LIBRARY}", _library),
     Rule(".lib'", rf"not open (?:input )?(?:file )?'(?:lib)?{_LIBRARY}\.lib'", _library),
     Rule(
         "Unsupported architecture",
