@@ -63,6 +63,86 @@ def test_loose_sources(tmp_path):
     ]
 
 
+HIP_PROJECT = "project(a HIP)\nadd_library(a a.hip)\n"
+TORCH = {
+    "setup.py": 'from torch.utils.cpp_extension import CUDAExtension\nCUDAExtension("e", ["a.cu", "b.hip"])',
+    "a.cu": "#include <cuda_runtime.h>\n__global__ void k() {}",
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments"),
+    [
+        ('set(B cpu CACHE STRING "")\nif(${B} STREQUAL "cuda")\nelseif(${B} STREQUAL "hip")', ["-DB=hip"]),
+        ('set(B hip CACHE STRING "")\nif(B STREQUAL "rocm")', []),
+        ('if(HIP_PLATFORM STREQUAL "amd")', []),
+        ('option(USE_CUDA "" ON)\noption(USE_HIP "" OFF)', ["-DUSE_HIP=ON", "-DUSE_CUDA=OFF"]),
+        ('option(USE_CUDA "" ON)\noption(USE_CUDA_GRAPHS "" ON)', []),
+        ("if(A AND ENABLE_AMD)", ["-DENABLE_AMD=ON"]),
+        ("set(BUILD_HIP OFF)\nif(BUILD_HIP)", []),
+        ('set(SUPPORTED_ARCHS gfx900 CACHE STRING "")', []),
+    ],
+)
+def test_what_turns_hip_on(tmp_path, text, arguments):
+    config = config_for(tmp_path, {"CMakeLists.txt": f"{HIP_PROJECT}{text}"}, ["gfx1100"])
+    assert config["target"][0].get("cmake_args", []) == arguments
+
+
+@pytest.mark.parametrize(
+    ("text", "archs"),
+    [
+        ("set(SUPPORTED_ARCHS gfx900 gfx942)\nset(MY_ARCH gfx942)", ["gfx942"]),
+        ("set(SUPPORTED_ARCHS gfx900 gfx942)", ["gfx900", "gfx942"]),
+        ("add_compile_options(--offload-arch=gfx942)", ["gfx942"]),
+        (
+            "set(GPU_TARGETS gfx90a:xnack- gfx90a:xnack+)\nset(GPU_TARGETS gfx90a)",
+            ["gfx90a:xnack-", "gfx90a:xnack+"],
+        ),
+    ],
+)
+def test_which_archs_are_the_chosen_ones(tmp_path, text, archs):
+    assert config_for(tmp_path, {"CMakeLists.txt": text})["archs"] == archs
+
+
+def test_cmake_projects_below_the_top(tmp_path):
+    chosen = 'project(b CXX)\nset(RUNTIME HIP CACHE STRING "")\nenable_language(${RUNTIME})'
+    files = {"a": HIP_PROJECT, "a/inner": HIP_PROJECT, "b/c": chosen, "host": "project(h CXX)"}
+    config = config_for(tmp_path, {f"{k}/CMakeLists.txt": text for k, text in files.items()}, ["gfx1100"])
+    assert config["target"] == [{"name": "a", "cmake": "a"}, {"name": "b/c", "cmake": "b/c"}]
+
+
+def test_vendored_code_counts_only_in_a_wrapper(tmp_path):
+    files = {
+        "CMakeLists.txt": "project(a CXX)\nset(GPU_TARGETS gfx1100)",
+        "third_party/x/CMakeLists.txt": HIP_PROJECT + 'option(X_USE_HIP "" OFF)\nset(GPU_TARGETS gfx803)',
+        "third_party/x/a.hip": KERNEL,
+    }
+    config = config_for(tmp_path / "a", files | {"own.hip": KERNEL})
+    assert (config["archs"], config["target"]) == (["gfx1100"], [{"name": "a", "sources": ["*.hip"]}])
+    assert config_for(tmp_path / "b", files)["target"][0]["cmake_args"] == ["-DX_USE_HIP=ON"]
+
+
+def test_the_flags_of_a_makefile(tmp_path):
+    makefile = (
+        "CXX = hipcc\nFLAGS=-std=c++20 -O3 \\\n  -DTILE=16 -DN=$(N) # -DOLD\nNVCCFLAGS = -DNV\n"
+        "ifdef SLOW\nFLAGS += -DSLOW\nendif\nFLAGS += -DFAST\n"
+    )
+    config = config_for(tmp_path, {"Makefile": makefile, "a.hip": KERNEL}, ["gfx1100"])
+    assert config["target"][0]["flags"] == ["-std=c++20", "-DTILE=16", "-DFAST"]
+
+
+def test_what_no_target_covers_is_said(tmp_path):
+    def summary(name, files):
+        return "\n".join(init(fill(tmp_path / name, files), ["gfx1100"], "github:a/b").summary)
+
+    bound = {"b.hip": '#include "ops.h"\n' + KERNEL, "ops.h": "#include <ATen/ATen.h>", "c.hip": KERNEL}
+    assert "left out: sources that need PyTorch" in summary("bound", bound)
+    assert tomllib.loads((tmp_path / "bound/rocmenv.toml").read_text())["target"][0]["sources"] == ["c.hip"]
+    assert "probes only\nleft out: sources that need PyTorch" in summary("torch", TORCH)
+    assert "probes only\nleft out: Triton" in summary("triton", {"k.py": "@triton.jit\ndef k(): pass"})
+    assert "left out" not in summary("plain", {"c.hip": KERNEL})
+
+
 def test_archs_from_presets_and_from_the_gpus(tmp_path, monkeypatch):
     presets = json.dumps({"configurePresets": [{"cacheVariables": {"GPU_TARGETS": "gfx90a:xnack+;gfx942"}}]})
     assert config_for(tmp_path / "a", {"CMakePresets.json": presets})["archs"] == ["gfx90a:xnack+", "gfx942"]
@@ -75,6 +155,13 @@ def test_an_error_writes_nothing(tmp_path):
         with pytest.raises(UserError) as caught:
             init(tmp_path, archs, source)
         assert (caught.value.code, snapshot(tmp_path)) == (code, {})
+
+
+def test_a_folder_that_cannot_be_written(project):
+    project.root.chmod(0o555)
+    run = project.rocmenv("init", "--arch", "gfx1100", "--json")
+    project.root.chmod(0o755)
+    assert run.status == 2 and "can write to" in run.finding("io-error")["fix"]
 
 
 def test_nothing_is_overwritten(tmp_path):

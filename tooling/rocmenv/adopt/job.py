@@ -11,6 +11,7 @@ from rocmenv import config, git
 from rocmenv.adopt import origin
 from rocmenv.adopt.settings import Settings
 from rocmenv.catalogue import DATA
+from rocmenv.errors import UserError
 from rocmenv.findings import Finding, Report
 from rocmenv.project import CONFIG_NAME
 
@@ -56,6 +57,9 @@ def init(root: Path, archs: list[str], source: str | None) -> InitReport:
             report.written.append(name)
         except FileExistsError:
             report.kept.append(name)
+        except OSError as error:
+            message = f"cannot write {root / name}: {error.strerror}"
+            raise UserError("io-error", message, "run init in a folder that you can write to") from error
     _show_to_nix(root, report)
     return report
 
@@ -80,11 +84,18 @@ def _config(root: Path, archs: list[str], report: InitReport) -> str:
         return ""
     settings = Settings(root, archs)
     report.archs, report.components = settings.archs, settings.components
-    kind = "the CMake project" if "cmake" in settings.target else "the HIP sources"
+    left_out = settings.left_out()
+    if projects := sum("cmake" in target for target in settings.targets):
+        kind = "the CMake project" if projects == 1 else f"{projects} CMake projects"
+    elif settings.targets:
+        kind = "the HIP sources"
+    else:
+        kind = f"the built-in probes{' only' if left_out else ', as it has no HIP source of its own'}"
     report.summary = [
         f"archs: {', '.join(settings.archs)} (from {settings.archs_from})",
         f"components: {', '.join(settings.components) or 'none beyond HIP itself'}",
-        f"smoke builds: {kind if settings.target else 'the built-in probes, as no HIP source was found'}",
+        f"smoke builds: {kind}",
+        *(f"left out: {note}" for note in left_out),
     ]
     return settings.text()
 

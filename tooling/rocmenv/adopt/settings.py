@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
-from rocmenv.adopt import cmake_files, include_dirs
+from rocmenv.adopt import cmake_files, include_dirs, make_flags
 from rocmenv.catalogue import BASE, DATA
 from rocmenv.errors import UserError
 from rocmenv.gpu.present import present_archs
@@ -13,22 +14,25 @@ from rocmenv.scan.job import scan
 
 Values = dict[str, str | list[str]]
 _MOST_LISTED = 8
+_VENDORED = re.compile(r"(?i)(third|3rd)[-_]?party|extern(als?)?|vendor(ed)?|_?deps|sub(modules|projects)")
 
 
 class Settings:
     def __init__(self, root: Path, archs: list[str]) -> None:
         self.root = root
         self.files = [Path(path) for path in tree.files(root, {})]
-        self.cmake = cmake_files.read(
-            sorted(filter(cmake_files.is_cmake_file, self.files), key=lambda p: (len(p.parts), p))
-        )
+        self.cmake = cmake_files.read(self._cmake_files(root, vendored=False))
         self.archs, self.archs_from = self._archs(archs)
         self.scanned = scan([root], self.archs, None)
         self.components = [name for name in self.scanned.components if name not in BASE]
         self.cuda_compat = any(
             f.code == "cuda-header" and "math_constants.h" in f.message for f in self.scanned.findings
         )
-        self.target = self._target()
+        self.needing_torch: list[Path] = []
+        # Another project's code counts only in one that has no HIP of its own, and so is a wrapper.
+        self.targets = self._cmake_targets() or self._sources_target()
+        if not (self.targets or self.needing_torch or self.scanned.hipified):
+            self.targets = self._cmake_targets(vendored=True)
 
     def _archs(self, given: list[str]) -> tuple[list[str], str]:
         for archs, origin in ((given, "--arch"), (self.cmake.archs, "the CMake files")):
@@ -42,17 +46,62 @@ class Settings:
             "name the GPUs, as in `rocmenv init --arch gfx1100,gfx1200`; `rocmenv archs` lists them",
         )
 
-    def _target(self) -> Values:
-        target: Values = {"name": self.root.name.encode(errors="replace").decode() or "project"}
-        if (self.root / "CMakeLists.txt").is_file() and (
-            self.cmake.enables_hip or self.cmake.links_hip_device
+    def _is_vendored(self, file: Path) -> bool:
+        return any(map(_VENDORED.fullmatch, file.relative_to(self.root).parts[:-1]))
+
+    def _cmake_files(self, folder: Path, vendored: bool) -> list[Path]:
+        found = (
+            path for path in filter(cmake_files.is_cmake_file, self.files) if path.is_relative_to(folder)
+        )
+        return sorted(
+            (p for p in found if vendored or not self._is_vendored(p)), key=lambda p: (len(p.parts), p)
+        )
+
+    def _name(self, folder: Path) -> str:
+        name = self.root.name if folder == self.root else self._relative(folder)
+        return name.encode(errors="replace").decode() or "project"
+
+    def _cmake_targets(self, vendored: bool = False) -> list[Values]:
+        """One for each outermost CMake project that builds HIP."""
+        targets: list[Values] = []
+        tops: set[Path] = set()
+        for file in self._cmake_files(self.root, vendored=False):
+            if file.name == "CMakeLists.txt" and tops.isdisjoint(file.parents):
+                tops.add(folder := file.parent)
+                facts = cmake_files.read(self._cmake_files(folder, vendored))
+                if facts.builds_hip and facts.is_project:
+                    where = self._relative(folder)
+                    targets.append(
+                        {"name": self._name(folder), "cmake": where, "cmake_args": facts.arguments}
+                    )
+        return targets
+
+    def _sources_target(self) -> list[Values]:
+        own = [
+            p for p in self.scanned.hip_sources if p.is_relative_to(self.root) and not self._is_vendored(p)
+        ]
+        folders, self.needing_torch = include_dirs.find(own, self.files)
+        if self.needing_torch:
+            own = [path for path in own if path not in self.needing_torch]
+            folders, _ = include_dirs.find(own, self.files)
+        target: Values = {
+            "name": self._name(self.root),
+            "sources": self._patterns(own),
+            "include_dirs": [self._relative(folder) for folder in folders],
+            "flags": make_flags.read(self.root / "Makefile"),
+        }
+        return [target] if own else []
+
+    def left_out(self) -> list[str]:
+        """The GPU code that no target covers, and that only the user can write one for."""
+        notes = []
+        if not any("cmake" in target for target in self.targets) and (
+            self.needing_torch or self.scanned.hipified
         ):
-            return target | {"cmake": ".", "cmake_args": self.cmake.arguments}
-        sources = [path for path in self.scanned.hip_sources if path.is_relative_to(self.root)]
-        if not sources:
-            return {}
-        folders = [self._relative(folder) for folder in include_dirs.find(sources, self.files)]
-        return target | {"sources": self._patterns(sources), "include_dirs": folders}
+            notes.append("sources that need PyTorch or hipify, which take a `command` target")
+        if self.scanned.triton:
+            notes.append("Triton kernels, which take a `triton` target each")
+        return notes
 
     def _patterns(self, sources: list[Path]) -> list[str]:
         """A glob where it selects just the sources of a folder, so that a new file joins by itself."""
@@ -80,8 +129,8 @@ class Settings:
         ]
         if self.cuda_compat:
             lines += ["", "# Supplies CUDA's <math_constants.h>, which ROCm lacks.", "cuda_compat = true"]
-        if self.target:
-            lines += ["", "[[target]]", *(_line(key, value) for key, value in self.target.items() if value)]
+        for target in self.targets:
+            lines += ["", "[[target]]", *(_line(key, value) for key, value in target.items() if value)]
         return "\n".join(lines) + "\n"
 
 

@@ -42,4 +42,5 @@ def _show(report: InitReport) -> None:
     if report.findings:
         say()
         show_findings(report.findings)
-    say("\nNext: `rocmenv smoke`, or `nix develop .#rocm-shell`")
+    first = "add those lines, then " if "flake.nix" in report.lines_to_add else ""
+    say(f"\nNext: {first}`rocmenv smoke`, or `nix develop .#rocm-shell`")

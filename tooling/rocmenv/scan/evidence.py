@@ -22,6 +22,8 @@ class Evidence:
     include_dirs: set[str] = field(default_factory=set)
     hipify_folders: set[str] = field(default_factory=set)
     """Folders whose build runs hipify."""
+    triton: bool = False
+    """Whether any Python file has a Triton kernel."""
     components: list[tuple[str, str]] = field(default_factory=list)
     """Each with the file that asks for it."""
     findings: list[Finding] = field(default_factory=list)

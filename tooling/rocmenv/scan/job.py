@@ -30,6 +30,9 @@ class ScanReport(Report):
     silenced: int = 0
     hip_sources: list[Path] = Field(default_factory=list, exclude=True)
     """The files that a HIP compiler would be given as they are, with no hipify. Absolute."""
+    hipified: bool = Field(default=False, exclude=True)
+    """Whether the build passes other sources through hipify."""
+    triton: bool = Field(default=False, exclude=True)
 
     def has_skips(self) -> bool:
         return any(finding.code == "file-skipped" for finding in self.findings)
@@ -77,6 +80,8 @@ def scan(
         hip_sources=sorted(
             {Path(root.source.path) for root in reached.roots if wanted(root.source.path) and root.is_hip}
         ),
+        hipified=any(root.hipified for root in reached.roots),
+        triton=found.evidence.triton,
     )
     findings = [f for f in _findings(found, reached, passes, scope, config, wanted) if wanted(f.file or "")]
     kept, by_comment = _quoted(findings, found, scope)

@@ -32,6 +32,7 @@ Embedded = tuple[Source, Truth]
 
 def read(path: str, text: str, index: Index, evidence: Evidence) -> list[Embedded]:
     """Adds to `evidence`, and returns the C++ in the file's strings with whether it is used on AMD."""
+    evidence.triton = evidence.triton or "@triton.jit" in text
     if not any(sign in text for sign in _SIGNS):
         return []
     try:
