@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from rocmenv.doctor import hardening
 from rocmenv.toolchain import discovery, rocm_shell
 from tests.support import installs
 from tests.support.doctor import examine, only
@@ -64,7 +65,11 @@ def check(inside, monkeypatch):
 
 def test_the_compiler_is_asked_about_hardening_flags(check):
     only(check("hardening", HIPFLAGS="-fzero-call-used-regs=used-gpr"), "hardening-flag", "error")
-    only(check("hardening", HIPFLAGS="-fcf-protection=full"), "hardening-flag", "info")
+    only(check("hardening", HIPFLAGS="-fcf-protection=full"), "hardening-flag", "error")
+
+
+def test_a_flag_that_the_device_pass_takes_is_accepted(inside):
+    assert hardening.accepts(rocm_shell.of_environment(inside.env, "test"), "-fcf-protection=none")
 
 
 def test_an_older_libstdcxx_in_ld_library_path(inside, check):

@@ -38,8 +38,11 @@ def suspects(env: Mapping[str, str]) -> list[Suspect]:
 
 def accepts(toolchain: Toolchain, flag: str) -> bool:
     """Releases differ, so the compiler is asked. Any arch will do."""
-    device = ["-x", "hip", "--offload-arch=gfx1030", "-nogpuinc", "-nogpulib", "-fsyntax-only"]
-    return process.run([*toolchain.clang, *device, flag, "-"], timeout=20, env=toolchain.env).ok
+    device = ["-x", "hip", "--offload-arch=gfx1030", "-nogpuinc", "-nogpulib", "--cuda-device-only"]
+    # It must make code: -fsyntax-only passes -fcf-protection, which a build then refuses.
+    return process.run(
+        [*toolchain.clang, *device, flag, "-S", "-o", "-", "-"], timeout=20, env=toolchain.env
+    ).ok
 
 
 def wrapped_clang(env: Mapping[str, str]) -> Path | None:
