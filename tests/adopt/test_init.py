@@ -227,6 +227,7 @@ def test_init_then_smoke_with_no_edit(repository, source, cmake):
 def test_the_lines_for_an_existing_flake_work(repository, source):
     repository.write("flake.nix", "{ outputs = _: { }; }")
     lines = repository.rocmenv("init", "--arch", "gfx1100", "--from", source, "--json").json["lines_to_add"]
+    assert "add the lines" in repository.rocmenv("smoke", "--json").finding("rocm-not-found")["fix"]
     inputs, outputs = lines["flake.nix"].split("\n\n")
     repository.write("flake.nix", f"{{\n{inputs}\noutputs = {{ rocmenv, ... }}: {{\n{outputs} }}; }}")
     repository.rocmenv("exec", "--", "hipcc", "--version").succeeded()

@@ -40,8 +40,14 @@ def choose(rocm_path: Path | None, user: resolve.User) -> Toolchain:
         return found
     if flake:
         raise nix.missing()
+    # init leaves a flake that is there alone, so running it is not enough.
+    first = (
+        "add the lines that `rocmenv init` prints to flake.nix"
+        if project.find_flake()
+        else "run `rocmenv init`"
+    )
     raise UserError(
         "rocm-not-found",
         "no ROCm was found: this is no rocm-shell, the project has no flake for one, and none is installed",
-        "run `rocmenv init` to get one through Nix, or give an install with --rocm-path",
+        f"{first} to get one through Nix, or give an install with --rocm-path",
     )
