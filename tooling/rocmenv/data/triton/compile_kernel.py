@@ -42,18 +42,35 @@ def load(file: Path, paths: list[str]) -> Any:
     return module
 
 
-def unwrap(kernel: Any, name: str) -> tuple[Any, dict[str, Any]]:
-    """The function under autotune and heuristics, and the settings of the first tuning config."""
+def aim_at(target: Any) -> None:
+    """Kernels and their modules choose a branch by asking the driver, as `is_hip()` does, for the target."""
+    from triton.runtime import driver
+
+    class NoDevice:
+        def get_current_target(self) -> Any:
+            return target
+
+        def get_benchmarker(self) -> None:
+            """Some releases fetch it as soon as `autotune` wraps a kernel."""
+
+        def __getattr__(self, name: str) -> Any:
+            return getattr(driver.default, name)
+
+    driver.set_active(NoDevice())
+
+
+def unwrap(kernel: Any, name: str) -> tuple[Any, list[dict[str, Any]]]:
+    """The function under autotune and heuristics, and the settings of each tuning config."""
     from triton.runtime.jit import JITFunction
 
-    tuned: dict[str, Any] = {}
+    tunings: list[dict[str, Any]] = []
     while not isinstance(kernel, JITFunction):
         if not hasattr(kernel, "fn"):
             raise Unusable(f"the file has no Triton kernel named {name}")
-        for config in getattr(kernel, "configs", [])[:1]:
-            tuned.update(config.kwargs, num_warps=config.num_warps, num_stages=config.num_stages)
+        for config in getattr(kernel, "configs", []):
+            tunings.append({**config.kwargs, "num_warps": config.num_warps, "num_stages": config.num_stages})
         kernel = kernel.fn
-    return kernel, tuned
+    return kernel, tunings or [{}]
 
 
 def arguments(
@@ -89,6 +106,34 @@ def arguments(
     return signature, constants
 
 
+def first_that_fits(
+    function: Any, tunings: list[dict[str, Any]], target: Any, request: dict[str, Any], answer: dict[str, Any]
+) -> Any:
+    """As the autotuner does, pass over a config that fails a static_assert or needs too much LDS."""
+    import triton
+    from triton.compiler.errors import CompileTimeAssertionFailure
+
+    too_large, refusals = [], []
+    for tuned in tunings:
+        signature, constants = arguments(function, request, tuned, answer)
+        given = {**tuned, **request["constants"]}
+        try:
+            compiled = triton.compile(
+                triton.compiler.ASTSource(function, signature, constants),
+                target=target,
+                options={name: given[name] for name in LAUNCH_OPTIONS if name in given},
+            )
+        except CompileTimeAssertionFailure as error:
+            refusals.append(error)
+            continue
+        if request["lds_bytes"] is None or compiled.metadata.shared <= request["lds_bytes"]:
+            return compiled
+        too_large.append(compiled)
+    if not too_large:
+        raise refusals[0]
+    return min(too_large, key=lambda compiled: compiled.metadata.shared)
+
+
 def build(request: dict[str, Any], folder: Path, answer: dict[str, Any]) -> None:
     # A cache would hide an LLVM error: Triton stores the bad result, and prints nothing the next time.
     os.environ.update(TRITON_CACHE_DIR=str(folder / "cache"), TRITON_INTERPRET="0")
@@ -99,16 +144,12 @@ def build(request: dict[str, Any], folder: Path, answer: dict[str, Any]) -> None
     from triton.backends.compiler import GPUTarget
 
     answer["version"] = triton.__version__
+    target = GPUTarget("hip", request["arch"], request["wave_size"])
+    aim_at(target)
     module = load(Path(request["file"]), request["paths"])
-    function, tuned = unwrap(getattr(module, request["kernel"], None), request["kernel"])
+    function, tunings = unwrap(getattr(module, request["kernel"], None), request["kernel"])
     answer.update(file=function.fn.__code__.co_filename, line=function.fn.__code__.co_firstlineno)
-    signature, constants = arguments(function, request, tuned, answer)
-    given = {**tuned, **request["constants"]}
-    compiled = triton.compile(
-        triton.compiler.ASTSource(function, signature, constants),
-        target=GPUTarget("hip", request["arch"], request["wave_size"]),
-        options={name: given[name] for name in LAUNCH_OPTIONS if name in given},
-    )
+    compiled = first_that_fits(function, tunings, target, request, answer)
     (folder / "kernel.hsaco").write_bytes(compiled.asm["hsaco"])
     answer["lds_bytes"] = compiled.metadata.shared
 

@@ -19,7 +19,7 @@ from rocmenv.smoke.work import Outcome, PlannedCell, Task
 
 # Triton can print one of these, exit 0 and return a code object.
 _LLVM_ERROR = re.compile(r"(?m)^(?:\S+: )?(?:LLVM ERROR|error): ")
-_REFUSED = re.compile(r"(?i)unsupported (target|arch)")
+_REFUSED = re.compile(r"(?m)\berror: unsupported target: '\S+'$")
 
 
 def plan(compiler: Compiler, target: Target, root: Path, archs: list[str]) -> list[PlannedCell]:
@@ -45,6 +45,7 @@ def _compile(builder: Builder, target: Target, root: Path, file: Path, kernel: s
         "kernel": kernel,
         "arch": arch_names.processor(arch),
         "wave_size": facts.wave_size if facts else 64 if arch.startswith("gfx9") else 32,
+        "lds_bytes": facts.lds_kib * 1024 if facts else None,
         "paths": [str(root / folder) for folder in (*target.include_dirs, ".")],
         "signature": target.signature,
         "constants": target.constants,
