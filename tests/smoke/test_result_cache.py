@@ -125,6 +125,19 @@ def test_files_that_flags_name_are_followed(warm):
     assert verdict(warm) == ("failed", False)
 
 
+def test_a_copy_and_a_link_differ_under_pragma_once(warm):
+    warm.write("second/computed.h", '#include "one.h"\n#include "two.h"\n')
+    text = "#pragma once\nstruct Once {};\n"
+    one, two = warm.write("second/one.h", text), warm.write("second/two.h", text)
+    assert [verdict(warm), verdict(warm)] == [("failed", False), ("failed", True)]
+    two.unlink()
+    two.symlink_to(one)
+    assert [verdict(warm), verdict(warm)] == [("passed", False), ("passed", True)]
+    two.unlink()
+    two.write_text(text)
+    assert verdict(warm) == ("failed", False)
+
+
 def test_what_cannot_be_followed_is_not_cached(warm):
     warm.write(
         "second/computed.h", "#define HAS(x) __has_include(x)\n#if HAS(<late.h>)\n#error late\n#endif\n"

@@ -73,6 +73,17 @@ def test_prepare_makes_files_and_its_failure_fails_the_target(shell):
         assert run.finding("command-failed")["excerpt"] == "no generator"
 
 
+def test_each_arch_and_target_is_built_with_what_its_own_prepare_made(shell):
+    shell.write("src/a.hip", bare(before='#include "made.h"'))
+    keys = {"sources": ["src/a.hip"], "include_dirs": ["."]}
+    only = "printf '#if __HIP_DEVICE_COMPILE__ && !__{arch}__\\n#error\\n#endif\\n' > made.h"
+    targets = bare_target("each", prepare=only, **keys)
+    targets += bare_target("broken", prepare="echo '#error' > made.h", **keys)
+    shell.configure(["gfx1100", "gfx1200"], rest=targets)
+    for _ in range(2):
+        assert list(smoke(shell).statuses.values()) == ["passed", "passed", "failed", "failed"]
+
+
 def test_compile_commands(shell):
     shell.write(
         "a.hip",
@@ -105,6 +116,9 @@ def test_compile_commands(shell):
     assert (run.cells["code", "gfx1100"]["kernels"], run.finding("compile-error")["file"]) == (2, "b.cpp")
     assert sorted(os.listdir(shell.root / "build")) == ["b.rsp", "compile_commands.json"]
 
+    shell.write("build/CMakeCache.txt", "hip_DIR:PATH=/cache/rocmenv/overlays/older/lib/cmake/hip\n")
+    assert smoke(shell, "--arch", "gfx1100").codes == ["cmake-cache-stale"]
+
     shell.write("build/compile_commands.json", json.dumps(database[2:]))
     assert "no HIP entry" in smoke(shell).finding("target-invalid")["message"]
 
@@ -135,6 +149,29 @@ def test_cmake_builds_hip_objects_only_incrementally_and_never_stale(shell):
     assert verdict()[0] == "passed"
     shell.write("CMakeLists.txt", CMAKE.replace("OFF", "ON"))
     assert verdict()[0] == "failed"
+
+
+def test_cmake_is_not_misled_by_ccache_or_by_an_old_input_of_a_generator(shell, tmp_path):
+    generate = "COMMAND cp ${CMAKE_SOURCE_DIR}/made.in made.h DEPENDS made.in"
+    shell.write("CMakeLists.txt", CMAKE.replace("COMMAND touch made.h", generate))
+    shell.write("a.hip", bare("*out = VALUE;", before='#include "made.h"\n#include <value.h>'))
+    for name, text in {"host.cpp": "", "second/value.h": "", "made.in": "#define VALUE 1\n"}.items():
+        shell.write(name, text)
+    shell.configure(rest=target(cmake=".", cmake_args=["-DCMAKE_HIP_COMPILER_LAUNCHER=ccache"]))
+    # ccache otherwise takes no shortcut over files as young as these.
+    shell.env |= {"CCACHE_DIR": tmp_path, "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime"}
+
+    def verdict():
+        cell = smoke(shell).cells["code", "gfx1100"]
+        return cell["status"], cell["cached"]
+
+    assert [verdict(), verdict()] == [("passed", False), ("passed", True)]
+    shadow = shell.write("first/value.h", "#error shadow\n")
+    assert verdict() == ("failed", False)
+    shadow.unlink()
+    assert verdict() == ("passed", False)
+    os.utime(shell.write("made.in", "#define VALUE ?\n"), (1, 1))
+    assert verdict() == ("failed", False)
 
 
 def test_cmake_with_an_arch_variable_of_its_own_and_relocatable_code(shell):
@@ -246,6 +283,32 @@ def test_triton_with_many_parameters_and_wrappers(triton):
     assert list(run.statuses.values()) == ["passed", "failed", "failed"]
     assert run.codes[:2] == ["empty-kernel", "target-invalid"]
     assert "EVEN" in run.finding("target-invalid")["message"]
+
+
+ASKING = """import triton
+import triton.language as tl
+from triton.language.target_info import is_hip
+
+assert triton.runtime.driver.active.get_current_target().arch == "gfx942"
+
+@triton.autotune([triton.Config({"N": n}, num_warps=8) for n in (8, 2048, 16)], key=[])
+@triton.jit
+def tuned(x_ptr, N: tl.constexpr):
+    tl.static_assert(is_hip() and N > 8, "unsupported architecture")
+    at = tl.arange(0, 16)[:, None] * N + tl.arange(0, N)[None, :]
+    rows = tl.load(x_ptr + at)
+    tl.store(x_ptr + at, tl.gather(rows, at % 7, 1) + tl.gather(rows, at % 5, 0))
+"""
+
+
+def test_triton_kernels_see_their_arch_and_a_config_that_does_not_fit_is_passed_over(triton):
+    triton.write("asking.py", ASKING)
+    settings = {"any": {}, "large": {"N": 2048}, "asserts": {"N": 8}}
+    targets = [target(name, triton="asking.py:tuned", constants=given) for name, given in settings.items()]
+    triton.configure(["gfx942"], rest="".join(targets))
+    run = smoke(triton)
+    assert list(run.statuses.values()) == ["passed", "failed", "failed"]
+    assert run.codes == ["lds-overflow", "compile-error"]
 
 
 def test_without_triton_it_is_skipped_with_the_reason(shell):

@@ -5,7 +5,7 @@ What a run does not use is not imported, since start-up is most of the time of a
 
 import importlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -83,11 +83,9 @@ class Job:
 
         with store.opened(self.request.reuse) as results:
             builder = Builder(self.toolchain, results, self.jobs, self.request.timeout)
-            compiler = Compiler(builder, self.request.shortcuts)
-            planned = self._probes(builder).cells(self.archs) if self.request.probes or not matrix else []
-            for target, paths, archs in matrix:
-                planned += self._prepare(builder, target, archs) or self._plan(compiler, target, paths, archs)
-            report = SmokeReport(rocm=str(self.toolchain), cells=self._schedule(planned, watcher))
+            batches = self._batches(builder, matrix)
+            cells = [cell for planned in batches for cell in self._schedule(planned, watcher)]
+            report = SmokeReport(rocm=str(self.toolchain), cells=cells)
             if self.request.run:
                 self._run_on_gpus(builder, [row[0] for row in matrix], report, watcher)
 
@@ -97,6 +95,21 @@ class Job:
             findings += as_warnings([Finding.of(results.problem)])
         report.findings = merge(findings + report.findings)
         return report
+
+    def _batches(
+        self, builder: Builder, matrix: list[tuple[Target, list[Path] | None, list[str]]]
+    ) -> Iterator[list[PlannedCell]]:
+        """Cells to build together. What one `prepare` made is built before the next can overwrite it."""
+        compiler, prepared = Compiler(builder, self.request.shortcuts), False
+        planned = self._probes(builder).cells(self.archs) if self.request.probes or not matrix else []
+        for target, paths, archs in matrix:
+            for group in [[arch] for arch in archs] if "{arch}" in str(target.prepare) else [archs]:
+                if target.prepare is not None and prepared:
+                    yield planned
+                    compiler, planned = Compiler(builder, self.request.shortcuts), []
+                prepared |= target.prepare is not None
+                planned += self._prepare(builder, target, group) or self._plan(compiler, target, paths, group)
+        yield planned
 
     def _probes(self, builder: Builder) -> "Probes":
         from rocmenv.smoke.probes import Probes, components_of
@@ -130,24 +143,22 @@ class Job:
         return schedule.run(planned, self.jobs, watcher.finished)
 
     def _prepare(self, builder: Builder, target: Target, archs: list[str]) -> list[PlannedCell]:
-        """Run `prepare`: once, or for each arch if it has {arch}. Returns failed cells if it fails."""
+        """Run `prepare` for `archs`, which is one if it has {arch}. Returns failed cells if it fails."""
         if target.prepare is None:
             return []
-        for arch in archs if "{arch}" in str(target.prepare) else [""]:
-            values = commands.placeholders(builder, arch)
-            made, rerun = commands.run(
-                builder, target.prepare, self.root, builder.timeout(target.timeout), values
-            )
-            if not made.ok:
-                what = f"the prepare command of {target.name}"
-                failed = settled(
-                    Outcome(commands.failure(builder, "command-failed", what, made, rerun, self.root))
-                )
-                return [PlannedCell(target.name, each, [failed]) for each in archs]
+        values = commands.placeholders(builder, archs[0] if "{arch}" in str(target.prepare) else "")
+        made, rerun = commands.run(
+            builder, target.prepare, self.root, builder.timeout(target.timeout), values
+        )
         # A file is cached only if it is older than the run, by the kernel's coarse clock.
         time.sleep(0.02)
         builder.files = Files()
-        return []
+        builder.store.forget_files()
+        if made.ok:
+            return []
+        what = f"the prepare command of {target.name}"
+        failed = settled(Outcome(commands.failure(builder, "command-failed", what, made, rerun, self.root)))
+        return [PlannedCell(target.name, arch, [failed]) for arch in archs]
 
     def _plan(
         self, compiler: Compiler, target: Target, paths: list[Path] | None, archs: list[str]

@@ -13,18 +13,21 @@ from rocmenv.smoke.caching import identity
 from rocmenv.smoke.caching.witness import Files, Trace
 from rocmenv.smoke.targets.compile_commands import Entry
 
+_NAMES_AT_ONCE = 100
+
 
 class Freshness:
-    """Witnesses of a folder's settings and objects. Whatever has none, or a false one, is made again."""
+    """Witnesses of a folder's settings and products. Whatever has none, or a false one, is made again."""
 
     def __init__(self, builder: Builder, folder: Path, scratch: Path) -> None:
         self._builder, self._folder, self._scratch = builder, folder, scratch
         self._file, self._own = folder / ".rocmenv-witnesses.json", os.path.join(folder, "")
         self._before_configure = self._before_build = Files(self._own)
+        self._generated: dict[str, list[str]] = {}
         try:
             self._saved: dict[str, Any] = json.loads(self._file.read_bytes())
         except (OSError, ValueError):
-            self._saved = {"settings": None, "objects": {}, "shared": {}}
+            self._saved = {"settings": None, "objects": {}, "shared": {}, "generated": {}}
 
     def drop_settings(self) -> None:
         (self._folder / "CMakeCache.txt").unlink(missing_ok=True)
@@ -43,6 +46,11 @@ class Freshness:
             if not (known and known["shared"] in shared and files.confirms(known["own"])):
                 objects.pop(str(output), None)
                 output.unlink(missing_ok=True)
+        self._generated = self._generator_inputs()
+        for name in self._generated:
+            witness = self._saved["generated"].get(name)
+            if not (witness and files.confirms(witness)) and os.path.isfile(name):
+                os.unlink(name)
         # Should this run be killed, no witness may vouch for an object that was made after it.
         self._file.unlink(missing_ok=True)
         self._before_build = Files(self._own)
@@ -56,6 +64,7 @@ class Freshness:
             "settings": self._before_configure.contents(outside),
             "objects": {},
             "shared": {},
+            "generated": {name: self._before_build.contents(read) for name, read in self._generated.items()},
         }
         dependencies = self._dependencies()
         for entry in entries:
@@ -72,6 +81,29 @@ class Freshness:
                 saved["objects"][str(entry.output)] = {"own": own, "shared": name}
         with cache.explained():
             cache.write(self._file, json.dumps(saved).encode())
+
+    def _generator_inputs(self) -> dict[str, list[str]]:
+        """For each file that a custom command makes in the folder, its declared inputs from outside."""
+        rules = (line.rpartition(": ") for line in self._ninja("targets", "all"))
+        names = [
+            name
+            for name, _, rule in rules
+            if rule == "CUSTOM_COMMAND" and not name.endswith("_cache.util") and self._is_own(name)
+        ]
+        found: dict[str, list[str]] = {}
+        output, in_inputs = "", False
+        for at in range(0, len(names), _NAMES_AT_ONCE):
+            for line in self._ninja("query", *names[at : at + _NAMES_AT_ONCE]):
+                if not line.startswith("  "):
+                    output = _at(self._folder, line.removesuffix(":"))
+                elif not line.startswith("    "):
+                    in_inputs = line.startswith("  input:")
+                elif in_inputs and not self._is_own(name := line[4:].lstrip("| ")):
+                    found.setdefault(output, []).append(_at(self._folder, name))
+        return found
+
+    def _is_own(self, name: str) -> bool:
+        return _at(self._folder, name).startswith(self._own)
 
     def _dependencies(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}

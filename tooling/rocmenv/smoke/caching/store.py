@@ -31,6 +31,10 @@ class Store:
         self.grew = False
         self._confirmed: dict[str, bool] = {}
 
+    def forget_files(self) -> None:
+        """Check shared witnesses afresh: the project's files have been changed."""
+        self._confirmed.clear()
+
     def get(self, key: str, files: Files) -> dict[str, Any] | None:
         entry = self._load(f"{key}.json") if self.reuse else None
         if entry is None or not files.confirms(entry["own"]):

@@ -8,11 +8,15 @@ import os
 import re
 import stat
 import time
+from collections import Counter
 from collections.abc import Set
 from typing import NamedTuple
 
 Witness = dict[str, str]
-"""Path -> ABSENT, FOLDER, PRESENT (whatever its content), or a digest of its content."""
+"""Path -> ABSENT, FOLDER, PRESENT (whatever its content), or a digest of its content.
+
+Where several paths have one content, "@" and the inode follow: #pragma once tells a copy from a link.
+"""
 ABSENT, FOLDER, PRESENT = "", "/", "+"
 
 # Libraries are larger. Their change time, which no program can set, stands in for their content.
@@ -76,9 +80,14 @@ class Files:
 
     def confirms(self, witness: Witness) -> bool:
         return all(
-            (self.digest(path) if len(state) > 1 else self.kind(path)) == state
+            (self.kind if len(state) < 2 else self._with_inode if "@" in state else self.digest)(path)
+            == state
             for path, state in witness.items()
         )
+
+    def _with_inode(self, path: str) -> str:
+        status = self._status(path)
+        return f"{self.digest(path)}@{status.st_ino}" if status else ABSENT
 
     def witness(self, trace: Trace) -> Witness | None:
         """None if the result must not be cached: a file changed under the compiler, or cannot be followed."""
@@ -101,7 +110,11 @@ class Files:
 
     def contents(self, read: list[str], looked_for: Witness | None = None) -> Witness | None:
         """A witness of the files `read`, unless one of them is gone or has changed during this run."""
-        witness = (looked_for or {}) | {path: self.digest(path) for path in read}
+        paths = Counter(map(self.digest, set(read)))
+        witness = (looked_for or {}) | {
+            path: self._with_inode(path) if paths[self.digest(path)] > 1 else self.digest(path)
+            for path in read
+        }
         files = (path for path, state in witness.items() if state not in (ABSENT, FOLDER))
         return witness if all(map(witness.get, read)) and all(map(self._is_settled, files)) else None
 

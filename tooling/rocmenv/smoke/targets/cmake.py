@@ -49,7 +49,9 @@ class Project:
         self.timeout = builder.timeout(target.timeout)
         own_flags = command_line(flags.of_target(target, root))
         inherited = builder.toolchain.env.get("HIPFLAGS", "")
-        self.variables = {"HIPFLAGS": f"{inherited} {own_flags}"} if own_flags else {}
+        # Projects turn ccache on by themselves, and it may hand back the very object that was found stale.
+        self.variables = {"CCACHE_DISABLE": "1"}
+        self.variables |= {"HIPFLAGS": f"{inherited} {own_flags}"} if own_flags else {}
         values = commands.placeholders(builder, arch)
         self.arguments = [commands.substitute(word, values) for word in target.cmake_args]
 

@@ -6,13 +6,13 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from rocmenv import globs, project
+from rocmenv import build_folders, globs, project
 from rocmenv.config import Target
 from rocmenv.errors import UserError
 from rocmenv.smoke import flags
 from rocmenv.smoke.compiling import Compiler
 from rocmenv.smoke.targets import files
-from rocmenv.smoke.work import PlannedCell
+from rocmenv.smoke.work import Outcome, PlannedCell, settled
 
 _COMPILER = re.compile(
     r"(?i)(.*-)?((amd)?clang(\+\+)?|hipcc|nvcc|[gc]\+\+|g?cc)(-[\d.]+)?(\.bin)?(\.exe|\.bat)?"
@@ -99,4 +99,11 @@ def plan(compiler: Compiler, target: Target, root: Path, archs: list[str]) -> li
             f'"{target.compile_commands}" has no HIP entry: none has a .hip file, -x hip or hipcc',
             "configure the project with its HIP back end on",
         )
-    return files.cells(compiler, target, sources, archs)
+    cells = files.cells(compiler, target, sources, archs)
+    # Its include paths would bring back a component that this shell has replaced or dropped.
+    toolchain = compiler.builder.toolchain
+    if stale := build_folders.staleness(path.resolve().parent, toolchain.root if toolchain.shell else None):
+        warning = settled(Outcome([stale]))
+        for cell in cells:
+            cell.tasks.append(warning)
+    return cells
