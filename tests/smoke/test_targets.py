@@ -233,6 +233,30 @@ def test_commands_are_judged_by_their_artifacts(shell):
     assert all(finding["rerun"] for finding in run.json["findings"])
 
 
+def test_bitcode_is_judged_in_archives_from_the_new_driver_and_in_each_of_two_programs(shell):
+    shell.write("calls.hip", bare("*out = f();", before="__attribute__((device)) int f();"))
+    shell.write("f.hip", "__attribute__((device)) int f() { return 1; }")
+    shell.write("hollow.hip", bare(""))
+    hipcc = f"hipcc {BARE} -fgpu-rdc --offload-arch={{arch}} -c"
+    targets = [
+        target("archive", command=f"{hipcc} calls.hip f.hip && ar rc l.a calls.o f.o", artifacts="l.a"),
+        target("new", command=f"{hipcc} --offload-new-driver f.hip", artifacts=["calls.o", "f.o"]),
+        target("lacking", command="true", artifacts="calls.o"),
+        target("two", command=f"{hipcc} hollow.hip", artifacts=["l.a", "hollow.o"]),
+        target("mixed", command=f"{hipcc} -fno-gpu-rdc f.hip && ar rc m.a f.o hollow.o", artifacts="m.a"),
+        bare_target("ir", ["-emit-llvm"], sources=["hollow.hip"]),
+    ]
+    shell.configure(rest="".join(targets))
+    run = smoke(shell)
+    assert list(run.statuses.values()) == ["passed"] * 2 + ["failed"] * 4
+    assert [cell["kernels"] for cell in run.cells.values()] == [1, 1, 0, 2, 1, 1]
+    assert [f["file"] for f in run.json["findings"] if f["code"] == "empty-kernel"] == [
+        "hollow.o",
+        "m.a",
+        "hollow.hip",
+    ]
+
+
 TUNED = f"""import triton
 import triton.language as tl
 from .helper import twice

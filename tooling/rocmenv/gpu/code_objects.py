@@ -92,6 +92,14 @@ def images(path: Path) -> Iterator[tuple[str, bytes]]:
                 yield _arch(image, device, Metadata(device.notes()).target), image.elf
 
 
+def bitcode(path: Path) -> Iterator[tuple[str, bytes]]:
+    """The target id and content of each code object that is yet to be linked."""
+    with _explained(path):
+        for image in walk.images(path):
+            if image.bitcode and image.target:
+                yield image.target, image.bitcode.read(0, image.bitcode.size, "bitcode")
+
+
 @contextlib.contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:

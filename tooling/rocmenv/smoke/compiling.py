@@ -16,7 +16,7 @@ from rocmenv.smoke.work import Outcome, Task
 
 _SKIPPED = re.compile(rb"(?:\s+|//[^\n\\]*\n|/\*.*?\*/)*+", re.DOTALL)
 _HIP_INCLUDE = re.compile(rb"#[ \t]*include[ \t]*<(hip/hip_[a-z0-9_]+\.h)>")
-_NEEDS_LINKER = re.compile(r"-fgpu-rdc|-Xoffload-linker|-f(offload-)?lto|-fsanitize|-fprofile|-emit-llvm")
+_NEEDS_LINKER = re.compile(r"-fgpu-rdc|-Xoffload-linker|-f(offload-)?lto|-fsanitize|-fprofile")
 # A precompiled header takes 12 MB, so one that only one file uses is made only in a small run.
 _SMALL_RUN = 32
 

@@ -15,7 +15,7 @@ _DROPPED = re.compile(
     r"-[cSE]|-M[MDGP]?|-MMD|-M[FTQJ].+|-Wp,-MM?D,.*|-fsyntax-only|-x(hip|cuda|c\+\+)|-o(?!bj|ffload|penmp).+|-v"
     r"|--?save-temps(=.*)?|-f(no-)?color-diagnostics|-fdiagnostics-(color|format)(=.*)?|-parallel-jobs=.*"
     r"|--(no-)?(offload-arch|cuda-gpu-arch|amdgpu-target)=.*|--(cuda|offload)-(host|device)-only|--genco"
-    r"|--(no-)?(gpu-bundle-output|offload-new-driver)|--hip-link|-Winvalid-pch"
+    r"|--(no-)?(gpu-bundle-output|offload-new-driver)|--hip-link|-emit-llvm|-Winvalid-pch"
     r"|--(rocm|hip)(-device-lib)?-path=.*|--config=.*/\.rocmenv/clang\.cfg"
 )
 _DROPPED_WITH_VALUE = {"-o", "-x", "-MF", "-MT", "-MQ", "-MJ", "--offload-arch", "--serialize-diagnostics"}

@@ -27,6 +27,8 @@ class Image(NamedTuple):
     """What its container says that it is for."""
     elf: bytes | None
     """None for bitcode."""
+    bitcode: Span | None = None
+    """Readable until the next image is asked for."""
 
 
 class _Place(NamedTuple):
@@ -65,7 +67,7 @@ def _in_span(span: Span, place: _Place, target: str | None = None) -> Iterator[I
     elif target:
         if not magic.startswith((*bitcode.MAGICS, _SPIRV)):
             raise Damaged(f"its entry for {target} is neither a code object nor bitcode")
-        yield Image(place.file, target, None)
+        yield Image(place.file, target, None, span)
     elif magic.startswith(elf.MAGIC):
         stored = (section for section in elf.sections(span) if section.kind != elf.NOBITS)
         yield from _in_sections(((s.name, s.within(span)) for s in stored if _is_offload(s.name)), inner)
@@ -122,7 +124,7 @@ def _in_archive(span: Span, place: _Place, target: str | None) -> Iterator[Image
 
 def _in_bitcode(data: bytes, place: _Place) -> Iterator[Image]:
     if target := bitcode.target(data):
-        yield Image(place.file, target, None)
+        yield Image(place.file, target, None, Span.of_bytes(data))
         return
     for span in bitcode.embedded_bundles(data):
         yield from _in_entries(bundle.entries(span, place.budget, fills_span=False), place)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from rocmenv.errors import UserError
 from rocmenv.findings import Finding
+from rocmenv.gpu import archs
 from rocmenv.smoke import code, device_link
 from rocmenv.smoke.builder import Builder
 from rocmenv.smoke.work import Outcome
@@ -11,20 +12,26 @@ from rocmenv.smoke.work import Outcome
 
 def inspect(builder: Builder, built: dict[Path, Path], arch: str, timeout: float) -> Outcome:
     """The code in each file of `built`, under the name that it maps to. Bitcode is linked first."""
-    found, bitcode = [], []
+    found = []
+    bitcode: dict[str, dict[Path, Path]] = {}
     for path, name in built.items():
         try:
             codes = code.read(path)
+            own = [each for each in codes if archs.serves(each.arch, arch)]
+            if any(each.bitcode for each in own):
+                codes = [each for each in own if not each.bitcode]
+                for target, file in device_link.unpacked(builder, path, arch):
+                    bitcode.setdefault(target, {}).setdefault(file, name)
+            found.append((str(name), codes))
         except UserError as error:
             return Outcome([Finding.of(error)])
-        if device_link.is_bitcode_for(arch, codes):
-            bitcode.append(path)
-        else:
-            found.append((str(name), codes))
-    if not bitcode:
-        return Outcome(code=found)
-    linked = device_link.link(builder, built[bitcode[0]], bitcode, arch, timeout, one_program=False)
-    return Outcome(linked.findings, [*found, *linked.code])
+    links = [
+        device_link.link_programs(builder, [(name, file) for file, name in files.items()], target, timeout)
+        for target, files in bitcode.items()
+    ]
+    return Outcome(
+        [f for link in links for f in link.findings], [*found, *(c for link in links for c in link.code)]
+    )
 
 
 def no_gpu_code(message: str, fix: str) -> Finding:

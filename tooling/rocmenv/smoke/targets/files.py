@@ -40,11 +40,10 @@ def cells(compiler: Compiler, target: Target, sources: list[Source], archs: list
             }
             if not bitcode or any(outcome.failed for outcome in outcomes):
                 return outcomes
-            name, one_program = next(iter(bitcode.values())), target.kind == "sources"
-            return [
-                *outcomes,
-                device_link.link(compiler.builder, name, list(bitcode), arch, timeout, one_program),
-            ]
+            builder, inputs = compiler.builder, [(name, product) for product, name in bitcode.items()]
+            if target.kind == "sources":
+                return [*outcomes, device_link.link(builder, inputs[0][0], list(bitcode), arch, timeout)]
+            return [*outcomes, device_link.link_programs(builder, inputs, arch, timeout)]
 
         return PlannedCell(target.name, arch, tasks(arch) + host, target.allow_empty, link_bitcode)
 
