@@ -151,12 +151,13 @@ def test_cmake_builds_hip_objects_only_incrementally_and_never_stale(shell):
     assert verdict()[0] == "failed"
 
 
-def test_cmake_is_not_misled_by_ccache_or_by_an_old_input_of_a_generator(shell, tmp_path):
+def test_cmake_is_not_misled_by_ccache_device_only_headers_or_generators(shell, tmp_path):
     generate = "COMMAND cp ${CMAKE_SOURCE_DIR}/made.in made.h DEPENDS made.in"
     shell.write("CMakeLists.txt", CMAKE.replace("COMMAND touch made.h", generate))
-    shell.write("a.hip", bare("*out = VALUE;", before='#include "made.h"\n#include <value.h>'))
-    for name, text in {"host.cpp": "", "second/value.h": "", "made.in": "#define VALUE 1\n"}.items():
-        shell.write(name, text)
+    # No depfile names a header that only the device pass includes.
+    shell.write("a.hip", bare(before='#if __gfx1100__\n#include "made.h"\n#include <value.h>\n#endif'))
+    for name in ("host.cpp", "second/value.h", "made.in"):
+        shell.write(name, "")
     shell.configure(rest=target(cmake=".", cmake_args=["-DCMAKE_HIP_COMPILER_LAUNCHER=ccache"]))
     # ccache otherwise takes no shortcut over files as young as these.
     shell.env |= {"CCACHE_DIR": tmp_path, "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime"}
@@ -166,11 +167,15 @@ def test_cmake_is_not_misled_by_ccache_or_by_an_old_input_of_a_generator(shell, 
         return cell["status"], cell["cached"]
 
     assert [verdict(), verdict()] == [("passed", False), ("passed", True)]
-    shadow = shell.write("first/value.h", "#error shadow\n")
-    assert verdict() == ("failed", False)
-    shadow.unlink()
-    assert verdict() == ("passed", False)
-    os.utime(shell.write("made.in", "#define VALUE ?\n"), (1, 1))
+    for name, past in (("second/value.h", False), ("made.in", False), ("made.in", True)):
+        os.utime(shell.write(name, "#error edited\n"), (1, 1) if past else None)
+        assert verdict() == ("failed", False)
+        shell.write(name, "")
+        assert verdict() == ("passed", False)
+    # This time the header changes during the build, after the object was found fresh.
+    shell.write("CMakeLists.txt", CMAKE.replace("touch made.h", "touch made.h VERBATIM"))
+    assert verdict()[0] == "passed"
+    shell.write("CMakeLists.txt", CMAKE.replace("touch made.h", "echo broken > made.h"))
     assert verdict() == ("failed", False)
 
 

@@ -77,15 +77,19 @@ class Project:
             hip = compile_commands.hip_entries(database, self.target, self.root) if entries else []
             objects = {entry.output: entry.source for entry in hip if entry.output}
             goals = self.target.cmake_targets or [os.path.relpath(path, folder) for path in objects]
+            idle = False
             if goals:
-                freshness.drop_stale_objects(entries)
-                made, building = self._run(
-                    ["ninja", "-C", str(folder), "-k", "0", "-j", str(cores), "--", *goals], scratch
-                )
-                freshness.record(entries)
+                freshness.drop_stale_products(entries)
+                ninja = ["ninja", "-C", str(folder), "-k", "0", "-j", str(cores), "--", *goals]
+                made, building = self._run(ninja, scratch)
+                idle = "ninja: no work to do" in made.log
+                if not (idle or made.timed_out) and freshness.drop_overtaken_objects():
+                    made, _ = self._run(ninja, scratch)
+                if self.builder.store.reuse:
+                    freshness.record(entries, self.arch, cores)
                 rerun += f" && {building}"
             outcome = self._judge(made, rerun, folder, objects)
-        outcome.cached = "ninja: no work to do" in made.log
+        outcome.cached = idle
         outcome.receipt = lambda: self.builder.receipt(made.log, rerun, self.root)
         return outcome
 
