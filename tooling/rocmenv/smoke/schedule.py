@@ -97,7 +97,11 @@ def run(cells: list[PlannedCell], jobs: int, on_cell: Callable[[Cell], None] = l
         for worker in workers:
             worker.start()
         while len(judged) < len(cells):
-            event = state.done.get()
+            try:
+                # A Ctrl-C that comes as the wait begins, or to another thread, does not end the wait.
+                event = state.done.get(timeout=0.1)
+            except queue.Empty:
+                continue
             if isinstance(event, BaseException):
                 raise event
             judged[event[0]] = event[1]
