@@ -53,7 +53,9 @@ let
       named = names.components [ key ];
       path = file.overrides.${key};
     in
-    if length named != 1 || !isString path || path == "" then
+    if builtins.elem key keys then
+      fail key "is under [overrides]: move it above the first table"
+    else if length named != 1 || !isString path || path == "" then
       fail key "must be one component, with a path"
     else
       {

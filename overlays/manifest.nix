@@ -10,13 +10,19 @@ let
   # Sorted, so that reordering the config makes no new overlay.
   names = lib.unique (catalogue.base ++ builtins.sort builtins.lessThan wanted);
 
+  spelling = import ./names.nix {
+    inherit lib;
+    fail = null;
+  };
+  nearest = name: spelling.nearest name (builtins.filter (other: pkgs.rocmPackages ? ${other}) spelling.known);
+
   # By name only: some attributes of rocmPackages throw when they are evaluated.
   package =
     name:
     if pkgs.rocmPackages.${name}.type or null == "derivation" then
       pkgs.rocmPackages.${name}
     else
-      throw ''rocmenv: the component "${name}" is not a package in this nixpkgs' rocmPackages'';
+      throw ''rocmenv: the component "${name}" is not a package in this nixpkgs' rocmPackages. Did you mean "${nearest name}"?'';
   outputs = name: map (get: get (package name)) [ (p: p) lib.getLib lib.getDev ];
   fromNix = builtins.filter (name: !settings.overrides ? ${name}) names;
 

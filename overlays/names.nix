@@ -52,7 +52,7 @@ let
       fail name ''is not a component. Did you mean "${close}"?'';
 in
 {
-  inherit nearest;
+  inherit nearest known;
   archs = texts: lib.unique (map arch (split texts));
   components = texts: lib.unique (map component (split texts));
 }

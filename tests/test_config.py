@@ -51,6 +51,12 @@ def test_target_ids_generic_targets_and_archs_beyond_the_catalogue(load):
         ('archs = "gfx1100"\ncomponents = ["hipcc"]', 2, ["clr's hipcc"]),
         ('archs = "gfx1100"\n[overrides]\nrocwma = "x"', 3, ['"rocwmma"']),
         ('archs = "gfx1100"\ncuda_compat = "yes"', 2, ["cuda_compat", "boolean"]),
+        ('archs = "gfx1100"\n[overrides]\nhalf = "x"\ncuda_compat = true', 4, ["above the first table"]),
+        ('archs = "gfx1100"\n[overrides]\nhalf = "x"\nrocwmma = ["x"]', 4, ['"rocwmma"', "path"]),
+        ('archs = "gfx1100"\nwatch = "a\\u0000"', 2, ["NUL"]),
+        ('archs =\xa0"gfx1100"', 1, ["no-break"]),
+        (CLEAN.replace("\n", "\r"), 1, ["line ends"]),
+        (f"```toml\n{CLEAN}```\n", 1, ["Markdown"]),
         ("archs = []", 1, ["empty"]),
         ("components = []", None, ["archs is required"]),
         ("archs = [gfx1100]", 1, ["not TOML", "quotes"]),
@@ -81,6 +87,10 @@ def test_errors_give_the_place_and_the_way_out(load, text, line, words):
 
 def test_a_component_unlike_any_known_one_is_left_to_nix(load):
     assert load('archs = "gfx1100"\ncomponents = ["rocdecode"]').components == ["rocdecode"]
+
+
+def test_an_empty_watch_entry_watches_nothing(load):
+    assert load(CLEAN + 'watch = ["", "pins"]').watch == ["pins"]
 
 
 def test_short_forms_in_a_target(load):

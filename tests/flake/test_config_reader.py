@@ -58,6 +58,7 @@ def configs(draw):
         "[overrides]\nrocWMMA = '../${a} b'",
         "[overrides]\nhalf = 'a'\nHALF = 'b'",
         "[overrides]\nhalf = 1",
+        "[overrides]\ntuning = 't'",
     ]
     lines += [draw(st.sampled_from(extras)), draw(st.sampled_from(tables)), ""]
     return draw(st.sampled_from(["", "\ufeff"])) + "\n".join(lines).replace(

@@ -25,7 +25,8 @@ def test_it_says_what_changed_and_then_does_nothing(flake):
     flake.configure(["gfx942"], ["rocprim", "hipcub"])
     third = rebuild(flake, cwd=flake.write("deep/er/file", "").parent).json
     assert (third["overlay"], third["rebuilt"], third["added"]) == (second["overlay"], False, [])
-    assert Path(third["overlay"], ".complete").stat() == sentinel
+    after = Path(third["overlay"], ".complete").stat()
+    assert (after.st_ino, after.st_ctime_ns) == (sentinel.st_ino, sentinel.st_ctime_ns)
     assert not (flake.root / "flake.lock").exists()
 
 
@@ -47,10 +48,13 @@ def test_it_warns_of_a_build_folder_of_the_older_overlay(flake):
 
 
 def test_what_nix_refuses_is_explained(flake):
-    flake.configure(components=["rocdecode"])
+    flake.configure(components=["cublas"])
     run = rebuild(flake)
     assert run.status == 2
-    assert '"rocdecode" is not a package' in run.finding("config-invalid")["message"]
+    finding = run.finding("config-invalid")
+    assert '"cublas" is not a package' in finding["message"]
+    assert (finding["file"], finding["line"]) == ("rocmenv.toml", 2)
+    assert finding["fix"] == 'did you mean "hipblas"?'
 
     flake.configure()
     flake.run("git", "rm", "-qf", "--cached", "rocmenv.toml").succeeded()
@@ -58,7 +62,9 @@ def test_what_nix_refuses_is_explained(flake):
 
     flake.track()
     flake.write("flake.nix", "{ outputs = _: oops; }")
-    assert "undefined variable 'oops'" in rebuild(flake).finding("nix-failed")["message"]
+    lines = rebuild(flake).finding("nix-failed")["message"].splitlines()
+    assert "undefined variable 'oops'" in lines[1]
+    assert lines[-1].index("^") == lines[-2].index("oops")
     flake.write("flake.nix", "{ outputs = _: { }; }")
     assert rebuild(flake).codes == ["no-project"]
     assert rebuild(flake, env={"PATH": ""}).codes == ["nix-missing"]

@@ -25,6 +25,7 @@ from rocmenv.gpu.archs import parse_archs
 from rocmenv.spelling import distance, nearest, split_names
 
 MAX_BYTES = 1 << 20
+_MOVE_UP = "move it above the first table"
 Kind = Literal["sources", "headers", "cmake", "compile_commands", "command", "triton"]
 Command = str | list[str]
 
@@ -62,11 +63,21 @@ def _arch_patterns(texts: list[str]) -> list[str]:
     return [word if set(word) & set("*?![") else parse_archs([word])[0] for word in split_names(texts)]
 
 
-def _overrides(table: dict[str, str]) -> dict[str, str]:
+def _watch(patterns: list[str]) -> list[str]:
+    if any("\0" in pattern for pattern in patterns):
+        raise ValueError("a path cannot have a NUL")
+    return [pattern for pattern in patterns if pattern]  # As a folder, "" would be all of /.
+
+
+def _overrides(table: object) -> object:
+    if not isinstance(table, dict):
+        return table
     clean: dict[str, str] = {}
     for key, prefix in table.items():
+        if key in _keys(Config):
+            raise UserError("config-invalid", f'"{key}" is under [overrides]', _MOVE_UP)
         names = parse_components([key])
-        if len(names) != 1 or names[0] in clean or not prefix:
+        if len(names) != 1 or names[0] in clean or not prefix or not isinstance(prefix, str):
             raise UserError("config-invalid", f'"{key}" must be one component, named once, with a path')
         clean[names[0]] = prefix
     return clean
@@ -147,9 +158,9 @@ class Config(_Table):
     archs: Annotated[Texts, AfterValidator(parse_archs)]
     components: Annotated[Texts, AfterValidator(parse_components)] = []
     cuda_compat: bool = False
-    watch: Texts = []
+    watch: Annotated[Texts, AfterValidator(_watch)] = []
     tuning: str | None = None
-    overrides: Annotated[dict[str, str], AfterValidator(_overrides)] = {}
+    overrides: Annotated[dict[str, str], BeforeValidator(_overrides)] = {}
     targets: list[Target] = Field(default=[], alias="target")
     _path: Path = PrivateAttr()
 
@@ -221,6 +232,12 @@ def _read(path: Path) -> str:
 
 
 _AS_UTF8 = "save it as UTF-8"
+_PASTED = {
+    "\r": "save it with LF or CRLF line ends",
+    "[“”‘’]": "use straight quotes",
+    "[\xa0\u2000-\u200b\u202f]": "the line has a no-break or invisible space: type it again",
+    "^```": "remove the Markdown fence",
+}
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -231,8 +248,9 @@ def _parse(text: str) -> dict[str, Any]:
     except ValueError as error:
         at = re.search(r"at line (\d+)", str(error))
         line = int(at[1]) if at else None
-        curly = line and set(text.split("\n")[line - 1]) & set("“”‘’")
-        fix = "use straight quotes" if curly else "correct the TOML; text needs quotes"
+        wrong = text.split("\n")[line - 1].removesuffix("\r") if line else ""
+        fixes = (fix for pattern, fix in _PASTED.items() if re.search(pattern, wrong))
+        fix = next(fixes, "correct the TOML; text needs quotes")
         raise UserError("config-invalid", f"the config is not TOML: {error}", fix, line=line) from error
 
 
@@ -258,7 +276,7 @@ def _explain(invalid: ValidationError, text: str) -> UserError:
         keys = _keys(Target if table else Config)
         problem, fix = f'unknown key "{key}"', f'did you mean "{nearest(key, keys)}"?'
         if key in _keys(Config if table else Target):
-            fix = "move it above the first table" if table else "move it under a [[target]]"
+            fix = _MOVE_UP if table else "move it under a [[target]]"
     elif first["type"] == "missing":
         problem = f"{key} is required"
         fix = 'add it, as in archs = ["gfx1100"]' if key == "archs" else "add it"

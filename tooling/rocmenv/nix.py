@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,9 @@ def available() -> bool:
 
 def missing() -> UserError:
     return UserError(
-        "nix-missing", "there is no `nix` on PATH", "install Nix, or give an installed ROCm with --rocm-path"
+        "nix-missing",
+        "there is no `nix` on PATH",
+        "install Nix, or give `smoke` and `doctor` an installed ROCm with --rocm-path",
     )
 
 
@@ -63,13 +66,14 @@ def _failure(operation: str, log: str) -> UserError:
             file=name,
         )
     if ours := re.search(r"error: rocmenv: (?:(\S+\.toml):(\d+): )?(.+)", log):
-        return UserError(
-            "config-invalid", ours[3], "correct the config or the flake", ours[1], int(ours[2] or 0) or None
-        )
+        message, _, guess = ours[3].partition(". Did you mean ")
+        fix = f"did you mean {guess}" if guess else "correct the config or the flake"
+        return UserError("config-invalid", message, fix, ours[1], int(ours[2] or 0) or None)
     if "does not provide attribute" in log and "devShells" in log:
         return not_a_rocm_flake()
     # The last error is the cause; what comes before it is the trace.
-    lines = [line.strip() for line in log[max(log.rfind("error:"), 0) :].splitlines() if line.strip()]
+    cause = log[log.rfind("\n", 0, max(log.rfind("error:"), 0)) + 1 :]
+    lines = [line for line in textwrap.dedent(cause).splitlines() if line.strip()]
     return UserError(
         "nix-failed",
         "\n".join([f"`nix {operation}` failed:", *(lines[:25] or ["it printed nothing, or timed out"])]),

@@ -38,7 +38,13 @@ def evaluated(flake: Path, user: User, *, again: bool = False) -> Record:
     watch = settings.watch if settings else []
     before = inputs.fingerprint(flake, watch)
     user.tell("evaluating the flake")
-    found = Record(str(flake), before, watch, **nix.describe_shell(flake, user.tell))
+    try:
+        found = Record(str(flake), before, watch, **nix.describe_shell(flake, user.tell))
+    except UserError as error:
+        # Only Nix knows that its nixpkgs lacks a component, and only we know the line that names it.
+        if settings and any(f'component "{name}"' in error.message for name in settings.components):
+            raise config.placed(error, settings.path) from None
+        raise
     if inputs.fingerprint(flake, watch) != before:  # Nix may have read either version.
         found = found._replace(fingerprint="")
     last = record.read(record.file_of(flake))
