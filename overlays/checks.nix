@@ -16,8 +16,8 @@ let
       (
         env
         // {
-          nativeBuildInputs = attrs.packages ++ inputs "nativeBuildInputs";
-          buildInputs = inputs "buildInputs";
+          nativeBuildInputs = attrs.packages ++ inputs "nativeBuildInputs" ++ inputs "propagatedNativeBuildInputs";
+          buildInputs = inputs "buildInputs" ++ inputs "propagatedBuildInputs";
         }
       )
       ''
