@@ -23,6 +23,7 @@ _rocmenv_is_warm() {
   # A truncated sentinel has no line end, so `read` fails.
   IFS= read -r line <"$overlay/.complete" || return 1
   [[ $line == "{\"format\": $format, \"key\": \"$key\", "*"}" ]] || return 1
+  [[ -r $overlay/.rocmenv/run-paths ]] || return 1
 
   for path in "${guarded[@]}"; do [[ -O $path ]] || return 1; done
   modes=$(command stat -L -c '%A' -- "${guarded[@]}") || return 1

@@ -78,7 +78,9 @@ def test_arguments_streams_status_signals_and_the_terminal_pass_through(flake):
     run = flake.rocmenv("exec", "--", "sh", "-c", script, "--json", AWKWARD, stdin="in:")
     assert (run.status, run.stdout, run.stderr) == (7, "in:" + AWKWARD, "oops\n")
     assert flake.rocmenv("exec", "printenv", "LC_CTYPE", env={"LANG": "C"}).stdout == ""
-    assert flake.rocmenv("exec", "--", "no-such-command").status == 127
+    absent = flake.rocmenv("exec", "--", "no-such")
+    assert (absent.status, absent.stderr) == (127, "rocmenv: no-such: no such command in the shell\n")
+    assert flake.rocmenv("exec", "--", "./rocmenv.toml").status == 126
     assert (
         flake.rocmenv("exec", "--", "grep", "SigIgn", "/proc/self/status").stdout
         == flake.run("grep", "SigIgn", "/proc/self/status").stdout
@@ -108,6 +110,26 @@ def test_a_script_that_others_can_write_is_not_run(flake):
     script.chmod(0o666)
     flake.rocmenv("exec", "true").succeeded()
     assert not (flake.root / "planted").exists()
+
+
+def test_a_garbled_record_and_a_lost_list_of_run_paths_are_misses(flake):
+    overlay = flake.rocmenv("exec", "printenv", "ROCM_OVERLAY").succeeded().stdout.strip()
+    (record,) = (flake.cache / "shells").glob("*.json")
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"flake": 1, "watch": [2]}))
+    os.remove(f"{overlay}/.rocmenv/run-paths")
+    assert "would remove 2 records" in flake.rocmenv("gc", "--dry-run").succeeded().stdout
+    assert f"-rpath {overlay}/lib" in flake.rocmenv("exec", "printenv", "NIX_LDFLAGS").succeeded().stdout
+
+
+def test_env_into_a_closed_pipe_or_a_full_disk(flake):
+    flake.rocmenv("env").succeeded()
+    reader, writer = os.pipe()
+    os.close(reader)
+    full = b"error[io-error]: No space left on device\n"
+    for output, expected in ((writer, (b"", 1)), (os.open("/dev/full", os.O_WRONLY), (full, 2))):
+        with flake.start(*ROCMENV, "env", stdout=output) as child:
+            os.close(output)
+            assert (child.stderr.read(), child.wait()) == expected
 
 
 def test_outside_a_project(project):

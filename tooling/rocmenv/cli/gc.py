@@ -25,17 +25,16 @@ def command(dry_run: bool, results: bool, as_json: bool) -> int:
 def _show(report: GcReport) -> None:
     for kept in report.kept:
         say(wrapped(f"kept {kept.path}: {kept.reason}", hang="  "))
+    verb = "would remove" if report.dry_run else "removed"
     for entry in report.removed:
         if entry.kind != "record":
-            verb = "would remove" if report.dry_run else "removed"
             what = {"results": "old results in"}.get(entry.kind, entry.kind)
             say(wrapped(f"{verb} {what} {entry.path} ({size(entry.bytes)})", hang="  "))
+    if records := sum(entry.kind == "record" for entry in report.removed):
+        say(f"{verb} {counted(records, 'record')} of older shells and of projects that are gone")
     overlays = sum(entry.kind == "overlay" for entry in report.removed)
     verb = "would free" if report.dry_run else "freed"
-    say(
-        f"{verb} {size(report.freed_bytes)} and {counted(overlays, 'Nix root')}"
-        if report.removed
-        else "nothing to free"
-    )
+    roots = f" and {counted(overlays, 'Nix root')}" if overlays else ""
+    say(f"{verb} {size(report.freed_bytes)}{roots}" if report.removed else "nothing to free")
     if overlays and not report.dry_run:
         say("`nix-collect-garbage` can now delete the packages that only they kept.")

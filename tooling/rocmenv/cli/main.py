@@ -84,8 +84,11 @@ def _as_user_error(error: Exception) -> UserError:
 def _run() -> int:
     try:
         status = cli.main(sys.argv[1:] or ["--help"], "rocmenv", standalone_mode=False)
+        sys.stdout.flush()
     except (click.Abort, KeyboardInterrupt):
         return 130
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        return 1
     except Exception as error:
         if os.environ.get("ROCMENV_DEBUG"):
             raise
@@ -101,6 +104,7 @@ def main() -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), _terminated)
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 - the caller closed ours
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -108,3 +112,7 @@ def main() -> NoReturn:
         sys.exit(_run())
     finally:
         process.stop_all()
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try again as it exits, print the exception and change the status.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

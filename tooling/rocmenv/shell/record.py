@@ -54,9 +54,11 @@ def _is_trusted(file: Path) -> bool:
 
 def read(file: Path) -> Record | None:
     try:
-        return Record(**json.loads(file.read_bytes())) if _is_trusted(file) else None
+        record = Record(**json.loads(file.read_bytes()))
+        texts = (record.flake, record.derivation, record.bash, *record.watch, *record.store_paths)
     except (OSError, ValueError, TypeError):
         return None
+    return record if _is_trusted(file) and all(isinstance(text, str) for text in texts) else None
 
 
 def current(flake: Path) -> Record | None:

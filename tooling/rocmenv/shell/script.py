@@ -14,7 +14,12 @@ NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 _ENTER = """eval "${shellHook:-}" >&2
 [[ -n ${ROCM_OVERLAY:-} ]] || exit 2
-exec -- "${_rocmenv_command[@]}"
+set -- "${_rocmenv_command[@]}"
+if [[ $1 != */* || ! -e $1 ]] && ! type -P -- "$1" >/dev/null; then
+  printf 'rocmenv: %q: no such command in the shell\\n' "$1" >&2
+  exit 127
+fi
+exec -- "$@"
 """
 
 
