@@ -88,7 +88,7 @@ _rocmenv_export() {
   NIX_LDFLAGS=${NIX_LDFLAGS:-}
   for path in lib64 lib; do NIX_LDFLAGS=${NIX_LDFLAGS//"-rpath ${out:-}/$path "/}; done
   export NIX_LDFLAGS+=$run_paths
-  if [[ $overlay != *[[:space:],]* ]]; then
+  if [[ $overlay != *[[:space:]]* ]]; then
     export NIX_CFLAGS_COMPILE="-isystem $overlay/include ${NIX_CFLAGS_COMPILE:-}"
     export NIX_LDFLAGS="-L$overlay/lib $NIX_LDFLAGS"
   fi

@@ -70,7 +70,7 @@ def test_a_loose_umask_makes_nothing_that_others_can_write(folder):
 
 def test_a_cache_path_that_path_cannot_hold_is_refused(folder, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "a:b"))
-    with pytest.raises(UserError, match="colon"):
+    with pytest.raises(UserError, match="':', which PATH"):
         store.ensure(make_manifest(folder, {}))
 
 

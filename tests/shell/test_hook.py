@@ -170,3 +170,12 @@ def test_a_collision_names_both_components_and_exports_nothing(flake):
     doctor = flake.develop("rocmenv doctor --json")
     assert "overlay-collision" in doctor.codes
     assert not doctor.json["can_build"]
+
+
+def test_a_cache_path_that_breaks_the_tools_is_named(flake, tmp_path):
+    for character in ':,;$"':
+        run = flake.rocmenv("smoke", "--json", env={"XDG_CACHE_HOME": tmp_path / f"a{character}b"})
+        assert (run.status, run.codes) == (2, ["cache-unusable"])
+        assert repr(character) in run.finding("cache-unusable")["message"]
+    inside = flake.develop("rocmenv doctor --json", env={"XDG_CACHE_HOME": tmp_path / "a,b"})
+    assert "CMake" in inside.finding("cache-unusable")["message"]

@@ -13,6 +13,7 @@ from pathlib import Path
 from rocmenv.errors import UserError
 
 _ELSEWHERE = "set XDG_CACHE_HOME to a folder of your own"
+_BREAKS = {":\n": "PATH", ",;": "CMake", '"$`\\': "hipcc"}
 STAGING = ".staging-"
 """The prefix of everything that is written aside, to be renamed into place."""
 
@@ -36,12 +37,24 @@ def others_can_write(status: os.stat_result) -> bool:
 def folder(name: str) -> Path:
     """The cache's folder `name`, made if need be. Refuses one that another user could have changed."""
     top = root()
+    if name == "overlays":
+        _require_fit_for_rocm(top)
     with explained():
         for path in (top, top / name):
             path.mkdir(mode=0o700 if path == top else 0o755, parents=True, exist_ok=True)
             if others_can_write(path.stat()):
                 raise untrusted(path)
     return top / name
+
+
+def _require_fit_for_rocm(top: Path) -> None:
+    for characters, tool in _BREAKS.items():
+        if found := [character for character in characters if character in str(top)]:
+            raise UserError(
+                "cache-unusable",
+                f"the cache path {top} has {found[0]!r}, which {tool} cannot take in ROCm's path",
+                "set XDG_CACHE_HOME to a folder without one",
+            )
 
 
 def untrusted(path: Path) -> UserError:

@@ -77,11 +77,11 @@ def _variables(context: Context) -> Outcome:
         fix = f"take out what sets them (often ~/.bashrc, which runs too), then {REENTER}"
         findings.append(Finding(code="shell-variables", message=message, fix=fix))
     if (
-        re.search(r"[\s,]", overlay)
+        re.search(r"\s", overlay)
         and toolchain.shell
         and (toolchain.shell.overrides or toolchain.shell.cuda_compat)
     ):
-        message = "g++ cannot see overrides or cuda_compat: the cache path has a space or a comma"
+        message = "g++ cannot see overrides or cuda_compat: the cache path has a space"
         fix = "set XDG_CACHE_HOME to a folder without one"
         findings.append(Finding(code="cache-unusable", severity="warning", message=message, fix=fix))
     return Outcome("changed" if wrong else "point at the overlay", findings)

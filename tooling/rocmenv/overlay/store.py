@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rocmenv import cache
-from rocmenv.errors import UserError
 from rocmenv.overlay import plan as planner
 from rocmenv.overlay import projects, roots, sentinel
 from rocmenv.overlay.manifest import Manifest
@@ -55,12 +54,6 @@ def ensure(manifest: Manifest, *, force: bool = False) -> Outcome:
     """
     plan = planner.make(manifest)
     overlays, root = cache.folder("overlays"), projects.current_root()
-    if ":" in str(overlays) or "\n" in str(overlays):
-        raise UserError(
-            "cache-unusable",
-            f"the cache path {overlays} has a colon or a line break, which PATH cannot hold",
-            "set XDG_CACHE_HOME to a folder without one",
-        )
     tree = Tree(plan, overlays / plan.key)
     with cache.explained(), cache.locked(overlays):
         outcome = Outcome(tree.home, previous=projects.last_overlay(root))

@@ -62,7 +62,8 @@ def built(flake: Path, user: User, *, again: bool = False) -> Record:
         shell = evaluated(flake, user, again=True)
     if shell.is_built():
         return shell
-    cache.folder("shells")  # If it cannot be used, say so before the build.
+    for name in ("shells", "overlays"):  # If one cannot be used, say so before the build.
+        cache.folder(name)
     _confirm_source_builds(shell, user)
     environment = nix.development_environment(shell.derivation, user.tell)
     text, variables = script.render(environment), script.variables(environment)
