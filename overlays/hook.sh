@@ -99,6 +99,17 @@ _rocmenv_export() {
   exec {_rocmenv_lease}<"$overlay/.rocmenv/run-paths"
 }
 
+# `rocmenv env` and direnv run us in a child, and hand the variables to a shell that has no open
+# file to show. It is recorded for `rocmenv gc` by its process id.
+_rocmenv_record_holder() {
+  local holder=${_ROCMENV_HOLDER:-} status leases=${overlay%/*/*}/leases
+  unset _ROCMENV_HOLDER
+  if [[ -z $holder && -n ${DIRENV_IN_ENVRC:-} ]] && read -r status <"/proc/$PPID/stat"; then
+    read -r _ holder _ <<<"${status##*) }"
+  fi
+  [[ -z $holder ]] || (umask 022 && command mkdir -p "$leases" && printf %s "$overlay" >"$leases/$holder") || true
+}
+
 _rocmenv_enter() {
   local rocmenv=$1/bin/rocmenv manifest=$3 format=$4 overlay=${6:-} cache key IFS=$' \t\n'
   _rocmenv_forget
@@ -115,9 +126,11 @@ _rocmenv_enter() {
         return 0
       fi
     fi
+    _rocmenv_record_holder 2>/dev/null
   fi
   _rocmenv_export
 }
 
 _rocmenv_enter "$@"
-unset -f _rocmenv_find_root _rocmenv_is_warm _rocmenv_hip_flags _rocmenv_forget _rocmenv_export _rocmenv_enter
+unset -f _rocmenv_find_root _rocmenv_is_warm _rocmenv_hip_flags _rocmenv_forget _rocmenv_export \
+  _rocmenv_record_holder _rocmenv_enter

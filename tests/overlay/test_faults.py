@@ -110,13 +110,24 @@ def test_force_and_gc_while_a_build_uses_the_overlay(flake, entry):
     assert flake.run("env", "-i", "./a.out").stdout == "hipErrorNoDevice\n"
 
 
-def test_an_idle_shell_keeps_its_overlay(flake, entry):
-    with flake.start("bash", "-c", f"{entry.command[2]}; echo; read", stdin=subprocess.PIPE) as idle:
+@pytest.mark.parametrize("way", ["hook", "env", "direnv"])
+def test_an_idle_shell_keeps_its_overlay(flake, entry, way, tmp_path):
+    flake.write(".envrc", "use flake .#rocm-shell\n")
+    enter = {
+        "hook": entry.command[2],
+        "env": f'eval "$({shlex.join(ROCMENV)} env)"',
+        "direnv": 'direnv allow; eval "$(direnv export bash)"',
+    }[way]
+    options = {"stdin": subprocess.PIPE, "env": {"XDG_DATA_HOME": tmp_path / "data"}}
+    with flake.start("bash", "-c", f"{enter}; echo; read", **options) as idle:
         idle.stdout.readline()
         flake.configure(components=["rocprim"])
         flake.rocmenv("rebuild-overlay").succeeded()
         flake.rocmenv("gc").succeeded()
         assert snapshot(entry.overlay) == entry.whole
+    flake.rocmenv("gc").succeeded()
+    assert not entry.overlay.exists()
+    assert not list(flake.cache.glob("leases/*"))
 
 
 def test_bad_sentinels(entry):

@@ -1,5 +1,6 @@
 """`gc`: frees what rocmenv made and nothing uses. Whatever else is in the cache is left, links included."""
 
+import os
 import re
 import stat
 from pathlib import Path
@@ -85,6 +86,12 @@ def _collect_overlays(report: GcReport, folder: Path) -> None:
 
     overlays = [path for path in _children("overlays") if _is_overlay(path)]
     live = users.in_use(overlays)
+    for lease in _children("leases"):
+        if lease.name.isdigit() and stat.S_ISREG(lease.lstat().st_mode):
+            if Path("/proc", lease.name).exists():
+                live.add(folder / os.path.basename(os.fsdecode(lease.read_bytes())))
+            elif not report.dry_run:
+                lease.unlink()
     for overlay in overlays:
         made = sentinel.read(overlay)
         reason = wanted.get(overlay.name) or ("a running program uses it" if overlay in live else None)

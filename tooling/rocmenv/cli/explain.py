@@ -10,7 +10,7 @@ from rocmenv.text import counted, printable
 from rocmenv.toolchain.advice import Advice
 
 
-@click.command()
+@click.command("explain", short_help="Name the causes and fixes in a log.")
 @click.argument("log", default="-", type=click.Path(allow_dash=True, readable=False))
 @options.as_json
 def command(log: str, as_json: bool) -> int:

@@ -19,7 +19,7 @@ _MOST_LISTED = 50
 _ROW = "    {:>4}  {:>5}  {:>6}  {:>6}  {:<5}  {}"
 
 
-@click.command()
+@click.command("inspect", short_help="Show the GPU code in built files.")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path))
 @click.option("-v", "--verbose", is_flag=True, help="List every kernel, however many.")
 @options.strict

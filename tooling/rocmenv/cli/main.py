@@ -72,7 +72,9 @@ def _as_user_error(error: Exception) -> UserError:
         return UserError("usage", error.format_message(), context and f"see `{context.command_path} --help`")
     if isinstance(error, OSError):
         return UserError(
-            "io-error", ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+            "io-error",
+            ": ".join(str(part) for part in (error.filename, error.strerror or error) if part),
+            "check the path, its permissions, and the free space",
         )
     return UserError(
         "internal-error",

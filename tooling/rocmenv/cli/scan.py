@@ -16,7 +16,7 @@ from rocmenv.text import counted
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-@click.command("scan")
+@click.command("scan", short_help="Find portability faults from source alone.")
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(path_type=Path))
 @options.arch
 @click.option(

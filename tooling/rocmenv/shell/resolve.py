@@ -93,9 +93,10 @@ def _confirm_source_builds(shell: Record, user: User) -> None:
         )
 
 
-def environment(shell: Record, user: User) -> dict[str, str]:
-    """Our environment as it would be inside the shell, after its hook."""
-    result = process.run(shell.command(["env", "-0"]), timeout=3600)
+def environment(shell: Record, user: User, holder: int | None = None) -> dict[str, str]:
+    """Our environment as it would be inside the shell. `gc` keeps its overlay for the process `holder`."""
+    env = {**os.environ, "_ROCMENV_HOLDER": str(holder or "")}
+    result = process.run(shell.command(["env", "-0"]), env=env, timeout=3600)
     if not result.ok:
         # The hook can only print. Its failure, met again here, has a code and a fix.
         store.ensure(manifest.load(Path(shell.description["manifest"])))

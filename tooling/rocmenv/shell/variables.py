@@ -20,7 +20,7 @@ class EnvReport(Report):
 
 def of_project(user: resolve.User) -> EnvReport:
     shell = resolve.built(project.require_flake(), user)
-    inside = resolve.environment(shell, user)
+    inside = resolve.environment(shell, user, holder=os.getppid())
     names = [name for name in sorted({*inside, *os.environ}) if script.NAME.fullmatch(name)]
     names = [name for name in names if name not in _NOT_THE_SHELLS]
     return EnvReport(
