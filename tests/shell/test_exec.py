@@ -126,6 +126,7 @@ def test_env_into_a_closed_pipe_or_a_full_disk(flake):
     reader, writer = os.pipe()
     os.close(reader)
     full = b"error[io-error]: No space left on device\n"
+    full += b"  fix: check the path, its permissions, and the free space\n"
     for output, expected in ((writer, (b"", 1)), (os.open("/dev/full", os.O_WRONLY), (full, 2))):
         with flake.start(*ROCMENV, "env", stdout=output) as child:
             os.close(output)
