@@ -60,10 +60,6 @@ def gpu_of(node: int, properties: dict[str, int]) -> Gpu | None:
     )
 
 
-def has_topology(sysroot: Path = Path("/")) -> bool:
-    return os.path.isdir(sysroot / NODES)
-
-
 def gpus(sysroot: Path = Path("/")) -> list[Gpu]:
     """Every GPU node, in KFD's order."""
     try:
