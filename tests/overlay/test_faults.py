@@ -201,7 +201,7 @@ def test_nix_collect_garbage(flake, entry, tmp_path):
     rocmenv = shlex.join(ROCMENV)
     flake.write(
         "steps.sh",
-        f"""set -e
+        f"""set -eo pipefail
         overlay=$({shlex.join(entry.command)})
         dangling() {{ find "$overlay" -xtype l | wc -l; }}
         nix-collect-garbage >&2; dangling

@@ -73,9 +73,11 @@ def live() -> Iterator[Live | None]:
     with rich.live.Live(
         console=console, transient=True, redirect_stdout=False, redirect_stderr=False
     ) as display:
-        yield Live(
-            lambda grid: display.update(rich.text.Text.from_ansi("\n".join(lines(grid, console.width))))
-        )
+
+        def draw(grid: Grid) -> None:
+            display.update(rich.text.Text.from_ansi("\n".join(lines(grid, console.width))), refresh=True)
+
+        yield Live(draw)
 
 
 def show(report: SmokeReport) -> None:
