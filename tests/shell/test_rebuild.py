@@ -70,6 +70,12 @@ def test_what_nix_refuses_is_explained(flake):
     assert rebuild(flake, env={"PATH": ""}).codes == ["nix-missing"]
 
 
+def test_a_failed_build_shows_its_own_error_and_not_its_dependants(flake, source):
+    package = 'nixpkgs.legacyPackages.${system}.runCommand "tool" { } "echo no such tool; exit 1"'
+    flake.add_flake(source, f"packages = [ ({package}) ];")
+    assert "no such tool" in rebuild(flake).finding("nix-failed")["message"]
+
+
 def test_it_asks_before_compiling_rocm(flake):
     template = (flake.root / "flake.nix").read_text()
 

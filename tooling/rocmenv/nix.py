@@ -71,8 +71,10 @@ def _failure(operation: str, log: str) -> UserError:
         return UserError("config-invalid", message, fix, ours[1], int(ours[2] or 0) or None)
     if "does not provide attribute" in log and "devShells" in log:
         return not_a_rocm_flake()
-    # The last error is the cause; what comes before it is the trace.
-    cause = log[log.rfind("\n", 0, max(log.rfind("error:"), 0)) + 1 :]
+    # The cause is the first build that failed, and else the last error: what precedes that is its trace.
+    build = re.search(r"error: (Cannot build|builder for) ", log)
+    start = build.start() if build else max(log.rfind("error:"), 0)
+    cause = log[log.rfind("\n", 0, start) + 1 :]
     lines = [line for line in textwrap.dedent(cause).splitlines() if line.strip()]
     return UserError(
         "nix-failed",

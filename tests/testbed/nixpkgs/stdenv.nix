@@ -1,5 +1,9 @@
 { pkgs, system }:
 let
+  # Otherwise bash becomes its last command. cp closes stderr before it exits, which Nix takes for
+  # the end of the build: it may then kill cp, and report a failure.
+  lastLine = "exit 0";
+
   bootstrap =
     name: env: script:
     derivation (
@@ -9,7 +13,7 @@ let
         builder = "/usr/bin/bash";
         args = [
           "-euc"
-          script
+          "${script}\n${lastLine}"
         ];
         PATH = "/usr/bin";
       }
@@ -62,7 +66,7 @@ let
               outputs = [ "out" ];
               name = attrs.name or "${attrs.pname}-${attrs.version}";
               builder = "${bash}/bin/bash";
-              args = [ "-ec" "source $stdenv/setup; eval \"$buildCommand\"" ];
+              args = [ "-ec" "source $stdenv/setup; eval \"$buildCommand\"; ${lastLine}" ];
             }
           );
         in
