@@ -7,4 +7,7 @@ addCompilerFlags() {
   [[ ! -e ${libraries[0]} ]] || export NIX_LDFLAGS+=" -L$1/lib"
 }
 envHooks+=(addCompilerFlags)
-export CC=gcc CXX=g++
+export CC=gcc CXX=g++ AR=ar AS=as LD=ld NM=nm OBJCOPY=objcopy OBJDUMP=objdump RANLIB=ranlib READELF=readelf \
+  SIZE=size STRINGS=strings STRIP=strip
+export NIX_HARDENING_ENABLE="bindnow format fortify fortify3 pic relro stackclashprotection stackprotector \
+strictoverflow zerocallusedregs"

@@ -4,6 +4,16 @@
 read -ra cflags <<<"${NIX_CFLAGS_COMPILE:-}"
 read -ra ldflags <<<"${NIX_LDFLAGS:-}"
 
+arguments=()
+for arg; do
+  if [[ $arg == -m*=native && ${NIX_ENFORCE_NO_NATIVE:-0} == 1 ]]; then
+    echo "warning: Skipping impure flag $arg because NIX_ENFORCE_NO_NATIVE is set" >&2
+  else
+    arguments+=("$arg")
+  fi
+done
+set -- "${arguments[@]}"
+
 links=
 for arg; do [[ $arg == -* ]] || links=1; done
 for arg; do [[ $arg != -[cSEM] && $arg != -MM && $arg != -fsyntax-only ]] || links=; done

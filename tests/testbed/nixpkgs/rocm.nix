@@ -18,22 +18,22 @@ let
         ${after}
       '';
 
-  # llvm/default.nix: no cc-wrapper, a config file beside the binary, offload compression on.
-  hipClang = pkgs.runCommand "hipClang" { } ''
-    llvm=/usr/lib/llvm-22
-    mkdir -p $out/bin
-    ln -s $llvm/bin/{clang-offload-*,clang-linker-wrapper,clang-scan-deps,ld.lld,lld,llc,opt,llvm-*} $out/bin
-    ln -s /usr/bin/ld $out/bin
-    cp -L $llvm/bin/clang $out/bin/clang
-    ln -s clang $out/bin/clang++
-    printf '%s\n' -resource-dir=$llvm/lib/clang/22 --offload-compress >$out/bin/x86_64-pc-linux-gnu.cfg
-  '';
+  hipClang = import ./toolchain.nix pkgs;
 in
 rec {
   rocm-core = fromDebs "rocm-core" "librocm-core1 librocm-core-dev" {
     after = "rm -r $out/bin $out/libexec; mkdir $out/.info; echo $version >$out/.info/version";
   };
-  rocm-comgr = fromDebs "rocm-comgr" "libamd-comgr3 libamd-comgr-dev" { version = "22.0.0-rocm"; };
+  rocm-comgr = fromDebs "rocm-comgr" "libamd-comgr3 libamd-comgr-dev" {
+    version = "22.0.0-rocm";
+    # Given an absolute CMAKE_INSTALL_LIBDIR, comgr writes a config that climbs to / and comes back down.
+    after = ''
+      cat >$out/lib/cmake/amd_comgr/amd_comgr-config.cmake <<EOF
+      get_filename_component(top "\''${CMAKE_CURRENT_LIST_DIR}/../../../../../.." ABSOLUTE)
+      include("\''${top}/$out/lib/cmake/amd_comgr/amd_comgr-targets.cmake")
+      EOF
+    '';
+  };
   rocm-runtime = fromDebs "rocm-runtime" "libhsa-runtime64-1 libhsa-runtime-dev" { };
   rocminfo = fromDebs "rocminfo" "rocminfo" { needs = [ rocm-runtime ]; };
   rocm-device-libs = fromDebs "rocm-device-libs" "rocm-device-libs-22" {

@@ -29,7 +29,26 @@ activateInputs() {
   done
 }
 
+# pkgs/build-support/setup-hooks/patch-shebangs.sh. It ends the build on a line that it cannot read.
+patchShebangs() {
+  local file interpreter name found
+  [[ $1 != --build ]] || shift
+  while IFS= read -r -d '' file; do
+    read -r interpreter name _ <"$file" || true
+    [[ $interpreter == '#!'* ]] || continue
+    if [[ $interpreter == */bin/env ]]; then
+      [[ $name != -* && $name != *=* ]] || exit 1
+      found=$(type -P "$name") || continue
+      sed -i "1s|^#!.*/bin/env *$name|#!$found|" "$file"
+    else
+      found=$(type -P "${interpreter##*/}") || continue
+      sed -i "1s|^#![^ ]*|#!$found|" "$file"
+    fi
+  done < <(find "$@" -type f -perm -0100 -print0)
+}
+
 activateInputs
+export NIX_ENFORCE_NO_NATIVE=1
 export NIX_LDFLAGS="-rpath $out/lib ${NIX_LDFLAGS:-}" NIX_ENFORCE_PURITY=1 SOURCE_DATE_EPOCH=315532800
 if [[ -n ${propagatedBuildInputs:-} && -z ${shellHook:-} ]]; then
   mkdir -p "$out/nix-support"

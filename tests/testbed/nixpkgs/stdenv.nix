@@ -25,10 +25,11 @@ let
     bootstrap name { } "mkdir -p $out/bin; for p in ${names}; do ln -s /usr/bin/$p $out/bin; done";
 
   bash = programs "bash" "bash sh";
+  gnumake = programs "gnumake" "make";
   tools = programs "stdenv-tools" (toString [
     "basename cat chmod cp cut date dirname echo env expr false head id install ln ls mkdir mktemp mv nproc"
     "printenv printf pwd readlink realpath rm rmdir seq sleep sort stat tail tee test touch tr true uname wc"
-    "awk cmp diff find grep gzip make patchelf sed tar xargs xz"
+    "awk cmp diff find grep gzip patchelf sed tar xargs xz"
   ]);
 
   # pkgs/build-support/cc-wrapper, pkgs/build-support/bintools-wrapper
@@ -36,8 +37,9 @@ let
     bootstrap "gcc-wrapper" { } ''
       mkdir -p $out/bin $out/nix-support
       for p in gcc g++ cc c++; do install -m 755 ${./cc-wrapper.sh} $out/bin/$p; done
-      for p in ar as ld nm objcopy objdump ranlib readelf strip c++filt; do ln -s /usr/bin/$p $out/bin; done
+      for p in ar as ld nm objcopy objdump ranlib readelf size strings strip c++filt; do ln -s /usr/bin/$p $out/bin; done
       cp ${./cc-setup-hook.sh} $out/nix-support/setup-hook
+      touch $out/nix-support/{add-hardening.sh,orig-cc}
     ''
     // {
       cc.lib = bootstrap "gcc-lib" { } "mkdir -p $out/lib; ln -s /usr/lib/*/libstdc++.so.6 $out/lib";
@@ -49,7 +51,7 @@ let
     let
       stdenv = bootstrap name { inherit defaultInputs; } ''
         mkdir $out
-        { echo "export PATH=${tools}/bin:${bash}/bin; defaultInputs='$defaultInputs'"; cat ${./setup.sh}; } >$out/setup
+        { echo "export PATH=${tools}/bin:${gnumake}/bin:${bash}/bin; defaultInputs='$defaultInputs'"; cat ${./setup.sh}; } >$out/setup
       '';
       mkDerivation =
         attrs:

@@ -1,0 +1,40 @@
+# pkgs/development/rocm-modules/llvm/default.nix: ROCm's clang, which has no cc-wrapper.
+pkgs:
+let
+  # glibc and libstdc++ in one prefix. It has no lib64, so clang searches the host's folders first.
+  gcc-prefix = pkgs.runCommand "gcc-prefix" { } ''
+    host=/usr/lib/x86_64-linux-gnu
+    triple=x86_64-unknown-linux-gnu
+    version=$(ls /usr/lib/gcc/x86_64-linux-gnu | tail -n 1)
+    gcc=/usr/lib/gcc/x86_64-linux-gnu/$version
+    mkdir -p $out/include/c++/$version/$triple $out/lib/gcc/$triple/$version
+    ln -s $out $out/$triple
+
+    cp -rL /usr/include/{*.h,arpa,asm-generic,c++,linux,net,netinet} $out/include
+    cp -rL /usr/include/x86_64-linux-gnu/{*.h,asm,bits,gnu,sys} $out/include
+    cp -rL /usr/include/x86_64-linux-gnu/c++/$version/* $out/include/c++/$version/$triple
+
+    cp -L $gcc/{crt*.o,libgcc.a,libgcc_eh.a,libstdc++fs.a} $out/lib/gcc/$triple/$version
+    cp -L $gcc/lib{atomic,gcc_s,gomp,stdc++}.so $host/{*crt?.o,ld-linux-x86-64.so.2} $out/lib
+    cp -L $host/lib{c.so,m.so,c.so.6,m.so.6,mvec.so.1,gcc_s.so.1,stdc++.so.6} $out/lib
+    cp -L $host/lib{c_nonshared,dl,pthread,rt,util}.a $out/lib
+    sed -i -E "s#(/usr/lib/x86_64-linux-gnu|/lib64)/#$out/lib/#g" $out/lib/lib{c,m}.so
+  '';
+
+  # It takes in the whole of the bintools wrapper, whose nix-support looks like a cc-wrapper's.
+  rocm-toolchain = pkgs.runCommand "rocm-toolchain" { } ''
+    llvm=/usr/lib/llvm-22
+    mkdir -p $out/bin $out/lib/clang/22/lib/linux $out/nix-support
+    touch $out/nix-support/add-hardening.sh
+    ln -s $llvm/bin/{clang-offload-*,clang-linker-wrapper,clang-scan-deps,lld,llc,opt,llvm-*} $out/bin
+    for name in ld ld.lld; do install -m 755 ${./ld-wrapper.sh} $out/bin/$name; done
+    cp -L $llvm/bin/clang $out/bin/clang
+    ln -s clang $out/bin/clang++
+    cp -rL $llvm/lib/clang/22/{include,share} $out/lib/clang/22
+    cp -L $llvm/lib/clang/22/lib/linux/*x86_64* $out/lib/clang/22/lib/linux
+    printf '%s\n' -resource-dir=$out/lib/clang/22 --gcc-toolchain=${gcc-prefix} --offload-compress \
+      >$out/bin/x86_64-pc-linux-gnu.cfg
+  '';
+in
+# clr/default.nix: hipClang, which is the toolchain's programs and nothing else.
+pkgs.runCommand "hipClang" { } "mkdir -p $out/bin; ln -s ${rocm-toolchain}/bin/* $out/bin"
