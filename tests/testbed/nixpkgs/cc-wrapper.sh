@@ -30,5 +30,6 @@ if [[ $links ]]; then
       [[ $arg != -l* || ! -e ${flag#-L}/lib${arg#-l}.so ]] || linker+=("-Wl,-rpath,${flag#-L}")
     done
   done
+  linker+=(-L@libc@/lib)
 fi
 exec "/usr/bin/${0##*/}" -B/usr/bin "$@" "${cflags[@]}" "${linker[@]}"

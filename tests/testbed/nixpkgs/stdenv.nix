@@ -36,7 +36,8 @@ let
   cc =
     bootstrap "gcc-wrapper" { } ''
       mkdir -p $out/bin $out/nix-support
-      for p in gcc g++ cc c++; do install -m 755 ${./cc-wrapper.sh} $out/bin/$p; done
+      sed 's#@libc@#${import ./gcc-prefix.nix pkgs}#' ${./cc-wrapper.sh} >wrapper
+      for p in gcc g++ cc c++; do install -m 755 wrapper $out/bin/$p; done
       for p in ar as ld nm objcopy objdump ranlib readelf size strings strip c++filt; do ln -s /usr/bin/$p $out/bin; done
       cp ${./cc-setup-hook.sh} $out/nix-support/setup-hook
       touch $out/nix-support/{add-hardening.sh,orig-cc}
