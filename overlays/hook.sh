@@ -66,18 +66,20 @@ _rocmenv_forget() {
   fi
   [[ -z ${_rocmenv_lease:-} ]] || exec {_rocmenv_lease}<&-
   unset ROCM_OVERLAY ROCM_PATH ROCM_HOME HIP_PATH HIPCXX HIP_LIB_PATH HIP_ROCCLR_HOME DEVICE_LIB_PATH _rocmenv_lease
+  unset _ROCMENV_HIPFLAGS
 }
 
 _rocmenv_export() {
   local flags path run_paths=
   export ROCM_OVERLAY=$overlay ROCM_PATH=$overlay ROCM_HOME=$overlay HIP_PATH=$overlay HIP_PLATFORM=amd
-  export HIP_DEVICE_LIB_PATH=$overlay/amdgcn/bitcode HIPCXX=$overlay/bin/clang++
+  export HIP_DEVICE_LIB_PATH=$overlay/amdgcn/bitcode HIPCXX=$overlay/bin/clang++ HIP_CLANG_PATH=$overlay/llvm/bin
   export PATH=$overlay/bin${PATH:+:$PATH}
   export CMAKE_PREFIX_PATH=$overlay${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
   [[ ! -d $overlay/lib/pkgconfig ]] ||
     export PKG_CONFIG_PATH=$overlay/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
   _rocmenv_hip_flags "$overlay"
-  export HIPFLAGS=$flags${HIPFLAGS:+ $HIPFLAGS}
+  # The second tells make.sh which part of the first is ours.
+  export HIPFLAGS=$flags${HIPFLAGS:+ $HIPFLAGS} _ROCMENV_HIPFLAGS=$flags
 
   # For g++, whose wrapper splits these at spaces. A path with one is left out: the components
   # from Nix are in these variables already, under their store paths.
@@ -122,11 +124,13 @@ _rocmenv_enter() {
     overlay=$cache/overlays/$key
     if [[ $5 == overrides ]] || ! _rocmenv_is_warm 2>/dev/null; then
       if ! overlay=$("$rocmenv" internal enter "$manifest" </dev/null); then
-        echo "rocmenv: this shell has no overlay, so ROCM_PATH is unset. Mend the above and enter it again." >&2
+        echo "rocmenv: this shell has no overlay, so ROCM_PATH is unset. Fix the above and enter it again." >&2
         return 0
       fi
     fi
     _rocmenv_record_holder 2>/dev/null
+    # It makes g++ drop -march=native, which is right for a derivation and not for a shell.
+    unset NIX_ENFORCE_NO_NATIVE
   fi
   _rocmenv_export
 }

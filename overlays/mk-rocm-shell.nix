@@ -13,11 +13,12 @@ let
   settings = import ./config.nix { inherit lib config archs components; };
   manifest = import ./manifest.nix { inherit pkgs settings; };
   rocmenv = import ./package.nix { inherit pkgs; };
+  make = import ./make.nix { inherit pkgs; };
   sdk = import ./sdk.nix { inherit pkgs settings manifest rocmenv; };
 
   attrs = extra // {
     name = extra.name or "rocm-shell";
-    packages = [ rocmenv pkgs.cmake pkgs.ninja ] ++ extra.packages or [ ];
+    packages = [ rocmenv make pkgs.cmake pkgs.ninja ] ++ extra.packages or [ ];
     buildInputs = manifest.packages ++ extra.buildInputs or [ ];
   };
 

@@ -10,7 +10,9 @@ from rocmenv.shell import resolve, script
 # Set by bash for itself, or already run.
 _NOT_THE_SHELLS = ("_", "OLDPWD", "PWD", "SHLVL", "shellHook")
 # Printed even when the caller has them already, so that the output is whole from inside the shell too.
-_OURS = re.compile(r"ROCM_(OVERLAY|PATH|HOME)|ROCMENV_SHELL|HIP(CXX|FLAGS)|CMAKE_PREFIX_PATH")
+_OURS = re.compile(
+    r"ROCM_(OVERLAY|PATH|HOME)|ROCMENV_SHELL|HIP(CXX|FLAGS)|_ROCMENV_HIPFLAGS|CMAKE_PREFIX_PATH"
+)
 
 
 class EnvReport(Report):

@@ -12,7 +12,15 @@ from rocmenv.toolchain.layout import Layout
 _ROOTS = ("ROCM_PATH", "HIP_PATH", "ROCM_HOME", "ROCM_OVERLAY")
 _PARTS = (
     *("HIP_CLANG_PATH", "HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH", "HIP_LIB_PATH", "HIP_INCLUDE_PATH"),
-    *("HIP_ROCCLR_HOME", "HSA_PATH", "HIPCXX", "HIP_COMPILER", "HIP_RUNTIME", "ROCMENV_SHELL"),
+    *(
+        "HIP_ROCCLR_HOME",
+        "HSA_PATH",
+        "HIPCXX",
+        "HIP_COMPILER",
+        "HIP_RUNTIME",
+        "ROCMENV_SHELL",
+        "_ROCMENV_HIPFLAGS",
+    ),
 )
 _SEARCH_PATHS = re.compile(r"\w*PATH|CC|CXX|\w+_(ROOT|DIR)")
 _FLAGS = re.compile(r"(HIP|C|CXX|CPP|LD)FLAGS|HIPCC_\w+_APPEND|NIX_(CFLAGS_COMPILE|LDFLAGS)\w*")
