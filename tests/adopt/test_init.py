@@ -250,3 +250,24 @@ def test_direnv_loads_the_shell_and_reloads_on_a_config_edit(repository, source,
     """
     run = repository.run("bash", "-c", script, env={"XDG_DATA_HOME": tmp_path / "data"})
     assert run.stdout.split() == ["0", "1", "[]"], run.stderr
+
+
+@pytest.mark.parametrize(
+    ("remote", "url"),
+    [
+        ("https://name:token@example.org/a/rocmenv.git", "git+https://example.org/a/rocmenv.git"),
+        ("git@example.org:a/rocmenv.git", "git+ssh://git@example.org/a/rocmenv.git"),
+        ("ssh://git@example.org:2222/a/rocmenv", "git+ssh://git@example.org:2222/a/rocmenv"),
+        ("/srv/git/rocmenv", None),
+        (None, None),
+    ],
+)
+def test_a_clone_stands_for_its_remote_and_one_without_is_called_local(project, tmp_path, remote, url):
+    clone = fill(tmp_path / "clone", {"flake.nix": "", "overlays/default.nix": ""})
+    project.run("git", "init", "-q", cwd=clone).succeeded()
+    if remote:
+        project.run("git", "remote", "add", "origin", remote, cwd=clone).succeeded()
+    run = project.rocmenv("init", "--arch", "gfx1100", "--from", clone, "--json").succeeded()
+    expected = url or f"git+file://{clone}"
+    assert f'url = "{expected}";' in (project.root / "flake.nix").read_text()
+    assert ("local-source" in run.codes) == (url is None)

@@ -21,3 +21,9 @@ def list_files(folder: Path, *arguments: str) -> list[str] | None:
 def intend_to_add(folder: Path, names: list[str]) -> process.Result:
     """Make files visible to Nix without staging their content, even if git ignores them."""
     return process.run(["git", "add", "--intent-to-add", "--force", "--", *names], cwd=folder, timeout=60)
+
+
+def remote_url(folder: Path) -> str | None:
+    """The URL that the current branch is fetched from, else origin's."""
+    result = process.run(["git", "ls-remote", "--get-url"], cwd=folder, timeout=60)
+    return result.stdout.strip() if result.ok else None

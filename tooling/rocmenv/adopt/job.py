@@ -40,8 +40,11 @@ def init(root: Path, archs: list[str], source: str | None) -> InitReport:
     if "rocmenv" not in _existing(root / "flake.nix"):
         reference = origin.reference(source)
         url = nix_string(reference)
-        if reference.startswith("path:/nix/store/"):
-            message = "the flake takes rocmenv from this machine's Nix store, which nobody else can fetch"
+        report.summary.append(f"rocmenv comes from: {reference}")
+        if origin.is_local(reference):
+            message = (
+                "the flake takes rocmenv from a folder of this machine, which colleagues and CI cannot fetch"
+            )
             fix = "before you share it, set inputs.rocmenv.url in flake.nix to rocmenv's git URL"
             report.findings.append(Finding(code="local-source", severity="warning", message=message, fix=fix))
         contents["flake.nix"] = _template("flake.nix").replace(_PLACEHOLDER, url)

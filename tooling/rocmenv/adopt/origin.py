@@ -3,10 +3,12 @@
 import importlib.metadata
 import json
 import os
+import re
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 import rocmenv
+from rocmenv import git
 from rocmenv.errors import UserError
 
 
@@ -30,13 +32,33 @@ def reference(given: str | None) -> str:
     )
 
 
+def is_local(reference: str) -> bool:
+    return reference.startswith(("path:", "git+file:", "file:"))
+
+
 def _of_folder(folder: Path) -> str | None:
     if not (folder / "flake.nix").is_file() or not (folder / "overlays").is_dir():
         return None
     path = quote(os.fsencode(folder))
     if not (folder / ".git").exists():
         return f"path:{path}"
-    return f"git+file://{path}{'?shallow=1' if (folder / '.git/shallow').exists() else ''}"
+    shallow = "?shallow=1" if (folder / ".git/shallow").exists() else ""
+    return _of_remote(folder) or f"git+file://{path}{shallow}"
+
+
+def _of_remote(clone: Path) -> str | None:
+    """Where the clone was fetched from, if other machines can fetch from there too."""
+    url = git.remote_url(clone) or ""
+    if short := re.fullmatch(r"([^/:]+):(?!//)/?(.+)", url):  # ssh's short form, host:path
+        url = f"ssh://{short[1]}/{short[2]}"
+    scheme, host, path, _, _ = urlsplit(url)
+    if scheme not in ("https", "http", "ssh") or not host:
+        return None
+    # flake.nix will be committed, so no password or token goes in it. ssh needs its user's name.
+    user, _, machine = host.rpartition("@")
+    if scheme == "ssh" and user:
+        machine = f"{user.partition(':')[0]}@{machine}"
+    return f"git+{scheme}://{machine}{quote(unquote(path), safe='/~')}"
 
 
 def _of_install() -> str | None:
