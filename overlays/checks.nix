@@ -26,7 +26,14 @@ let
         cd project
         ${if config == null then "" else "cp -r ${source}/. . && chmod -R u+w ."}
         ${hook} ${sdk}
-        rocmenv smoke --arch ${pkgs.lib.escapeShellArg arch} --no-cache -j "$NIX_BUILD_CORES" --junit $out/junit.xml
+        # The sandbox has no /usr/bin/env. One file at a time, as a line that it cannot read ends patchShebangs.
+        find . -type f -perm -0100 -print0 | while IFS= read -r -d "" script; do
+          (patchShebangs --build "$script") >/dev/null 2>&1 || true
+        done
+        # A builder has a terminal, on which the table would be drawn again for each result.
+        set -o pipefail
+        rocmenv smoke --arch ${pkgs.lib.escapeShellArg arch} --no-cache -j "$NIX_BUILD_CORES" \
+          --junit $out/junit.xml 2>&1 | cat
       '';
 in
 builtins.listToAttrs (

@@ -41,8 +41,14 @@ let
       };
 
   # Raise it with FORMAT in tooling/rocmenv/overlay/manifest.py.
-  format = 1;
+  format = 2;
+
+  # The overlay's clang config file needs clang 20, which came with ROCm 7.0.
+  oldest = "7.0";
+  version = (package "clr").version or oldest;
+  tooOld = throw ''rocmenv: this nixpkgs has ROCm ${version}, and the shell needs ${oldest} or later. Give mkRocmShell the nixpkgs that rocmenv pins: pkgs = rocmenv.inputs.nixpkgs.legacyPackages.x86_64-linux, with no `follows` on that input'';
 in
+assert builtins.compareVersions version oldest >= 0 || tooOld;
 {
   inherit format;
   packages = map package fromNix;

@@ -43,6 +43,7 @@ pkgs.runCommand "rocmenv-${project.version}"
       sys.path += ${builtins.toJSON paths}
       import rocmenv
       rocmenv.origin = ${if origin == null then "None" else builtins.toJSON origin}
+      rocmenv.cxx_runtime = "${pkgs.lib.getLib pkgs.stdenv.cc.cc}/lib/libstdc++.so.6"
       from rocmenv.cli.main import main
       main()
     '';

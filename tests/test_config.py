@@ -134,3 +134,9 @@ def test_a_bad_config_exits_2_with_json_too(project):
     assert "rocmenv.toml:2" in run.stderr
     assert not run.json["ok"]
     assert run.finding("config-invalid")["fix"] == 'did you mean "hipblas"?'
+
+
+@pytest.mark.parametrize("name", ["hip-common", "tensile"])
+def test_a_package_that_is_no_library_is_refused(name):
+    with pytest.raises(UserError, match=f'"{name}" is not a component: it '):
+        config.parse_components([name])

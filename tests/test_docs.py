@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from rocmenv import config
-from rocmenv.catalogue import ARCHS, COMPONENTS
+from rocmenv.catalogue import ARCHS, COMPONENTS, FAMILY_CODE
 from tests.support import command_reference
 from tests.support.project import CHECKOUT
 
@@ -48,15 +48,19 @@ def test_the_findings_reference_has_every_code_and_no_other():
     assert used <= listed <= literals
 
 
+def support_of(component, arch):
+    if COMPONENTS[component].family_code and arch in FAMILY_CODE:
+        return f"{FAMILY_CODE[arch]}'s"
+    return "yes" if arch in COMPONENTS[component].archs else "no"
+
+
 def test_the_table_of_prerequisites_is_the_catalogues():
     rows = re.findall(r"(?m)^\| (gfx.*) \|$", (CHECKOUT / "docs/ROCM.md").read_text())
     assert len(rows) > 5
     for names, _, wave, _, *support in (row.split(" | ") for row in rows):
         for name in names.split(", "):
             assert int(wave) == ARCHS[name].wave_size
-            assert support == [
-                "yes" if name in COMPONENTS[c].archs else "no" for c in ("rocwmma", "rocblas", "hipblaslt")
-            ]
+            assert support == [support_of(c, name) for c in ("rocwmma", "rocblas", "hipblaslt")]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -123,6 +123,8 @@ def test_nixs_hardening_counts_with_a_wrapped_clang(tmp_path):
     env = {"HIPCXX": str(program(tmp_path, "cc/bin/clang++")), "NIX_HARDENING_ENABLE": "pic zerocallusedregs"}
     assert examine("hardening", env=env).findings == []
     put(tmp_path, "cc/nix-support/add-hardening.sh")
+    assert examine("hardening", env=env).findings == []
+    put(tmp_path, "cc/nix-support/orig-cc")
     assert "hardeningDisable" in only(examine("hardening", env=env), "hardening-flag", "warning").fix
 
 

@@ -159,3 +159,17 @@ def test_a_gfx1031_is_told_of_the_override_that_gives_it_rocblas(on, blas, tmp_p
     assert (codes(result), result.can_run) == (["component-arch", "gfx-override"], False)
     assert f"{OVERRIDE}=10.3.0" in result.findings[1].fix
     assert on("gfx1031", toolchain=blas, config=settings, env={OVERRIDE: "10.3.0"}).can_run
+
+
+@pytest.mark.parametrize(("kind", "found"), [("nix", []), ("prefix", ["gpu-not-targeted", "component-arch"])])
+def test_nixpkgs_runs_a_familys_code_and_other_installs_do_not(on, tmp_path, kind, found):
+    files = ["include/rocblas/rocblas.h", "lib/rocblas/library/TensileLibrary_lazy_gfx1030.dat"]
+    result = on("gfx1031", archs=["gfx1030"], toolchain=install(tmp_path / "rocm", *files, kind=kind))
+    assert [code for code in codes(result) if code != "gfx-override"] == found
+    assert result.can_run == (kind == "nix")
+
+
+def test_hipblaslt_has_no_family_code(on, tmp_path):
+    files = ["include/hipblaslt/hipblaslt.h", "lib/hipblaslt/library/TensileLibrary_lazy_gfx1030.dat"]
+    result = on("gfx1031", archs=["gfx1031"], toolchain=install(tmp_path / "rocm", *files, kind="nix"))
+    assert "component-arch" in codes(result)

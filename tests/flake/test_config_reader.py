@@ -30,7 +30,7 @@ ODD_ARCHS = [
     "gfx11",
     "gxf900",
 ]
-ODD_COMPONENTS = ["rocdecode", "rocwma", "hipcc", "hip_blas", "${x}", "hipblas.dev"]
+ODD_COMPONENTS = ["rocdecode", "rocwma", "hipcc", "tensile", "hip-common", "hip_blas", "${x}", "hipblas.dev"]
 
 
 def typed(usual, odd):

@@ -2,6 +2,8 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 from tests.support.overlays import snapshot
 from tests.support.project import CHECKOUT
 from tests.support.sources import KERNEL, PROGRAM, target
@@ -31,7 +33,8 @@ def test_every_promised_output_evaluates(project, source):
 def test_every_lock_has_the_same_pin():
     locks = [CHECKOUT / "flake.lock", *CHECKOUT.glob("examples/*/flake.lock")]
     pins = [json.loads(lock.read_text())["nodes"]["nixpkgs"]["locked"] for lock in locks]
-    assert pins == [pins[0]] * 3
+    assert len(pins) > 2
+    assert all(pin == pins[0] for pin in pins)
     assert pins[0]["type"] == "github"
 
 
@@ -106,3 +109,48 @@ def test_a_check_builds_the_probes_where_there_is_no_target(flake):
     flake.configure(["gfx90a:xnack+"])
     report = (build(flake, '.#checks.x86_64-linux."smoke-gfx90a:xnack+"') / "junit.xml").read_text()
     assert '<testsuites name="rocmenv smoke" tests="6" failures="0" errors="0" skipped="0"' in report
+
+
+def test_a_check_can_run_the_projects_scripts_and_keeps_its_log_short(flake, tmp_path):
+    flake.configure(
+        rest=target(sources=["*.hip"], prepare="head -n 1 z.sh | grep '^#!/nix/store/' && ./z.sh")
+    )
+    flake.write("a.sh", "#!/usr/bin/env X=1 bash\n").chmod(0o755)
+    flake.write("z.sh", f"#!/usr/bin/env bash\necho '// {tmp_path}' >> a.hip\n").chmod(0o755)
+    flake.write("a.hip", KERNEL)
+    flake.track()
+    build(flake, ".#checks.x86_64-linux.smoke-gfx1100")
+    derivation = flake.run("nix", "eval", "--raw", ".#checks.x86_64-linux.smoke-gfx1100.drvPath").stdout
+    log = flake.run("nix", "log", derivation).succeeded().stdout
+    assert log.count("gfx1100") == 1
+    assert "\x1b" not in log
+
+
+@pytest.mark.parametrize(
+    "folder", [".", *sorted(f"examples/{path.name}" for path in CHECKOUT.glob("examples/*"))]
+)
+def test_each_lock_is_current(project, source, tmp_path, folder):
+    """With the real nix: the test bed's own overrides the input, and so never reads a lock."""
+    copy = shutil.copytree(source, tmp_path / "copy", symlinks=True)
+    shutil.copytree(CHECKOUT / "examples", copy / "examples")
+    for command in (["git", "init", "-q"], ["git", "add", "-A"]):
+        project.run(*command, cwd=copy).succeeded()
+    metadata = ["/usr/bin/nix", "flake", "metadata", "--no-update-lock-file", "--offline"]
+    project.run(*metadata, cwd=copy / folder).succeeded()
+
+    flake = copy / folder / "flake.nix"
+    flake.write_text(
+        flake.read_text().replace("  outputs =", f'  inputs.new.url = "path:{source}";\n  outputs =')
+    )
+    assert "requires lock file changes" in project.run(*metadata, cwd=copy / folder).stderr
+
+
+def test_a_rocm_that_is_too_old_is_refused_at_evaluation(flake):
+    clr = 'old.rocmPackages.clr // { version = "6.4.3"; }'
+    older = f"p: p.extend (_: old: {{ rocmPackages = old.rocmPackages // {{ clr = {clr}; }}; }})"
+    text = (flake.root / "flake.nix").read_text()
+    flake.write("flake.nix", text.replace("pkgs = nixpkgs", f"pkgs = ({older}) nixpkgs"))
+    assert "has ROCm 6.4.3, and the shell needs 7.0 or later" in flake.develop("true").stderr
+    run = flake.rocmenv("smoke", "--json")
+    assert run.status == 2
+    assert "rocmenv.inputs.nixpkgs" in run.finding("config-invalid")["message"]

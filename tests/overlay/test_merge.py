@@ -90,3 +90,28 @@ def test_a_bad_override_is_named(folder, path, problem):
     (folder / "empty").mkdir()
     with pytest.raises(UserError, match=f"override of rocwmma, .*{path}, {problem}"):
         make_manifest(folder, {}, overrides={"rocwmma": path})
+
+
+@pytest.mark.parametrize(
+    "path", ["include/origami/gemm.hpp", "lib/liborigami.a", "lib/cmake/origami/origami-config.cmake"]
+)
+def test_a_clash_in_a_helper_of_two_components_costs_nothing(folder, path):
+    manifest = make_manifest(folder, {name: {path: name} for name in ("hipblaslt", "hipsparselt")})
+    assert (store.ensure(manifest).overlay / path).read_text() == "hipblaslt"
+    assert plan.make(manifest).clashes == [f"{path}: hipblaslt's is used, and hipsparselt has another"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "include/hipblaslt/hipblaslt.h",
+        "lib/libhipsparselt.so.0",
+        "lib/hipblaslt/library/TensileLibrary_lazy_gfx942.dat",
+        "lib/cmake/hipblaslt/hipblaslt-config.cmake",
+        "bin/tool",
+    ],
+)
+def test_a_clash_in_what_a_component_offers_is_refused(folder, path):
+    manifest = make_manifest(folder, {name: {path: name} for name in ("hipblaslt", "hipsparselt")})
+    with pytest.raises(UserError, match="hipblaslt and hipsparselt supply different files"):
+        plan.make(manifest)

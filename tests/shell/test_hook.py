@@ -96,7 +96,8 @@ def test_programs_built_with_no_path_flags_start_with_no_environment(flake, tmp_
         g++ -D__HIP_PLATFORM_AMD__ host.cpp -lhipblas -lamdhip64 -o by_gcc
         cmake -B build -G Ninja -DCMAKE_HIP_ARCHITECTURES=gfx1200 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
         cmake --build build
-        HIP_PATH= "$HIP_CLANG_PATH/clang++" -x hip --offload-arch=gfx1200 a.hip -o by_unwrapped_clang
+        bare=$(dirname "$(readlink "$ROCM_PATH/llvm/bin/lld")")/clang++
+        NIX_LDFLAGS= "$bare" -x hip --offload-arch=gfx1200 a.hip -o by_unwrapped_clang
     """).succeeded()
 
     # Editors replay these outside the shell.
@@ -179,3 +180,9 @@ def test_a_cache_path_that_breaks_the_tools_is_named(flake, tmp_path):
         assert repr(character) in run.finding("cache-unusable")["message"]
     inside = flake.develop("rocmenv doctor --json", env={"XDG_CACHE_HOME": tmp_path / "a,b"})
     assert "CMake" in inside.finding("cache-unusable")["message"]
+
+
+def test_gxx_keeps_march_native(flake):
+    compile = "g++ -march=native -fsyntax-only -x c++ /dev/null"
+    assert "Skipping" not in flake.develop(compile).succeeded().stderr
+    assert "Skipping" in flake.develop(f"NIX_ENFORCE_NO_NATIVE=1 {compile}").stderr

@@ -1,11 +1,12 @@
 """The main job, from end to end."""
 
 import re
+import shutil
 
 import pexpect
 import pytest
 
-from tests.support.project import CASES
+from tests.support.project import CASES, CHECKOUT
 from tests.support.sources import target
 
 SOURCE = (CASES / "sources/arch_gated_include.hip").read_text()
@@ -82,3 +83,20 @@ def test_an_interactive_shell_goes_stale_and_doctors_advice_mends_it(flake, nix)
     assert status == 0, output
     assert not re.search(r"(error|warning)\[", output)
     terminal.close(force=True)
+
+
+def test_the_four_commands_then_a_cmake_and_a_makefile_project(flake):
+    for name in ("blas", "make"):
+        shutil.copytree(
+            CHECKOUT / "examples" / name, flake.root / name, ignore=shutil.ignore_patterns("*.toml")
+        )
+    flake.configure(["gfx1100", "gfx942"], ["hipblas"])
+    flake.develop("""set -e
+        rocmenv doctor; rocmenv rebuild-overlay --strict; rocmenv smoke --strict
+        cmake -S blas -B build -DCMAKE_HIP_ARCHITECTURES=gfx1200 && cmake --build build
+        make -C make
+    """).succeeded()
+    for program, arch in (("build/norm", "gfx1200"), ("make/reduce", "gfx942")):
+        built = flake.rocmenv("inspect", program, "--json").json["code_objects"]
+        assert {entry["arch"] for entry in built} == {arch}
+        assert "no GPU" in flake.run("env", "-i", f"./{program}").stdout

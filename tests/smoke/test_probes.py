@@ -26,8 +26,9 @@ def test_the_hello_example_for_six_archs(enter):
     shutil.copytree(CHECKOUT / "examples/hello", shell.root, dirs_exist_ok=True)
     run = shell.rocmenv("smoke", "--probes", "--target", "saxpy", "--json").succeeded()
     assert row(run, "hip") == row(run, "saxpy") == ["passed"] * 6
-    for name in ("matrix", "hipblas", "rocblas"):
-        assert row(run, name) == ["unsupported"] + ["passed"] * 5, name
+    assert row(run, "matrix") == ["unsupported"] + ["passed"] * 5
+    # nixpkgs' rocBLAS runs its gfx1030 kernels on a gfx1036.
+    assert row(run, "hipblas") == row(run, "rocblas") == ["passed"] * 6
     library = Path(shell.env["ROCM_PATH"], "lib/hipblaslt/library")
     shipped = [any(library.rglob(f"TensileLibrary_lazy_{arch}.dat*")) for arch in SIX]
     assert row(run, "hipblaslt") == ["passed" if present else "unsupported" for present in shipped]
@@ -123,3 +124,15 @@ def test_a_targets_gate_runs_on_the_matching_device_and_its_status_counts(shell,
     assert [cell.status for cell in cells] == ["passed", "failed", "skipped"]
     assert cells[1].findings[0].code == "run-failed"
     assert [(shell.root / arch).read_text() for arch in ("gfx942", "gfx1036")] == ["2\n", "4\n"]
+
+
+def test_a_cmake_package_that_does_not_work_fails_the_cmake_probe(enter, tmp_path):
+    config = "lib/cmake/rocthrust/rocthrust-config.cmake"
+    files = {"include/thrust/device_vector.h": "", config: "add_library(roc::rocthrust INTERFACE IMPORTED)\n"}
+    prefix = fill(tmp_path / "rocthrust", files)
+    shell = enter(rest=f'[overrides]\nrocthrust = "{prefix}"\n')
+    assert row(shell.rocmenv("smoke", "--json"), "cmake") == ["passed"]
+    with open(prefix / config, "a") as file:
+        file.write("target_link_libraries(roc::rocthrust INTERFACE absent)\n")
+    run = shell.rocmenv("smoke", "--json")
+    assert (row(run, "cmake"), row(run, "rocthrust")) == (["failed"], ["passed"])

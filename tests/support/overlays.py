@@ -17,7 +17,7 @@ def fill(prefix, files):
     return prefix
 
 
-def make_manifest(folder, components, key="a" * 32, overrides=None, version="1.0"):
+def make_manifest(folder, components, key="a" * 32, overrides=None, version="1.0", format=manifest.FORMAT):
     """A manifest as Nix writes it. `components` maps a name to its files."""
     entries = [
         {"name": name, "version": version, "paths": [str(fill(folder / key / name, files))]}
@@ -25,7 +25,7 @@ def make_manifest(folder, components, key="a" * 32, overrides=None, version="1.0
     ]
     entries += [{"name": name, "override": path} for name, path in (overrides or {}).items()]
     path = folder / f"{key}-rocmenv-manifest.json"
-    fields = {"format": manifest.FORMAT, "shell": "/bin/sh", "host_libraries": "/lib", "cuda_compat": None}
+    fields = {"format": format, "shell": "/bin/sh", "host_libraries": "/lib", "cuda_compat": None}
     path.write_text(json.dumps(fields | {"components": entries}))
     return manifest.load(path, folder)
 

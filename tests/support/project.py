@@ -9,6 +9,8 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 CASES = CHECKOUT / "tests" / "cases"
+RELEASE = "649b861"
+"""The first release, which every later one stays compatible with."""
 IN_TESTBED = "TESTBED_CHECKOUT" in os.environ
 
 # This checkout's rocmenv, whatever PATH and PYTHONPATH the test has set up.

@@ -29,9 +29,11 @@ class Component:
     includes: list[str]
     libraries: list[str] = field(default_factory=list)
     cmake: str | None = None
+    cmake_target: str | None = None
     needs: list[str] = field(default_factory=list)
     archs: list[str] | None = None
     tensile: bool = False
+    family_code: bool = False
     debian: str | None = None
     amd: str | None = None
 
@@ -42,6 +44,8 @@ ARCHS = {name: Arch(name, **facts) for name, facts in _raw["archs"].items()}
 COMPONENTS = {name: Component(name, **facts) for name, facts in _raw["components"].items()}
 BASE: list[str] = _raw["base"]
 REFUSED_COMPONENTS: dict[str, str] = _raw["refused_components"]
+FAMILY_CODE = {member: code for code, members in _raw["family_code"].items() for member in members}
+"""Processor -> the one whose code it runs under nixpkgs' ROCm."""
 COMPONENT_NAMES: list[str] = sorted([*BASE, *COMPONENTS, *_raw["other_components"]])
 
 

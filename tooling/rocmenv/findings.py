@@ -66,6 +66,7 @@ _PLACELESS = frozenset(
         "hardening-flag",
         "host-compiler-flags",
         "hip-runtime-not-found",
+        "host-library",
         "host-stdlib",
         "mixed-installs",
         "shared-library-missing",

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from rocmenv import cache, process
@@ -54,7 +55,8 @@ def _overlay(context: Context) -> Outcome:
             findings.append(rebuild.roots_finding())
     links = counted(sum(map(len, wanted.links.values())), "link")
     parts = [f"{part.name} {part.version}: {part.paths[0]}" for part in wanted.manifest.parts]
-    return Outcome("damaged" if damage else f"{links} and {sentinel.NAME} verified", findings, details=parts)
+    summary = "damaged" if damage else f"{links} and {sentinel.NAME} verified"
+    return Outcome(summary, findings, details=parts + wanted.clashes)
 
 
 def _variables(context: Context) -> Outcome:
@@ -130,8 +132,22 @@ def _compiler(context: Context) -> Outcome:
     archs = ", ".join(context.archs) or f"{_ANY_ARCH} (no arch was named)"
     summary = f"{version[0].replace(' version', '') if version else 'clang'} builds for {archs}"
     return _proved(
-        context, summary, lambda name: name in ("hip", "matrix", *ROUTES), lambda f: f.code != "device-libs"
+        context, summary, lambda name: name in ("hip", "matrix", *ROUTES), _has_no_check_of_its_own
     )
+
+
+def _has_no_check_of_its_own(finding: Finding) -> bool:
+    return finding.code not in ("device-libs", "host-library")
+
+
+def _link_inputs(context: Context) -> Outcome:
+    outcome = _proved(
+        context,
+        "hipcc, clang++ and CMake link no file of the host's",
+        lambda name: name in ("hipcc", "clang++", "cmake"),
+        lambda finding: finding.code == "host-library",
+    )
+    return replace(outcome, summary="a link reads files of the host's") if outcome.findings else outcome
 
 
 def _device_libs(context: Context) -> Outcome:
@@ -144,7 +160,7 @@ def _components(context: Context) -> Outcome:
     names = components_of(context.toolchain, context.config) if context.toolchain else []
     if context.toolchain and not names:
         return Outcome("none is asked for")
-    return _proved(context, ", ".join(names), lambda name: name in names, lambda f: f.code != "device-libs")
+    return _proved(context, ", ".join(names), lambda name: name in names, _has_no_check_of_its_own)
 
 
 CHECKS = [
@@ -152,5 +168,6 @@ CHECKS = [
     Check("variables", "build", _variables, applies=_in_shell),
     Check("compiler", "build", _compiler, _PROBE_SECONDS),
     Check("device-libs", "build", _device_libs, _PROBE_SECONDS),
+    Check("link-inputs", "build", _link_inputs, _PROBE_SECONDS, applies=_in_shell),
     Check("components", "build", _components, _PROBE_SECONDS),
 ]

@@ -19,8 +19,9 @@ def _known(machine: Machine) -> dict[Gpu, str]:
     return {gpu: arch for gpu in machine.visible if (arch := visibility.code_arch(gpu, machine.env))}
 
 
-def _served(arch: str, targets: Iterable[str]) -> bool:
-    return any(archs.serves(target, arch) for target in targets)
+def _served(machine: Machine, arch: str, targets: Iterable[str]) -> bool:
+    serves = archs.serves_by_family if machine.runs_family_code else archs.serves
+    return any(serves(target, arch) for target in targets)
 
 
 def _is_integrated(gpu: Gpu) -> bool:
@@ -60,7 +61,7 @@ def _not_targeted(machine: Machine, gpu: Gpu, arch: str, targets: list[str], goo
     in_the_way = bool(good) and "0" in devices
     if in_the_way:
         message += "; programs use device 0 unless they choose"
-    if posing and _served(gpu.arch or "", targets):
+    if posing and _served(machine, gpu.arch or "", targets):
         fix = f"run `unset {visibility.override_variable(gpu, machine.env)}`, or {fix}"
     elif good:
         fix = f"hide it with {_mask(machine, good)}, or {fix}"
@@ -82,7 +83,7 @@ def judge_targets(machine: Machine, targets: list[str]) -> Outcome:
         why = "the GPUs' arch is unknown" if machine.visible else machine.why_none
         return Outcome(why, skipped=True, cannot_run=why)
     targets = targets or list(needs.values())
-    good = [gpu for gpu, arch in needs.items() if _served(arch, targets)]
+    good = [gpu for gpu, arch in needs.items() if _served(machine, arch, targets)]
     bad = {arch: gpu for gpu, arch in needs.items() if gpu not in good}
     findings = [_not_targeted(machine, gpu, arch, targets, good) for arch, gpu in bad.items()]
     first, discrete = machine.visible[0], [gpu for gpu in good if not _is_integrated(gpu)]
@@ -112,7 +113,7 @@ def judge_kernels(
     if not needs:
         return Outcome("the GPUs' arch is unknown" if machine.visible else machine.why_none, skipped=True)
     # A GPU that is to be hidden in any case needs no kernels.
-    needs = {gpu: arch for gpu, arch in needs.items() if _served(arch, targets)} or needs
+    needs = {gpu: arch for gpu, arch in needs.items() if _served(machine, arch, targets)} or needs
     findings, lacking = [], {name: list[str]() for name in shipped}
     for arch, gpu in {arch: gpu for gpu, arch in needs.items()}.items():
         without = [name for name in shipped if not kernels.covers(shipped[name], arch)]
@@ -178,7 +179,7 @@ def _check_targets(context: Context) -> Outcome:
 def _check_kernels(context: Context) -> Outcome:
     machine, toolchain = context.once(machines.gather), context.toolchain
     names = _libraries(context) if machine.visible else []
-    shipped = {name: kernels.shipped_archs(toolchain, name) for name in names if toolchain}
+    shipped = {name: kernels.served_archs(toolchain, name) for name in names if toolchain}
     return judge_kernels(machine, context.archs, shipped, required=_asked_for(context) is not None)
 
 

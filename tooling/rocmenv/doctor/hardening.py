@@ -49,7 +49,8 @@ def wrapped_clang(env: Mapping[str, str]) -> Path | None:
     """A clang behind Nix's cc-wrapper that builds would give HIP to. ROCm's own is not wrapped."""
     named = [env.get("HIPCXX") or "clang++", os.path.join(env.get("HIP_CLANG_PATH", ""), "clang++")]
     for found in filter(None, (search.program(env, name) for name in named)):
-        if os.path.exists(found.resolve().parent.parent / "nix-support/add-hardening.sh"):
+        # Not add-hardening.sh: ROCm's toolchain has that too, from the linker's wrapper.
+        if os.path.exists(found.resolve().parent.parent / "nix-support/orig-cc"):
             return found
     return None
 

@@ -29,6 +29,8 @@ class Machine:
     """False on WSL and Windows, where only the runtime can list the GPUs."""
     access: Mapping[str, Access]
     """Of /dev/kfd and each render node."""
+    runs_family_code: bool = False
+    """Whether the runtime is nixpkgs', which gives a GPU the code of another in its family."""
 
     def reaches(self, gpu: Gpu) -> bool:
         needed = filter(None, ["/dev/kfd", gpu.render_node])
@@ -78,7 +80,8 @@ def gather(context: Context) -> Machine:
         return Machine(system, env, _from_runtime(context), False, {})
     devices = ["/dev/kfd", *(gpu.render_node for gpu in gpus if gpu.render_node)] if gpus else []
     access = {name: kfd.access(context.sysroot / name.lstrip("/")) for name in devices}
-    return Machine(system, env, gpus, True, access)
+    is_patched = context.toolchain is not None and context.toolchain.is_from_nixpkgs("clr")
+    return Machine(system, env, gpus, True, access, is_patched)
 
 
 def _from_runtime(context: Context) -> list[Gpu]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from rocmenv.catalogue import ARCHS, Arch
+from rocmenv.catalogue import ARCHS, FAMILY_CODE, Arch
 from rocmenv.errors import UserError
 from rocmenv.spelling import nearest, split_names
 
@@ -58,6 +58,12 @@ def serves(built: str, wanted: str) -> bool:
         return False
     settings = {feature[:-1]: feature for feature in built.split(":")[1:]}
     return all(settings.get(feature[:-1], feature) == feature for feature in wanted.split(":")[1:])
+
+
+def serves_by_family(built: str, wanted: str) -> bool:
+    """`serves`, under nixpkgs' patches: there a gfx1031 loads gfx1030 code too."""
+    name, colon, features = wanted.partition(":")
+    return serves(built, wanted) or serves(built, FAMILY_CODE.get(name, name) + colon + features)
 
 
 def matches(arch: str, patterns: Iterable[str]) -> bool:

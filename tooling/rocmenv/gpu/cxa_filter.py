@@ -1,4 +1,7 @@
-"""A c++filt for machines that have a C++ runtime and no binutils. It runs as a script."""
+"""A c++filt for machines that have a C++ runtime and no binutils. It runs as a script.
+
+Its arguments are libraries to try before the usual ones.
+"""
 
 import contextlib
 import ctypes
@@ -6,7 +9,7 @@ import sys
 
 
 def main() -> int:
-    for library in ("libstdc++.so.6", "libc++abi.so.1", "libc++abi.dylib"):
+    for library in (*sys.argv[1:], "libstdc++.so.6", "libc++abi.so.1", "libc++abi.dylib"):
         with contextlib.suppress(OSError, AttributeError):
             demangle = ctypes.CDLL(library)["__cxa_demangle"]
             break

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import rocmenv
 from rocmenv import process
 
 ANONYMOUS = "(anonymous namespace)"
@@ -103,7 +104,8 @@ def _demanglers() -> Iterator[list[str]]:
         if program := shutil.which(name):
             yield [program, *flags]
     if sys.executable and sys.platform != "win32":
-        yield [sys.executable, "-I", "-S", str(Path(__file__).with_name("cxa_filter.py"))]
+        libraries = [rocmenv.cxx_runtime] if rocmenv.cxx_runtime else []
+        yield [sys.executable, "-I", "-S", str(Path(__file__).with_name("cxa_filter.py")), *libraries]
 
 
 def _disguised(symbol: str) -> str:

@@ -8,8 +8,11 @@ from pathlib import Path
 from rocmenv import project
 from rocmenv.errors import UserError
 
-FORMAT = 1
-"""Part of every key. Raise it, here and in overlays/manifest.nix, when the same inputs give another tree."""
+FORMAT = 2
+"""Part of every key. Raise it, here and in overlays/manifest.nix, when the same inputs give another tree.
+
+The manifest of an older format still gives the tree of that format: shells that are open depend on it.
+"""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Part:
 @dataclass(frozen=True)
 class Manifest:
     path: Path
+    format: int
     parts: list[Part]
     shell: str
     host_libraries: str
@@ -45,7 +49,7 @@ def load(path: Path, base: Path | None = None) -> Manifest:
             f"cannot read the overlay's manifest {path}; Nix may have collected it",
             "run `rocmenv rebuild-overlay`",
         ) from error
-    if data["format"] != FORMAT:
+    if data["format"] > FORMAT:
         raise UserError(
             "overlay-format",
             f"the flake's rocmenv makes overlays of format {data['format']}, and this one of format {FORMAT}",
@@ -57,7 +61,7 @@ def load(path: Path, base: Path | None = None) -> Manifest:
         else Part(entry["name"], entry["version"], entry["paths"])
         for entry in data["components"]
     ]
-    return Manifest(path, parts, data["shell"], data["host_libraries"], data["cuda_compat"])
+    return Manifest(path, data["format"], parts, data["shell"], data["host_libraries"], data["cuda_compat"])
 
 
 def _prefix(name: str, written: str, base: Path | None) -> str:

@@ -3,8 +3,10 @@
 import filecmp
 import hashlib
 import os
+import re
 from dataclasses import dataclass, field
 
+from rocmenv import catalogue
 from rocmenv.errors import UserError
 from rocmenv.overlay.manifest import Manifest, Part
 
@@ -21,6 +23,8 @@ class Plan:
     key: str = ""
     links: dict[str, dict[str, str]] = field(default_factory=dict)
     """Folder ("" or ending in "/", parents first) -> file name -> the real folder that has the file."""
+    clashes: list[str] = field(default_factory=list)
+    """A line for each file that two components supply differently, where that harms no build."""
 
     def source(self, path: str) -> str | None:
         """What the link at `path` points to."""
@@ -90,11 +94,27 @@ def _merge(plan: Plan, part: Part, folder: str, home: str, names: list[str]) -> 
     links = plan.links.setdefault(folder, {})
     for name in sorted(links.keys() & names):
         first, second = links[name] + name, home + name
-        if not (
-            folder.startswith(_PAPERS) or os.path.samefile(first, second) or filecmp.cmp(first, second, False)
-        ):
-            raise _collision(folder + name, _owner(plan.manifest, first), part)
+        if folder.startswith(_PAPERS) or os.path.samefile(first, second) or filecmp.cmp(first, second, False):
+            continue
+        owner = _owner(plan.manifest, first)
+        if not _is_private(folder + name, owner, part):
+            raise _collision(folder + name, owner, part)
+        plan.clashes.append(f"{folder}{name}: {owner.name}'s is used, and {part.name} has another")
     plan.links[folder] = dict.fromkeys(names, home) | links
+
+
+def _is_private(path: str, first: Part, second: Part) -> bool:
+    """Whether `path` is no part of what either offers, as with a helper library that both were built with."""
+    if any(part.local or part.name not in catalogue.COMPONENTS for part in (first, second)):
+        return False
+    top, _, rest = path.partition("/")
+    if top == "include":
+        return catalogue.owner_of_header(rest) is None
+    if rest.startswith("cmake/"):
+        return catalogue.owner_of_cmake_package(rest.split("/")[1]) is None
+    # A library, or the folder of its kernels.
+    name = re.split(r"[./]", rest)[0].removeprefix("lib")
+    return top != "bin" and catalogue.owner_of_library(name) is None
 
 
 def _owner(manifest: Manifest, source: str) -> Part:

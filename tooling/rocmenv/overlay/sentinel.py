@@ -24,7 +24,7 @@ class Sentinel(NamedTuple):
 def content(plan: Plan) -> bytes:
     components = [{"name": p.name, "version": p.version, "paths": p.paths} for p in plan.manifest.parts]
     record = {
-        "format": FORMAT,
+        "format": plan.manifest.format,
         "key": plan.key,
         "manifest": str(plan.manifest.path),
         "components": components,

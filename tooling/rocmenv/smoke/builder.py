@@ -37,6 +37,8 @@ class Made:
     product: Path | None = None
     contains: list[str] = field(default_factory=list)
     """The headers in a precompiled one."""
+    host_files: list[str] = field(default_factory=list)
+    """What a link read from the host's own folders."""
     trace: Trace | None = None
     cached: bool = False
 
@@ -99,6 +101,7 @@ class Builder:
                 code=codes,
                 product=product,
                 contains=value["contains"],
+                host_files=value["host_files"],
                 cached=True,
             )
         with self.store.task_folder() as scratch:
@@ -111,6 +114,7 @@ class Builder:
                 "log": made.log,
                 "code": made.code,
                 "contains": made.contains,
+                "host_files": made.host_files,
                 "product": made.product and made.product.name,
             }
             if witness is not None:

@@ -71,7 +71,14 @@ class Probes:
                 route, arch, [settled(Outcome(not_run=("skipped", f"{absent} is not installed")))]
             )
         source = Program("host.cpp", None) if route == "g++" else Program("hip.hip", arch)
+        if route == "cmake":
+            source = source._replace(packages=self._with_cmake_packages())
         return PlannedCell(route, arch, [self._task(source._replace(route=route))], host_only=not source.arch)
+
+    def _with_cmake_packages(self) -> tuple[str, ...]:
+        """A component that is absent fails its own probe, and an override may be headers alone."""
+        components = [catalogue.COMPONENTS[name] for name in self.names if name in catalogue.COMPONENTS]
+        return tuple(c.name for c in components if c.cmake and self.builder.toolchain.cmake_files(c.cmake))
 
     def _task(self, program: Program) -> Task:
         return self._tasks.setdefault(program, Task(lambda: programs.build(self.builder, program)))
@@ -105,7 +112,7 @@ class Probes:
         """The installed library's answer comes first, and the catalogue's only where it gives none."""
         library = _KERNELS_FROM.get(component.name, component.name)
         if catalogue.COMPONENTS[library].tensile:
-            shipped = kernels.shipped_archs(self.builder.toolchain, library)
+            shipped = kernels.served_archs(self.builder.toolchain, library)
             return (
                 None
                 if built.failed or kernels.covers(shipped, arch)

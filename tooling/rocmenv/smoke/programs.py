@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from rocmenv import process
-from rocmenv.catalogue import DATA
+from rocmenv.catalogue import COMPONENTS, DATA
+from rocmenv.smoke import host_files
 from rocmenv.smoke.builder import Builder, Made
 from rocmenv.smoke.caching import identity, trace
 from rocmenv.smoke.targets import cmake
@@ -27,6 +28,8 @@ class Program(NamedTuple):
     libraries: tuple[str, ...] = ()
     route: Route = "clang++"
     has_matrix_code: bool = False
+    packages: tuple[str, ...] = ()
+    """The components whose CMake packages the cmake route finds and links."""
 
 
 def build(builder: Builder, program: Program) -> Outcome:
@@ -36,16 +39,20 @@ def build(builder: Builder, program: Program) -> Outcome:
         path for folder in toolchain.lib_dirs for name in names for path in sorted(folder.glob(f"*{name}.*"))
     ]
     if program.route == "cmake":
-        linked += [
-            path for folder in toolchain.lib_dirs for path in sorted(folder.glob("cmake/hip*/*.cmake"))
-        ]
+        for package in ("hip", "hip-lang", "amd_comgr", "hsa-runtime64", *_cmake_packages(program)):
+            linked += toolchain.cmake_files(package)
     tools = identity.programs(toolchain.env, "g++", "ld", "cmake", "ninja", *(toolchain.hipcc or ())[-1:])
     steps = _steps(builder, program, Path("/tmp/rocmenv-probe"), [])
     key = [PROBES, steps, program, tools, identity.signatures([*linked, PROBES / "CMakeLists.txt"])]
     made = builder.cached(key, PROBES, lambda scratch: _make(builder, program, scratch))
     rerun = " && ".join(["mkdir -p /tmp/rocmenv-probe", *map(shlex.join, steps)])
+    findings = builder.findings(made, rerun, PROBES)
+    if made.host_files:
+        # It is the cause of whatever else went wrong in the link.
+        findings = [host_files.finding(made.host_files, toolchain.env), *findings]
+        findings = findings[:1] if findings[0].severity == "error" else findings
     return Outcome(
-        findings=builder.findings(made, rerun, PROBES),
+        findings=findings,
         code=[(str(PROBES / program.source), made.code)],
         cached=made.cached,
         product=made.product,
@@ -53,12 +60,22 @@ def build(builder: Builder, program: Program) -> Outcome:
     )
 
 
+def _cmake_packages(program: Program) -> list[str]:
+    return [package for name in program.packages if (package := COMPONENTS[name].cmake)]
+
+
 def _steps(builder: Builder, program: Program, folder: Path, tracing: Sequence[str]) -> list[list[str]]:
     toolchain = builder.toolchain
+    link_flags = list(toolchain.link_flags)
+    if toolchain.kind == "nix" and program.route != "g++":
+        link_flags.append(host_files.TRACE)
     if program.route == "cmake":
         configure = cmake.configure_command(PROBES, folder, program.arch or "")
         configure.append(f"-DPROBE_OPTIONS={';'.join(tracing)}")
-        configure.append(f"-DCMAKE_EXE_LINKER_FLAGS={cmake.command_line(toolchain.link_flags)}")
+        targets = [target for name in program.packages if (target := COMPONENTS[name].cmake_target)]
+        configure.append(f"-DPROBE_PACKAGES={';'.join(_cmake_packages(program))}")
+        configure.append(f"-DPROBE_TARGETS={';'.join(targets)}")
+        configure.append(f"-DCMAKE_EXE_LINKER_FLAGS={cmake.command_line(link_flags)}")
         return [configure, ["ninja", "-C", str(folder)]]
     compilers = {"clang++": toolchain.clang, "hipcc": toolchain.hipcc or (), "g++": ("g++",)}
     language = (
@@ -67,7 +84,7 @@ def _steps(builder: Builder, program: Program, folder: Path, tracing: Sequence[s
         else ["-D__HIP_PLATFORM_AMD__", *toolchain.host_flags]
     )
     libraries = [f"-l{name}" for name in (*program.libraries, "amdhip64")]
-    inputs = [program.source, "-o", str(folder / _NAME), *toolchain.link_flags, *libraries]
+    inputs = [program.source, "-o", str(folder / _NAME), *link_flags, *libraries]
     return [[*compilers[program.route], "-O3", "-std=c++17", *language, *program.flags, *tracing, *inputs]]
 
 
@@ -78,6 +95,8 @@ def _make(builder: Builder, program: Program, scratch: Path) -> Made:
         if made.ok:
             made = builder.run(step, PROBES, builder.timeout(), scratch)
             log += made.log
+    if builder.toolchain.kind == "nix":
+        log, made.host_files = host_files.extract(log, builder.toolchain)
     made.log, made.trace = trace.extract(log, scratch, PROBES, [program.source])
     made.product = scratch / _NAME
     proofs: list[Callable[[Builder, Program, Made, Path], str | None]] = [

@@ -2,6 +2,7 @@
 
 import re
 
+from rocmenv.catalogue import COMPONENTS, FAMILY_CODE
 from rocmenv.gpu import archs
 from rocmenv.toolchain.model import Toolchain
 
@@ -20,6 +21,14 @@ def shipped_archs(toolchain: Toolchain, component: str) -> list[str]:
         for file in home.glob(f"{pattern}/TensileLibrary_*gfx*.[dy]a*")
     )
     return sorted({match[1] for file in files if (match := _INDEX.match(file.name)) and file.exists()})
+
+
+def served_archs(toolchain: Toolchain, component: str) -> list[str]:
+    """`shipped_archs`, and the archs that nixpkgs' build runs on their family's kernels."""
+    shipped = shipped_archs(toolchain, component)
+    if not (COMPONENTS[component].family_code and toolchain.is_from_nixpkgs(component)):
+        return shipped
+    return sorted({*shipped, *(member for member, code in FAMILY_CODE.items() if code in shipped)})
 
 
 def covers(shipped: list[str], arch: str) -> bool:

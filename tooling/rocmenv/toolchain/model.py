@@ -33,5 +33,12 @@ class Toolchain:
     def header(self, name: str) -> Path | None:
         return next((folder / name for folder in self.include_dirs if (folder / name).exists()), None)
 
+    def cmake_files(self, package: str) -> list[Path]:
+        folders = (*self.lib_dirs, self.root / "lib", self.root / "share")
+        return sorted({path for folder in folders for path in folder.glob(f"cmake/{package}/*.cmake")})
+
+    def is_from_nixpkgs(self, component: str) -> bool:
+        return self.kind == "nix" and not (self.shell and component in self.shell.overrides)
+
     def __str__(self) -> str:
         return f"ROCm {self.version or '(version unknown)'} from {self.origin}: {self.root}"

@@ -31,6 +31,12 @@ _STALE = Cause(
     "the build folder was configured with an overlay or a store path that is no longer this shell's",
     "configure it again with `cmake --fresh`, or delete it",
 )
+_NOT_RELOCATABLE = Cause(
+    "cmake-root",
+    "a CMake package from the Nix store was read through a link or a copy, and works only from its own path",
+    "in a rocm-shell, run `nix flake update rocmenv`, enter it again and run `cmake --fresh`; elsewhere, put "
+    "the package's store path first in CMAKE_PREFIX_PATH",
+)
 _PACKAGE = re.compile(r"(?:provided by|file for package) \"([\w-]{1,60})\"|NOT find ([\w-]{1,60})")
 _PINNED = r"(?:/nix/store/|/rocmenv/overlays/)"
 
@@ -103,6 +109,12 @@ RULES = [
         _package,
     ),
     Rule("Could NOT find ", r"Could NOT find (?i:hip|roc|rccl|miopen)[\w-]{0,40}", _package),
+    Rule(
+        "//nix/store/",
+        r"[^\s:]//nix/store/[^\n]{1,200}-targets\.cmake",
+        _NOT_RELOCATABLE,
+        needs="include could not",
+    ),
     Rule("is set to the hipcc wrapper", r"is set to the hipcc wrapper", _HIPCC),
     Rule("HIP runtime CMake package", r"does not contain the HIP runtime CMake package", _ROOT),
     Rule("Failed to find ", r"Failed to find ROCm root directory", _ROOT),
