@@ -12,7 +12,12 @@ permissions:
 
 jobs:
   shell:
-    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        # 22.04 has a glibc older than nixpkgs', so a link that reads the host's files fails there.
+        os: [ubuntu-22.04, ubuntu-latest]
+    runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
@@ -30,5 +35,17 @@ jobs:
       - name: The CMake example, with nixpkgs' rocWMMA
         working-directory: examples/gemm
         run: nix develop .#rocm-shell -c rocmenv smoke
+      - name: A project that uses find_package(hipblas), built by hand and started
+        working-directory: examples/blas
+        run: |
+          nix develop .#rocm-shell -c cmake -B build -DCMAKE_HIP_ARCHITECTURES=gfx1200
+          nix develop .#rocm-shell -c cmake --build build
+          env -i build/norm | grep 'no GPU'
+      - name: A Makefile with defaults of its own, built by hand and started
+        working-directory: examples/make
+        run: |
+          nix develop .#rocm-shell -c make
+          nix develop .#rocm-shell -c rocmenv inspect reduce | grep gfx942
+          env -i ./reduce | grep 'no GPU'
       - name: A check, in Nix's sandbox
         run: nix build --print-build-logs .#checks.x86_64-linux.smoke-gfx1200

@@ -1,0 +1,5 @@
+HIPCXX ?= hipcc
+HIPFLAGS ?= -O3 --offload-arch=gfx942
+
+reduce: reduce.cpp
+	$(HIPCXX) $(HIPFLAGS) $< -o $@
