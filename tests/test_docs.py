@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from rocmenv import config
-from rocmenv.catalogue import ARCHS, COMPONENTS, FAMILY_CODE
+from rocmenv.gpu.catalogue import ARCHS, COMPONENTS, FAMILY_CODE
+from rocmenv.project import config
 from tests.support import command_reference
 from tests.support.project import CHECKOUT
 

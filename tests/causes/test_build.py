@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rocmenv.causes.build import diagnose, warnings
-from rocmenv.findings import merge
+from rocmenv.findings.model import merge
 from rocmenv.toolchain.advice import Advice
 from rocmenv.toolchain.model import Toolchain
 from tests.support.logs import LOGS

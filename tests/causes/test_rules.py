@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from rocmenv.causes import cuda_headers
 from rocmenv.causes.known import LAYERS, RULES
 from rocmenv.causes.scene import Scene
 from rocmenv.causes.search import Search, windows
+from rocmenv.sources import cuda_headers
 from rocmenv.toolchain.advice import Advice
 from tests.support.logs import LOGS, codes, explained
 from tests.support.project import CHECKOUT

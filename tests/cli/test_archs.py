@@ -3,9 +3,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from rocmenv.catalogue import ARCHS
+from rocmenv.base.errors import UserError
 from rocmenv.cli.archs import command
-from rocmenv.errors import UserError
+from rocmenv.gpu.catalogue import ARCHS
 
 
 def archs(*arguments):

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from rocmenv.cmake_guard import GUARD, copy
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
+from rocmenv.jobs.cmake_guard import GUARD, copy
 
 
 def test_it_copies_to_cmake_and_says_how_to_use_it(project):

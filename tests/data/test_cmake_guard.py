@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from rocmenv.catalogue import COMPONENTS
 from rocmenv.causes.build import diagnose
-from rocmenv.cmake_guard import GUARD
 from rocmenv.gpu.archs import matches
+from rocmenv.gpu.catalogue import COMPONENTS
+from rocmenv.jobs.cmake_guard import GUARD
 from rocmenv.toolchain.advice import Advice
 
 GFX12_ONLY = "rocmenv_require(rocwmma ARCHS gfx1200 gfx1201)"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from rocmenv.catalogue import DATA
+from rocmenv.base.paths import DATA
 from tests.support.project import CASES
 
 FOLDER = DATA / "cuda_compat"

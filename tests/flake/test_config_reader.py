@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rocmenv import config
-from rocmenv.catalogue import ARCHS, COMPONENT_NAMES
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
+from rocmenv.gpu.catalogue import ARCHS, COMPONENT_NAMES
+from rocmenv.project import config
 from tests.support.project import CHECKOUT
 
 pytestmark = pytest.mark.testbed

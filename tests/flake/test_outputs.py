@@ -67,7 +67,7 @@ def test_rocm_sdk_is_the_overlay_and_builds_with_no_environment(flake):
 def test_rocmenvs_own_source_is_no_part_of_the_key(flake, source, tmp_path):
     before = flake.shell_env()
     edited = shutil.copytree(source, tmp_path / "edited", symlinks=True)
-    with open(edited / "tooling/rocmenv/text.py", "a") as file:
+    with open(edited / "tooling/rocmenv/base/text.py", "a") as file:
         file.write("# edited\n")
     flake.add_flake(edited)
     after = flake.shell_env()

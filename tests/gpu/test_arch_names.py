@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rocmenv.catalogue import ARCHS
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
 from rocmenv.gpu.archs import matches, parse_archs, serves
+from rocmenv.gpu.catalogue import ARCHS
 
 
 @given(st.text("gfxGFX019a-:+ ,;nckeri", max_size=20) | st.sampled_from(list(ARCHS)))

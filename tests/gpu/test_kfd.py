@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
 from rocmenv.gpu import kfd
 from rocmenv.gpu.present import present_archs, resolve_archs
 from tests.support.sysroot import VERSIONS, machine, put

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from rocmenv.collect import collect
+from rocmenv.jobs.gc import collect
 from rocmenv.overlay import store
 from tests.support.overlays import fill, make_manifest, snapshot
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
 from rocmenv.overlay import plan, store
 from tests.support.overlays import fill, make_manifest, snapshot
 

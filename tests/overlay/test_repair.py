@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
 from rocmenv.overlay import sentinel, store
 from tests.support.overlays import fill, make_manifest, snapshot
 

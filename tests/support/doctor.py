@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from rocmenv.doctor import job, report, runner
-from rocmenv.doctor.check import Context
+from rocmenv.jobs.doctor import job, report, runner
+from rocmenv.jobs.doctor.check import Context
 from rocmenv.toolchain.model import Toolchain
 from tests.support.sysroot import put
 

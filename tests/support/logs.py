@@ -3,8 +3,8 @@
 import io
 import re
 
-from rocmenv.explain import reader
-from rocmenv.explain.job import explain
+from rocmenv.jobs.explain import reader
+from rocmenv.jobs.explain.job import explain
 from rocmenv.toolchain.advice import Advice
 from tests.support.project import CHECKOUT
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from rocmenv.catalogue import COMPONENTS
+from rocmenv.gpu.catalogue import COMPONENTS
 from rocmenv.shell.description import Description
 from rocmenv.toolchain.advice import REENTER, Advice
 from rocmenv.toolchain.model import Toolchain

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
 from rocmenv.toolchain import discovery, runtime_library
 from tests.support.installs import shape
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from rocmenv import project
 from rocmenv.causes.diagnostic import Place, parse_message
 from rocmenv.causes.first_error import first_error
 from rocmenv.causes.hit import Hit
@@ -16,7 +15,8 @@ from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules import kernels
 from rocmenv.causes.scene import Scene
 from rocmenv.causes.search import PIECE, Search, Sighting, Window, windows
-from rocmenv.findings import Finding, merge
+from rocmenv.findings.model import Finding, merge
+from rocmenv.project.root import shown
 from rocmenv.toolchain.advice import Advice
 
 _ENTERED = re.compile(r"Entering directory [`'](.{1,1000})'$", re.MULTILINE)
@@ -93,7 +93,7 @@ def _findings(sightings: list[Sighting], log: str, cwd: Path, sources: Sequence[
         if place:
             paths = (folder / place.file for folder in folders)
             path = next(filter(os.path.isfile, paths), cwd / place.file)
-            finding.file, finding.line = project.shown(path), place.line
+            finding.file, finding.line = shown(path), place.line
             finding.excerpt = (
                 place.source or "".join(_lines(path)[place.line - 1 : place.line]).strip() or None
             )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rocmenv.causes.hit import Hit
-from rocmenv.findings import Severity
+from rocmenv.findings.model import Severity
 
 
 @dataclass(frozen=True)

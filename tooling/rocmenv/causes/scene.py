@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rocmenv.catalogue import COMPONENTS, Component, owner_of_header
+from rocmenv.gpu.catalogue import COMPONENTS, Component, owner_of_header
 from rocmenv.toolchain.advice import Advice
 
 _INSTALLED = re.compile(

@@ -4,11 +4,11 @@ import textwrap
 
 import click
 
-from rocmenv import arch_table
-from rocmenv.arch_table import LIMITED, ArchFacts, ArchsReport
 from rocmenv.cli import options
-from rocmenv.cli.output import finish, say, show_table
+from rocmenv.cli.render.output import finish, say, show_table
 from rocmenv.gpu.present import resolve_archs
+from rocmenv.jobs import archs as arch_table
+from rocmenv.jobs.archs import LIMITED, ArchFacts, ArchsReport
 
 _WIDTH = 80
 _CAVEAT = "Support is as of ROCm 7.2. `rocmenv doctor` proves it for the ROCm that you have."

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
+from rocmenv.base.text import printable
 from rocmenv.cli import options
-from rocmenv.cli.output import finish, say
-from rocmenv.cmake_guard import GUARD, GuardReport, copy
-from rocmenv.text import printable
+from rocmenv.cli.render.output import finish, say
+from rocmenv.jobs.cmake_guard import GUARD, GuardReport, copy
 
 
 @click.command()

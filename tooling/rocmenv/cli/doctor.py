@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from rocmenv.cli import options
-from rocmenv.cli.output import finish, note, say, show_findings, wrapped
+from rocmenv.cli.render.output import finish, note, say, show_findings, wrapped
 from rocmenv.cli.user import at_terminal
-from rocmenv.doctor import job
-from rocmenv.doctor.report import CheckResult, DoctorReport
+from rocmenv.jobs.doctor import job
+from rocmenv.jobs.doctor.report import CheckResult, DoctorReport
 
 _MARKS = {
     "passed": ("ok", "green"),
@@ -58,7 +58,7 @@ def command(
     """
     report = job.examine(archs, rocm_path, sysroot or Path("/"), at_terminal())
     if report_file:
-        from rocmenv.doctor import receipt
+        from rocmenv.jobs.doctor import receipt
 
         receipt.write(report, report_file)
         note(f"wrote {report_file}")

@@ -7,8 +7,8 @@ import sys
 import click
 
 from rocmenv.cli import options, user
-from rocmenv.cli.output import finish
-from rocmenv.shell.variables import EnvReport, of_project
+from rocmenv.cli.render.output import finish
+from rocmenv.jobs.env import EnvReport, of_project
 
 
 @click.command("env", short_help="Print the shell's environment.")

@@ -4,7 +4,8 @@ from typing import NoReturn
 
 import click
 
-from rocmenv import process, project
+from rocmenv.base import process
+from rocmenv.project.root import require_flake
 from rocmenv.shell import record
 
 
@@ -21,7 +22,7 @@ def command(argv: tuple[str, ...]) -> NoReturn:
     Example:
       rocmenv exec -- cmake --build build
     """
-    flake = project.require_flake()
+    flake = require_flake()
     shell = record.current(flake)
     if shell is None or not shell.is_built():
         from rocmenv.cli import user

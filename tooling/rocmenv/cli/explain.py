@@ -2,11 +2,11 @@
 
 import click
 
+from rocmenv.base.text import counted, printable
 from rocmenv.cli import options
-from rocmenv.cli.output import finish, say, show_findings, wrapped
-from rocmenv.explain import reader
-from rocmenv.explain.job import ExplainReport, explain
-from rocmenv.text import counted, printable
+from rocmenv.cli.render.output import finish, say, show_findings, wrapped
+from rocmenv.jobs.explain import reader
+from rocmenv.jobs.explain.job import ExplainReport, explain
 from rocmenv.toolchain.advice import Advice
 
 

@@ -2,10 +2,10 @@
 
 import click
 
+from rocmenv.base.text import counted, size
 from rocmenv.cli import options
-from rocmenv.cli.output import finish, say, wrapped
-from rocmenv.collect import GcReport, collect
-from rocmenv.text import counted, size
+from rocmenv.cli.render.output import finish, say, wrapped
+from rocmenv.jobs.gc import GcReport, collect
 
 
 @click.command("gc", short_help="Free what no project or shell uses.")

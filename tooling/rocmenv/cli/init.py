@@ -2,12 +2,12 @@
 
 import click
 
-from rocmenv import project
-from rocmenv.adopt.job import InitReport, init
+from rocmenv.base.text import printable
 from rocmenv.cli import options
-from rocmenv.cli.output import finish, say, show_findings, wrapped
+from rocmenv.cli.render.output import finish, say, show_findings, wrapped
 from rocmenv.gpu.present import resolve_archs
-from rocmenv.text import printable
+from rocmenv.jobs.init.job import InitReport, init
+from rocmenv.project.root import working_directory
 
 
 @click.command("init", short_help="Add a flake, a config and .envrc to a project.")
@@ -26,7 +26,7 @@ def command(archs: tuple[str, ...], source: str | None, as_json: bool) -> int:
     Example:
       rocmenv init --arch gfx1100 --arch gfx1200
     """
-    return finish(init(project.working_directory(), resolve_archs(archs), source), _show, as_json=as_json)
+    return finish(init(working_directory(), resolve_archs(archs), source), _show, as_json=as_json)
 
 
 def _show(report: InitReport) -> None:

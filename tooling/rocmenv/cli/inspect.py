@@ -9,11 +9,11 @@ from pathlib import Path
 
 import click
 
-from rocmenv import inspection
+from rocmenv.base.text import counted, printable, size
 from rocmenv.cli import options
-from rocmenv.cli.output import finish, say, show_findings, show_table
-from rocmenv.inspection import CodeObjectFacts, InspectReport, KernelFacts
-from rocmenv.text import counted, printable, size
+from rocmenv.cli.render.output import finish, say, show_findings, show_table
+from rocmenv.jobs import inspect as inspection
+from rocmenv.jobs.inspect import CodeObjectFacts, InspectReport, KernelFacts
 
 _MOST_LISTED = 50
 _ROW = "    {:>4}  {:>5}  {:>6}  {:>6}  {:<5}  {}"

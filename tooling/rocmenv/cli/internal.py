@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
+from rocmenv.base.text import counted, printable
 from rocmenv.overlay import manifest, plan, store
 from rocmenv.overlay.tree import Tree
-from rocmenv.text import counted, printable
 
 
 @click.group("internal", hidden=True)

@@ -9,8 +9,9 @@ from typing import NoReturn
 
 import click
 
-from rocmenv import __version__, process
-from rocmenv.errors import UserError
+from rocmenv import __version__
+from rocmenv.base import process
+from rocmenv.base.errors import UserError
 
 COMMANDS = (
     "init",
@@ -42,7 +43,7 @@ class _Commands(click.Group):
             gc.enable()
             return command
         if not ctx.resilient_parsing:
-            from rocmenv.spelling import nearest
+            from rocmenv.base.spelling import nearest
 
             ctx.fail(f'no such command "{cmd_name}". Did you mean "{nearest(cmd_name, COMMANDS)}"?')
         return None
@@ -94,7 +95,7 @@ def _run() -> int:
     except Exception as error:
         if os.environ.get("ROCMENV_DEBUG"):
             raise
-        from rocmenv.cli.output import show_error
+        from rocmenv.cli.render.output import show_error
 
         ours = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
         show_error(_as_user_error(error), as_json="--json" in ours)

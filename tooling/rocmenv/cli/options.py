@@ -6,7 +6,7 @@ import click
 
 
 def _complete_arch(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
-    from rocmenv.catalogue import ARCHS
+    from rocmenv.gpu.catalogue import ARCHS
 
     return [name for name in (*ARCHS, "native") if name.startswith(start.lower())]
 

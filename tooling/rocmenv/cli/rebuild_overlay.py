@@ -2,10 +2,10 @@
 
 import click
 
+from rocmenv.base.text import counted, printable
 from rocmenv.cli import options, user
-from rocmenv.cli.output import finish, say, show_findings
-from rocmenv.shell.rebuild import RebuildReport, rebuild
-from rocmenv.text import counted, printable
+from rocmenv.cli.render.output import finish, say, show_findings
+from rocmenv.jobs.rebuild_overlay import RebuildReport, rebuild
 
 
 @click.command("rebuild-overlay", short_help="Build or repair the overlay of the flake on disk.")

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 
-from rocmenv import catalogue
+from rocmenv.base.text import counted
 from rocmenv.cli import options
-from rocmenv.cli.output import finish, note, say, show_findings, wrapped
-from rocmenv.config import Config
+from rocmenv.cli.render.output import finish, note, say, show_findings, wrapped
+from rocmenv.gpu import catalogue
 from rocmenv.gpu.present import resolve_archs
-from rocmenv.scan.job import ScanReport, config_for, scan
-from rocmenv.text import counted
+from rocmenv.jobs.scan.job import ScanReport, config_for, scan
+from rocmenv.project.config import Config
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import click
 
-from rocmenv import config as config_file
-from rocmenv.cli import matrix, options, user
-from rocmenv.cli.annotations import annotation
-from rocmenv.cli.output import finish, say
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
+from rocmenv.cli import options, user
+from rocmenv.cli.render import matrix
+from rocmenv.cli.render.annotations import annotation
+from rocmenv.cli.render.output import finish, say
 from rocmenv.gpu.present import resolve_archs
-from rocmenv.smoke import job
+from rocmenv.jobs.smoke import job
+from rocmenv.project import config as config_file
 from rocmenv.toolchain import choice
 
 
@@ -87,7 +88,7 @@ def command(
     with matrix.live() as watcher:
         report = job.Job(request, config, toolchain).run(chosen, watcher)
     if junit:
-        from rocmenv.smoke.junit import render
+        from rocmenv.cli.render.junit import render
 
         junit.write_bytes(render(report))
     status = finish(report, matrix.show, as_json=as_json, strict=strict)

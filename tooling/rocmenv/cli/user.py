@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from rocmenv.cli.output import note
+from rocmenv.cli.render.output import note
 from rocmenv.shell.resolve import User
 
 

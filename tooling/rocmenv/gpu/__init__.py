@@ -1,1 +1,1 @@
-"""Arch names, KFD topology, device visibility and code objects."""
+"""Archs and components, and the GPUs in this machine."""

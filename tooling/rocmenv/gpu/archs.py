@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from rocmenv.catalogue import ARCHS, FAMILY_CODE, Arch
-from rocmenv.errors import UserError
-from rocmenv.spelling import nearest, split_names
+from rocmenv.base.errors import UserError
+from rocmenv.base.spelling import nearest, split_names
+from rocmenv.gpu.catalogue import ARCHS, FAMILY_CODE, Arch
 
 _PROCESSOR = re.compile(r"gfx([6-9]|1[0-9])([0-9][0-9a-f]|(-[0-9])?-generic)")
 _FEATURE = re.compile(r"(sramecc|xnack)[+-]")

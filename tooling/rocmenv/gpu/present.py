@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
+from rocmenv.base.spelling import split_names
 from rocmenv.gpu import kfd, visibility
 from rocmenv.gpu.archs import parse_archs
-from rocmenv.spelling import split_names
 
 
 def present_archs(sysroot: Path = Path("/")) -> list[str]:

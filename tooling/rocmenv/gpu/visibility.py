@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from rocmenv.catalogue import ARCHS
+from rocmenv.gpu.catalogue import ARCHS
 from rocmenv.gpu.kfd import Gpu, arch_name
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"

@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from rocmenv import project
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
+from rocmenv.project.root import find_root
 
 FORMAT = 2
 """Part of every key. Raise it, here and in overlays/manifest.nix, when the same inputs give another tree.
@@ -65,7 +65,7 @@ def load(path: Path, base: Path | None = None) -> Manifest:
 
 
 def _prefix(name: str, written: str, base: Path | None) -> str:
-    base = base or project.find_root()
+    base = base or find_root()
     prefix = os.path.expanduser(written)
     if base is None and not os.path.isabs(prefix):
         raise UserError(

@@ -6,8 +6,8 @@ import os
 import re
 from dataclasses import dataclass, field
 
-from rocmenv import catalogue
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
+from rocmenv.gpu import catalogue
 from rocmenv.overlay.manifest import Manifest, Part
 
 # An override may be a checkout as well as an install prefix.

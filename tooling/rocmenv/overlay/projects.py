@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from rocmenv import cache, project
+from rocmenv.base import cache
+from rocmenv.project.root import find_root, nearest_with, working_directory
 
 
 class Record(NamedTuple):
@@ -15,7 +16,7 @@ class Record(NamedTuple):
 
 def current_root() -> Path:
     """The folder whose overlay this is. overlays/hook.sh finds the same one."""
-    return project.find_root() or project.nearest_with("flake.nix") or project.working_directory()
+    return find_root() or nearest_with("flake.nix") or working_directory()
 
 
 def _file(root: Path) -> Path:

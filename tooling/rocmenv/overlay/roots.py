@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from rocmenv import cache, nix
+from rocmenv.base import cache
+from rocmenv.overlay import nix
 
 
 def _paths(overlay: Path) -> tuple[Path, Path]:

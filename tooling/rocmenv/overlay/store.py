@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rocmenv import cache
+from rocmenv.base import cache
 from rocmenv.overlay import plan as planner
 from rocmenv.overlay import projects, roots, sentinel
 from rocmenv.overlay.manifest import Manifest

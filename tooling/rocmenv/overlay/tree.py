@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from rocmenv import cache
+from rocmenv.base import cache
 from rocmenv.overlay import sentinel, wrappers
 from rocmenv.overlay.plan import Plan, split
 

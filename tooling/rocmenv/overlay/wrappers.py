@@ -8,7 +8,7 @@ import os
 import shlex
 from pathlib import Path
 
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
 from rocmenv.overlay.plan import Plan
 
 CLANG_CONFIG = ".rocmenv/clang.cfg"

@@ -1,1 +1,1 @@
-"""The rocm-shell of a project: evaluating it, entering it, and rebuilding its overlay."""
+"""A project's rocm-shell: evaluating it and entering it."""

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+REENTER = "leave this shell and run `nix develop .#rocm-shell` again (with direnv: `direnv reload`)"
+
 
 class Description(NamedTuple):
     id: str

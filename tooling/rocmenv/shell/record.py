@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rocmenv import cache
+from rocmenv.base import cache
 from rocmenv.shell import inputs
 
 

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rocmenv import cache, config, nix, process
-from rocmenv.errors import UserError
-from rocmenv.overlay import manifest, store
+from rocmenv.base import cache, process
+from rocmenv.base.errors import UserError
+from rocmenv.overlay import manifest, nix, store
+from rocmenv.project import config
 from rocmenv.shell import inputs, record, script
 from rocmenv.shell.record import Record
 

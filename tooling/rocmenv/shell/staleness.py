@@ -1,9 +1,8 @@
 """Whether the shell that we are in is still the one that the project defines."""
 
-from rocmenv.config import Config
-from rocmenv.findings import Finding, as_warnings
-from rocmenv.shell.description import Description
-from rocmenv.toolchain.advice import REENTER
+from rocmenv.findings.model import Finding, as_warnings
+from rocmenv.project.config import Config
+from rocmenv.shell.description import REENTER, Description
 
 
 def _differences(shell: Description, wanted: Description | Config) -> list[str]:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rocmenv import catalogue, project
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
+from rocmenv.gpu import catalogue
+from rocmenv.project.root import find_root
 from rocmenv.shell import description
+from rocmenv.shell.description import REENTER
 from rocmenv.toolchain import layout
 from rocmenv.toolchain.model import Toolchain
 from rocmenv.toolchain.packages import Packages, distro_ids
 
-REENTER = "leave this shell and run `nix develop .#rocm-shell` again (with direnv: `direnv reload`)"
 _REBUILD = "run `rocmenv rebuild-overlay`"
 
 
@@ -67,7 +68,7 @@ class Advice:
     @cached_property
     def _configured(self) -> list[str]:
         """The components of the config as it is on disk now."""
-        from rocmenv import config
+        from rocmenv.project import config
 
         try:
             found = config.find()
@@ -109,6 +110,6 @@ class Advice:
 
 def _has_config() -> bool:
     try:
-        return project.find_root() is not None
+        return find_root() is not None
     except UserError:
         return False

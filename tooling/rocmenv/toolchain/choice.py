@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
-from rocmenv import nix, project
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
+from rocmenv.overlay import nix
+from rocmenv.project.root import find_flake
 from rocmenv.shell import resolve
 from rocmenv.toolchain import rocm_shell
 from rocmenv.toolchain.model import Toolchain
@@ -16,7 +17,7 @@ def in_rocm_shell() -> bool:
 
 def rocm_flake() -> Path | None:
     """The project's flake, unless it plainly has nothing to do with rocmenv."""
-    flake = project.find_flake()
+    flake = find_flake()
     return flake if flake and b"rocmenv" in (flake / "flake.nix").read_bytes() + _lock_of(flake) else None
 
 
@@ -41,11 +42,7 @@ def choose(rocm_path: Path | None, user: resolve.User) -> Toolchain:
     if flake:
         raise nix.missing()
     # init leaves a flake that is there alone, so running it is not enough.
-    first = (
-        "add the lines that `rocmenv init` prints to flake.nix"
-        if project.find_flake()
-        else "run `rocmenv init`"
-    )
+    first = "add the lines that `rocmenv init` prints to flake.nix" if find_flake() else "run `rocmenv init`"
     raise UserError(
         "rocm-not-found",
         "no ROCm was found: this is no rocm-shell, the project has no flake for one, and none is installed",

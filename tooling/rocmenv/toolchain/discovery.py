@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from rocmenv.errors import UserError
+from rocmenv.base.errors import UserError
 from rocmenv.overlay import sentinel, wrappers
 from rocmenv.toolchain import environment, layout, rocm_shell, version
 from rocmenv.toolchain.layout import Layout, matching

@@ -2,8 +2,8 @@
 
 import re
 
-from rocmenv.catalogue import COMPONENTS, FAMILY_CODE
 from rocmenv.gpu import archs
+from rocmenv.gpu.catalogue import COMPONENTS, FAMILY_CODE
 from rocmenv.toolchain.model import Toolchain
 
 _INDEX = re.compile(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from rocmenv.catalogue import COMPONENTS
+from rocmenv.gpu.catalogue import COMPONENTS
 from rocmenv.toolchain.model import Kind
 
 Source = Literal["amd", "distro", "wheel", "tarball", "windows", "nixpkgs"]

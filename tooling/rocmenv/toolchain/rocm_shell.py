@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from rocmenv import cache
-from rocmenv.errors import UserError
+from rocmenv.base import cache
+from rocmenv.base.errors import UserError
 from rocmenv.overlay import manifest, plan, sentinel
 from rocmenv.shell import description
 from rocmenv.toolchain.model import Toolchain

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Sequence
 
-from rocmenv import config as config_file
-from rocmenv import process
-from rocmenv.config import Config
+from rocmenv.base import process
 from rocmenv.gpu import archs as arch_names
+from rocmenv.project import config as config_file
+from rocmenv.project.config import Config
 from rocmenv.toolchain.model import Toolchain
 
 

@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from rocmenv.catalogue import COMPONENTS, owner_of_cmake_package
 from rocmenv.causes.hit import ARCH, Hit
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.components import broken, missing, unsupported
 from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, fixed_path, unknown_arch_named
+from rocmenv.gpu.catalogue import COMPONENTS, owner_of_cmake_package
 
 _HIPCC = Cause(
     "cmake-hipcc",

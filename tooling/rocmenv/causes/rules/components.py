@@ -2,11 +2,11 @@
 
 import re
 
-from rocmenv.catalogue import COMPONENTS, owner_of_library
 from rocmenv.causes.hit import ARCH, Hit
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, NO_STDLIB
-from rocmenv.findings import Severity
+from rocmenv.findings.model import Severity
+from rocmenv.gpu.catalogue import COMPONENTS, owner_of_library
 from rocmenv.toolchain.advice import Advice
 
 

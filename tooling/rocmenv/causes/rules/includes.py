@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from rocmenv.catalogue import COMPONENTS, owner_of_header
-from rocmenv.causes import cuda_headers
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.components import broken, missing
 from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, NO_STDLIB
+from rocmenv.gpu.catalogue import COMPONENTS, owner_of_header
+from rocmenv.sources import cuda_headers
 
 _HIP = ["hip/hip_runtime.h", "hip/hip_runtime_api.h", "hip/hip_version.h", "hip/hip_fp16.h", "hip/hiprtc.h"]
 _STANDARD = [

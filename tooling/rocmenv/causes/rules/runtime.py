@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from rocmenv.catalogue import owner_of_library
 from rocmenv.causes.hit import ARCH, Hit
 from rocmenv.causes.rule import Cause, Judge, Rule
+from rocmenv.gpu.catalogue import owner_of_library
 
 WSL_BRIDGE = Cause(
     "wsl-bridge",

@@ -2,11 +2,11 @@
 
 import re
 
+from rocmenv.base.errors import UserError
+from rocmenv.base.spelling import split_names
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
-from rocmenv.errors import UserError
 from rocmenv.gpu.archs import facts, parse_archs, unknown_arch
-from rocmenv.spelling import split_names
 
 NO_HIP_RUNTIME = Cause(
     "hip-runtime-not-found",

@@ -1,0 +1,1 @@
+"""What every other package uses: errors, processes, the cache folder and text."""

@@ -1,0 +1,1 @@
+"""Reads the GPU code in built files, with no ROCm."""

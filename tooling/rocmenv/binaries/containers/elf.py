@@ -1,0 +1,57 @@
+"""The section table of a 64-bit little-endian ELF file, which every ROCm host and GPU uses."""
+
+import struct
+from typing import NamedTuple
+
+from rocmenv.binaries.containers import limits
+from rocmenv.binaries.containers.span import Damaged, Span, string_at
+
+MAGIC = b"\x7fELF"
+SYMTAB, NOTE, NOBITS, DYNSYM = 2, 7, 8, 11
+
+_MAGIC_64_LITTLE = MAGIC + b"\2\1"
+_AMDGPU = 224
+_SECTION = struct.Struct("<II8xQQQI20x")
+_IN_SECTION_ZERO = 0xFFFF
+
+
+class Section(NamedTuple):
+    name: str
+    kind: int
+    address: int
+    offset: int
+    size: int
+    link: int
+
+    def within(self, file: Span) -> Span:
+        return file.part(self.offset, self.size, f"section {self.name}")
+
+    def read(self, file: Span) -> bytes:
+        limits.check_size(f"section {self.name}", self.within(file).size, limits.IMAGE_BYTES)
+        return file.read(self.offset, self.size, f"section {self.name}")
+
+
+def is_device_code(file: Span) -> bool:
+    magic, machine = file.unpack("<6s12xH", 0, "the ELF header")
+    return bool(magic == _MAGIC_64_LITTLE and machine == _AMDGPU)
+
+
+def sections(file: Span) -> list[Section]:
+    """All of them, by index; none for another kind of ELF, which cannot hold HIP code."""
+    if file.peek(0, 6) != _MAGIC_64_LITTLE:
+        return []
+    start, entry_size, count, names_index = file.unpack("<40xQ10xHHH", 0, "the ELF header")
+    if start == 0:
+        return []
+    if entry_size != _SECTION.size:
+        raise Damaged(f"its section headers are {entry_size} bytes long")
+    # Numbers too large for the header are kept in section 0.
+    *_, large_count, large_index = file.unpack(_SECTION.format, start, "the section table")
+    count = count or large_count
+    names_index = large_index if names_index == _IN_SECTION_ZERO else names_index
+    limits.check_count("sections", count, limits.SECTIONS)
+    rows = list(_SECTION.iter_unpack(file.read(start, count * entry_size, "the section table")))
+    if names_index >= count:
+        raise Damaged("it has no table of section names")
+    names = Section("names", *rows[names_index][1:]).read(file)
+    return [Section(string_at(names, name, 256), *rest) for name, *rest in rows]

@@ -1,0 +1,1 @@
+"""Keeps results, and knows when they are out of date."""

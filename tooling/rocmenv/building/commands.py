@@ -1,0 +1,79 @@
+"""The user's own commands in a target: `prepare`, `command` and `run`."""
+
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from rocmenv.building.builder import Builder, Made
+from rocmenv.findings.model import Finding
+from rocmenv.project.config import Command
+
+
+def substitute(text: str, values: Mapping[str, str]) -> str:
+    """Replace {name} for the names in `values`. Other braces, and the shell's ${name}, are the user's."""
+    return re.sub(r"(?<!\$)\{(\w+)\}", lambda found: values.get(found[1], found[0]), text)
+
+
+def _quoted_in_place(script: str, values: Mapping[str, str]) -> str:
+    """`substitute` for a shell script: a value stays one word of text, inside quotes or out."""
+    quote, parts = "", []
+    for token in re.findall(r"\\.|\$?\{\w+\}|.", script, re.DOTALL):
+        if token[0] == "{" and token[1:-1] in values:
+            value = values[token[1:-1]]
+            token = value if shlex.quote(value) == value else quote + shlex.quote(value) + quote
+        elif (token in ("'", '"') and quote in ("", token)) or (token == "\\'" and quote == "'"):
+            quote = "" if quote else token
+        parts.append(token)
+    return "".join(parts)
+
+
+def argv_of(command: Command, values: Mapping[str, str]) -> list[str]:
+    """A list is run as it is, and a string by the shell."""
+    if not isinstance(command, str):
+        return [substitute(word, values) for word in command]
+    if os.name == "nt":
+        return [
+            "cmd",
+            "/c",
+            substitute(command, {k: subprocess.list2cmdline([v]) for k, v in values.items()}),
+        ]
+    return ["sh", "-c", _quoted_in_place(command, values)]
+
+
+def placeholders(builder: Builder, arch: str) -> dict[str, str]:
+    return {"arch": arch, "rocm": str(builder.toolchain.root)}
+
+
+def run(
+    builder: Builder,
+    command: Command,
+    root: Path,
+    timeout: float,
+    values: Mapping[str, str],
+    **variables: str,
+) -> tuple[Made, str]:
+    """Run `command` in the project. Returns what it made, and the line that runs it again."""
+    argv = argv_of(command, values)
+    if arch := values.get("arch"):
+        # What Makefiles, CMake projects and PyTorch's extension builder commonly read.
+        variables |= dict.fromkeys(
+            ("ROCMENV_ARCH", "GPU_TARGETS", "AMDGPU_TARGETS", "PYTORCH_ROCM_ARCH"), arch
+        )
+    with builder.store.task_folder() as scratch:
+        made = builder.run(argv, root, timeout, scratch, **variables)
+    return made, " ".join(
+        [*(f"{name}={shlex.quote(value)}" for name, value in variables.items()), shlex.join(argv)]
+    )
+
+
+def failure(builder: Builder, code: str, what: str, made: Made, rerun: str, root: Path) -> list[Finding]:
+    """The known causes in a failed command's log, else that it failed, with its last line."""
+    findings = builder.findings(made, rerun, root)
+    if findings[0].code == "compile-error" and findings[0].line is None:
+        last = made.log.strip().rpartition("\n")[2][:200] or None
+        update = {"code": code, "message": f"{what} exited with status {made.status}", "excerpt": last}
+        return [findings[0].model_copy(update=update | {"fix": "read its log, or run it again by hand"})]
+    return findings

@@ -1,0 +1,73 @@
+"""Links -fgpu-rdc output, which is only bitcode, into machine code that can be judged."""
+
+import hashlib
+import os
+import shlex
+import struct
+from pathlib import Path
+
+from rocmenv.base import cache
+from rocmenv.building.builder import Builder, Made
+from rocmenv.building.cache.witness import Files, Trace
+from rocmenv.building.work import Outcome
+from rocmenv.gpu import archs
+
+
+def unpacked(builder: Builder, path: Path, arch: str) -> list[tuple[str, Path]]:
+    """The bitcode for `arch` in `path`, each with its target id, in the one form that the link accepts.
+
+    It would pass over an archive, or an object of the new offload driver, without a word.
+    """
+    from rocmenv.binaries import code_objects
+    from rocmenv.binaries.containers import bundle
+
+    found = []
+    for target, content in code_objects.bitcode(path):
+        if archs.serves(target, arch):
+            label = f"hip-amdgcn-amd-amdhsa--{target}".encode()
+            start = len(bundle.PLAIN) + 32 + len(label)
+            whole = bundle.PLAIN + struct.pack("<4Q", 1, start, len(content), len(label)) + label + content
+            with cache.explained():
+                file = builder.store.build_folder(hashlib.sha256(whole).hexdigest()[:32]) / "code.bc"
+                cache.write(file, whole)
+            found.append((target, file))
+    return found
+
+
+def link_programs(builder: Builder, inputs: list[tuple[Path, Path]], arch: str, timeout: float) -> Outcome:
+    """Link the (name, bitcode) of what may be several programs, each with its own definition of a symbol."""
+    name, files = inputs[0][0], [file for _, file in inputs]
+    whole = link(builder, name, files, arch, timeout)
+    if not any("duplicate symbol" in finding.message for finding in whole.findings):
+        return whole
+    whole = link(builder, name, files, arch, timeout, "--allow-multiple-definition")
+    if whole.failed:
+        return whole
+    # That link kept one kernel of each name, so the kernels are judged file by file.
+    parts = [link(builder, each, [file], arch, timeout, "--noinhibit-exec") for each, file in inputs]
+    return Outcome([f for part in parts for f in part.findings], [c for part in parts for c in part.code])
+
+
+def link(
+    builder: Builder, name: Path, inputs: list[Path], arch: str, timeout: float, leniency: str = ""
+) -> Outcome:
+    """The code of `inputs`, reported as that of `name`. `leniency` is an option for the linker."""
+    command = [*builder.toolchain.clang, "-fgpu-rdc", "--hip-link", f"--offload-arch={arch}", "-O3", "-w"]
+    command += ["--cuda-device-only", "--no-gpu-bundle-output"]
+    command += ["-Xoffload-linker", leniency] if leniency else []
+    command += [str(path) for path in inputs]
+
+    def make(scratch: Path) -> Made:
+        made = builder.run([*command, "-o", scratch / "linked.o"], scratch, timeout, scratch)
+        if made.ok:
+            made.read_code(scratch / "linked.o")
+        if made.ok and not made.code:
+            made.status, made.log = 1, f"{made.log}error: the device link wrote no GPU code\n"
+        made.trace = Trace([], [], [])
+        return made
+
+    # Read afresh: a build of this very run has just written them.
+    files = Files()
+    made = builder.cached([command, [files.digest(str(path)) for path in inputs]], name, make)
+    findings = builder.findings(made, shlex.join([*command, "-o", os.devnull]), name.parent)
+    return Outcome(findings, [(str(name), made.code)], cached=made.cached)

@@ -1,0 +1,1 @@
+"""Small built-in programs that prove a ROCm works."""

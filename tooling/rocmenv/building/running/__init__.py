@@ -1,0 +1,1 @@
+"""Starts built programs on a GPU."""

@@ -1,0 +1,115 @@
+"""`smoke --run`: the probes, then each target's own `run` command, on the GPUs that are visible."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmenv.base import process
+from rocmenv.building import commands
+from rocmenv.building.builder import Builder, Made
+from rocmenv.building.probes import reference
+from rocmenv.building.probes.probes import Probes
+from rocmenv.building.targets import cmake
+from rocmenv.building.work import Outcome, PlannedCell, Task, settled
+from rocmenv.findings.model import Finding
+from rocmenv.gpu import archs as arch_names
+from rocmenv.jobs.smoke.report import Cell
+from rocmenv.project.config import Target
+
+_PROBE_SECONDS = 300
+
+
+class Devices(NamedTuple):
+    archs: list[str]
+    """By HIP device index."""
+    why_none: str = ""
+
+    def index_for(self, arch: str) -> int | None:
+        return next((i for i, device in enumerate(self.archs) if arch_names.serves(arch, device)), None)
+
+    def why_not(self) -> str:
+        return (
+            f"no visible GPU has this arch; there are {', '.join(self.archs)}"
+            if self.archs
+            else self.why_none
+        )
+
+
+def find_devices(probes: Probes, arch: str) -> Devices:
+    """Asks the HIP runtime itself, so the masks and overrides count as they will for the user's program."""
+    built = probes.cell("hip", arch).tasks[0].run()
+    if built.product is None:
+        return Devices(
+            [], "the hip probe, which asks for the GPUs, does not build: run `rocmenv smoke --probes`"
+        )
+    result = process.run([built.product], env=probes.builder.toolchain.env, timeout=_PROBE_SECONDS)
+    error = re.search(r"(?m)^no-device (\w+)", result.stdout)
+    reason = f"no AMD GPU is visible ({error[1]})" if error else "the HIP runtime did not list any GPU"
+    return Devices(re.findall(r"(?m)^device \d+ (\S+)", result.stdout), reason)
+
+
+def _skipped(name: str, arch: str, why: str) -> PlannedCell:
+    return PlannedCell(f"{name} (run)", arch, [settled(Outcome(not_run=("skipped", why)))])
+
+
+def probe_cells(probes: Probes, archs: list[str], devices: Devices) -> list[PlannedCell]:
+    names = [name for name in probes.names if name in reference.REFERENCES]
+
+    def plan(name: str, arch: str) -> PlannedCell:
+        device = devices.index_for(arch)
+        if device is None:
+            return _skipped(name, arch, devices.why_not())
+        cell = probes.cell(name, arch)
+
+        def then_run(outcomes: list[Outcome]) -> list[Outcome]:
+            (built,) = cell.conclude(outcomes)
+            return (
+                [built, check_program(probes.builder, name, built.product, device)]
+                if built.product
+                else [built]
+            )
+
+        return PlannedCell(f"{name} (run)", arch, cell.tasks, conclude=then_run)
+
+    return [plan(name, arch) for name in names for arch in archs]
+
+
+def check_program(builder: Builder, probe: str, program: Path, device: int) -> Outcome:
+    """Run a probe on one device, and compare what it prints with the reference."""
+    argv = [str(program), str(device)]
+    made = Made.of(process.run(argv, env=builder.toolchain.env, timeout=_PROBE_SECONDS))
+    if not made.ok:
+        return Outcome(
+            commands.failure(
+                builder, "run-failed", f"the {probe} probe", made, shlex.join(argv), program.parent
+            )
+        )
+    problem = reference.mismatch(probe, made.log)
+    fix = "run `rocmenv doctor`; if it is clean, this ROCm computes wrongly on this GPU"
+    findings = (
+        [Finding(code="wrong-result", message=f"the {probe} probe {problem}", fix=fix)] if problem else []
+    )
+    return Outcome(findings, receipt=lambda: builder.receipt(made.log, shlex.join(argv), program.parent))
+
+
+def target_cell(builder: Builder, target: Target, root: Path, built: Cell, devices: Devices) -> PlannedCell:
+    device = devices.index_for(built.arch)
+    if device is None:
+        return _skipped(target.name, built.arch, devices.why_not())
+    if built.status != "passed":
+        return _skipped(target.name, built.arch, "it was not built")
+
+    def run() -> Outcome:
+        values = commands.placeholders(builder, built.arch)
+        if target.kind == "cmake":
+            values["build"] = str(cmake.Project(builder, target, root, built.arch).folder())
+        env = builder.toolchain.env
+        mask = env.get("HIP_VISIBLE_DEVICES") or env.get("CUDA_VISIBLE_DEVICES")
+        only = list(dict.fromkeys(mask.split(",")))[device] if mask else str(device)
+        timeout = builder.timeout(target.timeout)
+        made, rerun = commands.run(builder, target.run or "", root, timeout, values, HIP_VISIBLE_DEVICES=only)
+        what = f"the run command of {target.name}"
+        return Outcome([] if made.ok else commands.failure(builder, "run-failed", what, made, rerun, root))
+
+    return PlannedCell(f"{target.name} (run)", built.arch, [Task(run, cores=builder.jobs)])

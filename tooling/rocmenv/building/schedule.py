@@ -1,0 +1,114 @@
+"""Runs the tasks of all cells on a bounded number of cores."""
+
+import itertools
+import os
+import queue
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from rocmenv.base import process
+from rocmenv.building.judge import judge
+from rocmenv.building.work import Outcome, PlannedCell, Task
+from rocmenv.findings.model import Finding
+from rocmenv.jobs.smoke.report import Cell
+
+# A compile that includes rocWMMA or rocPRIM peaks near this.
+_BYTES_PER_JOB = 1 << 30
+
+
+def default_jobs(sysroot: Path = Path("/")) -> int:
+    """As many as the cores and the free memory allow, within the limits of a container."""
+
+    def number(name: str, pattern: str) -> list[int]:
+        try:
+            found = re.search(pattern, (sysroot / name).read_text())
+        except OSError:
+            return []
+        return [int(group) for group in found.groups()] if found else []
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if quota := number("sys/fs/cgroup/cpu.max", r"^(\d+) ([1-9]\d*)"):
+        cores = min(cores, -(-quota[0] // quota[1]))
+    memory = [kib * 1024 for kib in number("proc/meminfo", r"MemAvailable:\s*(\d+)")]
+    memory += number("sys/fs/cgroup/memory.max", r"^(\d+)")
+    # One more than the cores, or they would idle between jobs and beside the last one.
+    return max(1, min([cores + (cores > 1), *(free // _BYTES_PER_JOB for free in memory)]))
+
+
+class _Run:
+    def __init__(self, cells: list[PlannedCell], jobs: int) -> None:
+        self.users: dict[Task, list[PlannedCell]] = {}
+        # A target's first file for every arch, then its second: each arch's precompiled header is
+        # then made by a different worker.
+        for _, of_target in itertools.groupby(cells, lambda cell: cell.target):
+            rows = [[(task, cell) for task in cell.tasks] for cell in of_target]
+            for task, cell in filter(None, itertools.chain(*itertools.zip_longest(*rows))):
+                self.users.setdefault(task, []).append(cell)
+        self.pending: Iterator[Task] = iter(self.users)
+        self.outcomes: dict[PlannedCell, dict[Task, Outcome]] = {cell: {} for cell in cells}
+        self.done: queue.SimpleQueue[tuple[PlannedCell, Cell] | BaseException] = queue.SimpleQueue()
+        self.cores, self.taking, self.recording = (
+            threading.Semaphore(jobs),
+            threading.Lock(),
+            threading.Lock(),
+        )
+
+    def work(self) -> None:
+        try:
+            while task := self._take():
+                try:
+                    self._perform(task)
+                finally:
+                    self.cores.release(task.cores)
+        except BaseException as error:
+            self.done.put(error)
+
+    def _take(self) -> Task | None:
+        with self.taking:
+            task = next(self.pending, None)
+            for _ in range(task.cores if task else 0):
+                self.cores.acquire()
+            return task
+
+    def _perform(self, task: Task) -> None:
+        started = time.monotonic()
+        outcome = task.run()
+        outcome.seconds = time.monotonic() - started
+        for cell in self.users[task]:
+            with self.recording:
+                self.outcomes[cell][task] = outcome
+                if len(self.outcomes[cell]) < len(cell.tasks):
+                    continue
+                outcomes = self.outcomes.pop(cell)
+            self.done.put((cell, judge(cell, cell.conclude([outcomes[each] for each in cell.tasks]))))
+
+
+def run(cells: list[PlannedCell], jobs: int, on_cell: Callable[[Cell], None] = lambda _: None) -> list[Cell]:
+    """The judged cells, in the order planned. `on_cell` sees each as it ends."""
+    for model in (Finding, Cell):  # Otherwise built at first use, which threads would race for.
+        model.model_rebuild()
+    state = _Run(cells, jobs)
+    workers = [threading.Thread(target=state.work, daemon=True) for _ in range(min(jobs, len(state.users)))]
+    judged: dict[PlannedCell, Cell] = {}
+    try:
+        for worker in workers:
+            worker.start()
+        while len(judged) < len(cells):
+            try:
+                # A Ctrl-C that comes as the wait begins, or to another thread, does not end the wait.
+                event = state.done.get(timeout=0.1)
+            except queue.Empty:
+                continue
+            if isinstance(event, BaseException):
+                raise event
+            judged[event[0]] = event[1]
+            on_cell(event[1])
+    except BaseException as error:
+        state.pending = iter(())
+        if not isinstance(error, Exception):
+            process.stop_all()
+        raise
+    return [judged[cell] for cell in cells]

@@ -1,0 +1,52 @@
+"""The plan of a run: cells, the tasks that they share, and what a task finds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from rocmenv.building.code import Code
+from rocmenv.findings.model import Finding
+
+
+@dataclass(slots=True)
+class Outcome:
+    findings: Sequence[Finding] = ()
+    code: Sequence[tuple[str, Sequence[Code]]] = ()
+    """For each file that was built or inspected: its name, and the GPU code that came of it."""
+    not_run: tuple[Literal["unsupported", "skipped"], str] | None = None
+    cached: bool = False
+    product: Path | None = None
+    """Bitcode that is yet to be linked, or a program."""
+    receipt: Callable[[], dict[str, str | None]] = dict
+    """The `log` and `rerun` for a finding about what this task built. The log is written on demand."""
+    seconds: float = 0
+
+    @property
+    def failed(self) -> bool:
+        return any(finding.severity == "error" for finding in self.findings)
+
+
+@dataclass(eq=False, slots=True)
+class Task:
+    """Runs once, however many cells name it."""
+
+    run: Callable[[], Outcome]
+    cores: int = 1
+
+
+@dataclass(eq=False)
+class PlannedCell:
+    target: str
+    arch: str
+    tasks: list[Task]
+    allow_empty: dict[str, list[str]] = field(default_factory=dict)
+    conclude: Callable[[list[Outcome]], list[Outcome]] = lambda outcomes: outcomes
+    """A last step over the outcomes of all its tasks, such as a device link."""
+    host_only: bool = False
+
+
+def settled(outcome: Outcome) -> Task:
+    """A task whose outcome is known without building anything."""
+    outcome.cached = not outcome.failed
+    return Task(lambda: outcome)

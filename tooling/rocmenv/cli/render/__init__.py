@@ -1,0 +1,1 @@
+"""Turns reports into text, tables and files."""

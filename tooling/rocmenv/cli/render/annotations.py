@@ -1,0 +1,34 @@
+"""Findings as GitHub Actions annotations."""
+
+import os
+from pathlib import Path
+
+from rocmenv.base.text import printable
+from rocmenv.findings.model import Finding
+
+_LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
+
+
+def _data(text: str) -> str:
+    return "%0A".join(printable(line).replace("%", "%25") for line in text.split("\n"))
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")
+
+
+def annotation(finding: Finding) -> str:
+    properties = {}
+    if finding.file:
+        # GitHub wants a path from the top of the checkout.
+        top, file = (
+            Path(os.environ.get("GITHUB_WORKSPACE") or Path.cwd()),
+            Path(os.path.abspath(finding.file)),
+        )
+        properties["file"] = file.relative_to(top).as_posix() if file.is_relative_to(top) else finding.file
+    if finding.file and finding.line:
+        properties["line"] = str(finding.line)
+    properties["title"] = f"{finding.code} ({' '.join(finding.archs)})" if finding.archs else finding.code
+    listed = ",".join(f"{name}={_property(value)}" for name, value in properties.items())
+    text = f"{finding.message}\nfix: {finding.fix}" if finding.fix else finding.message
+    return f"::{_LEVELS[finding.severity]} {listed}::{_data(text)}"

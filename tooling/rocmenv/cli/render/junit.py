@@ -1,0 +1,49 @@
+"""A smoke report as JUnit XML: a suite for each target, a case for each arch."""
+
+import itertools
+from xml.etree import ElementTree
+
+from rocmenv.base.text import printable
+from rocmenv.jobs.smoke.report import Cell, SmokeReport
+
+
+def render(report: SmokeReport) -> bytes:
+    top = ElementTree.Element("testsuites", _totals("rocmenv smoke", report.cells))
+    for target, group in itertools.groupby(report.cells, lambda cell: cell.target):
+        cells = list(group)
+        suite = ElementTree.SubElement(top, "testsuite", _totals(target, cells))
+        suite.extend(map(_case, cells))
+    ElementTree.indent(top)
+    xml: bytes = ElementTree.tostring(top, encoding="utf-8", xml_declaration=True)
+    return xml + b"\n"
+
+
+def _totals(name: str, cells: list[Cell]) -> dict[str, str]:
+    return {
+        "name": printable(name),
+        "tests": str(len(cells)),
+        "failures": str(sum(cell.status == "failed" for cell in cells)),
+        "errors": "0",
+        "skipped": str(sum(cell.status in ("skipped", "unsupported") for cell in cells)),
+        "time": f"{sum(cell.seconds for cell in cells):.3f}",
+    }
+
+
+def _case(cell: Cell) -> ElementTree.Element:
+    case = ElementTree.Element(
+        "testcase", classname=printable(cell.target), name=cell.arch, time=f"{cell.seconds:.3f}"
+    )
+    if cell.status == "failed":
+        errors = [finding for finding in cell.findings if finding.severity == "error"]
+        failure = ElementTree.SubElement(
+            case, "failure", type=errors[0].code, message=printable(errors[0].message)
+        )
+        lines = [
+            line
+            for error in errors
+            for line in (f"{error.code}: {error.message}", error.place, f"fix: {error.fix}", error.rerun)
+        ]
+        failure.text = "\n".join(printable(line) for line in lines if line)
+    elif cell.status != "passed":
+        ElementTree.SubElement(case, "skipped", message=printable(f"{cell.status}: {cell.reason}"))
+    return case

@@ -1,1 +1,0 @@
-"""Can this machine build, and run, for these archs?"""

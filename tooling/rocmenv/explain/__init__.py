@@ -1,1 +1,0 @@
-"""`rocmenv explain`: the causes in a log that was made anywhere."""

@@ -1,0 +1,1 @@
+"""What rocmenv reports: the model, the list of codes, and wording that several commands share."""

@@ -1,0 +1,95 @@
+"""Findings and reports: the models behind both the text and the JSON of every command."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from rocmenv.base.errors import UserError
+
+Severity = Literal["error", "warning", "info"]
+_RANK = {"error": 0, "warning": 1, "info": 2}
+
+
+class Model(BaseModel):
+    # Deferred, so that a command pays at start-up only for the models that it uses.
+    model_config = ConfigDict(defer_build=True)
+
+
+class Finding(Model):
+    code: str
+    severity: Severity = "error"
+    message: str
+    """What is wrong. It names no arch that `archs` lists, so that equal causes merge."""
+    fix: str | None = None
+    file: str | None = None
+    line: int | None = None
+    archs: list[str] = Field(default_factory=list)
+    excerpt: str | None = None
+    """The text at `file` and `line`."""
+    also: list[str] = Field(default_factory=list)
+    """Other places with the same cause."""
+    log: str | None = None
+    rerun: str | None = None
+
+    @classmethod
+    def of(cls, error: UserError) -> "Finding":
+        return cls(code=error.code, message=error.message, fix=error.fix, file=error.file, line=error.line)
+
+    @property
+    def place(self) -> str | None:
+        return f"{self.file}:{self.line}" if self.file and self.line else self.file
+
+
+class Report(Model):
+    schema_version: int = Field(default=1, serialization_alias="schema")
+    ok: bool = True
+    findings: list[Finding] = Field(default_factory=list)
+
+    def has_skips(self) -> bool:
+        """Whether something asked for was not checked, which --strict counts as a failure."""
+        return False
+
+    def passes(self, strict: bool) -> bool:
+        failing = ("error", "warning") if strict else ("error",)
+        return not any(f.severity in failing for f in self.findings) and not (strict and self.has_skips())
+
+
+# These are mended by one edit however many places show them. Any other cause is mended where it stands.
+_PLACELESS = frozenset(
+    {
+        "bare-hipcc",
+        "component-arch",
+        "component-broken",
+        "component-missing",
+        "device-libs",
+        "hardening-flag",
+        "host-compiler-flags",
+        "hip-runtime-not-found",
+        "host-library",
+        "host-stdlib",
+        "mixed-installs",
+        "shared-library-missing",
+        "wrong-arch",
+    }
+)
+
+
+def as_warnings(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding.model_copy(update={"severity": "warning"}) for finding in findings]
+
+
+def merge(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding per cause, with all its archs; errors first, otherwise in the order given."""
+    merged: dict[tuple[object, ...], Finding] = {}
+    for finding in findings:
+        place = None if finding.code in _PLACELESS else finding.place
+        key = (finding.code, finding.severity, finding.message, place)
+        first = merged.get(key)
+        if first is None:
+            merged[key] = finding.model_copy(deep=True)
+            continue
+        first.archs += [arch for arch in finding.archs if arch not in first.archs]
+        others = [finding.place, *finding.also]
+        first.also += [p for p in others if p and p != first.place and p not in first.also]
+    return sorted(merged.values(), key=lambda finding: _RANK[finding.severity])

@@ -1,0 +1,71 @@
+"""The catalogue of archs and components in data/catalogue.toml."""
+
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from rocmenv.base.paths import DATA
+
+
+@dataclass(frozen=True)
+class Arch:
+    name: str
+    family: str
+    wave_size: int
+    lds_kib: int
+    matrix: str | None = None
+    features: list[str] = field(default_factory=list)
+    integrated: bool = False
+    cards: str = ""
+    covers: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    header: str
+    includes: list[str]
+    libraries: list[str] = field(default_factory=list)
+    cmake: str | None = None
+    cmake_target: str | None = None
+    needs: list[str] = field(default_factory=list)
+    archs: list[str] | None = None
+    tensile: bool = False
+    family_code: bool = False
+    debian: str | None = None
+    amd: str | None = None
+
+
+_raw = tomllib.loads((DATA / "catalogue.toml").read_text(encoding="utf-8"))
+
+ARCHS = {name: Arch(name, **facts) for name, facts in _raw["archs"].items()}
+COMPONENTS = {name: Component(name, **facts) for name, facts in _raw["components"].items()}
+BASE: list[str] = _raw["base"]
+REFUSED_COMPONENTS: dict[str, str] = _raw["refused_components"]
+FAMILY_CODE = {member: code for code, members in _raw["family_code"].items() for member in members}
+"""Processor -> the one whose code it runs under nixpkgs' ROCm."""
+COMPONENT_NAMES: list[str] = sorted([*BASE, *COMPONENTS, *_raw["other_components"]])
+
+
+def with_needs(names: Iterable[str]) -> list[str]:
+    """`names` in order, each followed by what it needs, without repeats."""
+    found: dict[str, None] = {}
+    for name in names:
+        needs = COMPONENTS[name].needs if name in COMPONENTS else []
+        found.update(dict.fromkeys([name, *with_needs(needs)]))
+    return list(found)
+
+
+def owner_of_header(header: str) -> Component | None:
+    """The component that supplies `header`, as spelt in an #include."""
+    return next((c for c in COMPONENTS.values() if any(fnmatchcase(header, g) for g in c.includes)), None)
+
+
+def owner_of_library(library: str) -> Component | None:
+    """The component that supplies `library`, as spelt after -l."""
+    return next((c for c in COMPONENTS.values() if library in c.libraries), None)
+
+
+def owner_of_cmake_package(package: str) -> Component | None:
+    return next((c for c in COMPONENTS.values() if c.cmake == package.lower()), None)

@@ -1,0 +1,1 @@
+"""`doctor`: checks everything from Nix down to the GPU."""

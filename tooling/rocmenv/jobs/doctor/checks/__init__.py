@@ -1,0 +1,1 @@
+"""The checks. `jobs/doctor/job.py` lists them."""

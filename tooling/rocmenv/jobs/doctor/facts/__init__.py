@@ -1,0 +1,1 @@
+"""What is read from the machine once, for several checks."""

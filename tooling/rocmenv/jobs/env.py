@@ -1,0 +1,36 @@
+"""`env`: what entering the project's shell does to the caller's environment."""
+
+import os
+import re
+
+from rocmenv.findings.model import Report
+from rocmenv.project.root import require_flake
+from rocmenv.shell import resolve, script
+
+# Set by bash for itself, or already run.
+_NOT_THE_SHELLS = ("_", "OLDPWD", "PWD", "SHLVL", "shellHook")
+# Printed even when the caller has them already, so that the output is whole from inside the shell too.
+_OURS = re.compile(
+    r"ROCM_(OVERLAY|PATH|HOME)|ROCMENV_SHELL|HIP(CXX|FLAGS)|_ROCMENV_HIPFLAGS|CMAKE_PREFIX_PATH"
+)
+
+
+class EnvReport(Report):
+    env: dict[str, str]
+    unset: list[str]
+
+
+def of_project(user: resolve.User) -> EnvReport:
+    shell = resolve.built(require_flake(), user)
+    inside = resolve.environment(shell, user, holder=os.getppid())
+    names = [name for name in sorted({*inside, *os.environ}) if script.NAME.fullmatch(name)]
+    names = [name for name in names if name not in _NOT_THE_SHELLS]
+    return EnvReport(
+        env={
+            name: inside[name]
+            for name in names
+            if name in inside
+            and (inside[name] != os.environ.get(name) or name in shell.exported or _OURS.fullmatch(name))
+        },
+        unset=[name for name in names if name not in inside],
+    )

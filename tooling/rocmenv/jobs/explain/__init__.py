@@ -1,0 +1,1 @@
+"""`explain`: the causes in a log that was made anywhere."""

@@ -1,0 +1,65 @@
+"""Finds the causes in a log, and points at the log's own lines."""
+
+from collections.abc import Iterable
+
+from rocmenv.causes.first_error import first_error
+from rocmenv.causes.known import RULES, settle
+from rocmenv.causes.scene import Scene
+from rocmenv.causes.search import Search, Sighting, windows
+from rocmenv.findings.model import Finding, Model, Report
+from rocmenv.toolchain.advice import Advice
+
+_MOST_PLACES, _MOST_PER_CODE = 50, 20
+
+
+class LogLine(Model):
+    line: int
+    text: str
+
+
+class ExplainReport(Report):
+    log: str
+    first_error: LogLine | None = None
+    """Given when no known cause is an error. It is a place to start reading, not a verdict."""
+    omitted: int = 0
+    """Causes left out because so many others have their code."""
+
+
+def explain(chunks: Iterable[str], name: str, advice: Advice) -> ExplainReport:
+    scene = Scene(advice)
+    search, sightings, first = Search(RULES, scene), list[Sighting](), None
+    for window in windows(chunks):
+        sightings += search.sightings(window)
+        if first is None and (hit := first_error(window, scene)):
+            first = LogLine(line=window.line_at(hit.match.start()), text=hit.excerpt)
+    report = ExplainReport(log=name)
+    for finding in _findings(settle(sightings), name):
+        if sum(shown.code == finding.code for shown in report.findings) < _MOST_PER_CODE:
+            report.findings.append(finding)
+        else:
+            report.omitted += 1
+    if not any(finding.severity == "error" for finding in report.findings):
+        report.first_error = first
+    return report
+
+
+def _findings(sightings: list[Sighting], name: str) -> list[Finding]:
+    """One for each cause, at the first line that shows it."""
+    found: dict[tuple[str, str], Finding] = {}
+    for sighting in sightings:
+        cause = sighting.cause
+        finding = found.get((cause.code, cause.message))
+        if finding is None:
+            finding = found[cause.code, cause.message] = Finding(
+                code=cause.code,
+                severity=cause.severity,
+                message=cause.message,
+                fix=cause.fix,
+                file=name,
+                line=sighting.line,
+                excerpt=sighting.excerpt,
+            )
+        finding.archs += [arch for arch in sighting.archs if arch not in finding.archs]
+        if sighting.place and str(sighting.place) not in finding.also and len(finding.also) < _MOST_PLACES:
+            finding.also.append(str(sighting.place))
+    return list(found.values())

@@ -1,0 +1,137 @@
+"""What a project's CMake files say of its HIP build. They are read, never run."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rocmenv.gpu.archs import parse_archs
+from rocmenv.gpu.catalogue import ARCHS
+from rocmenv.sources import c_text
+from rocmenv.sources.builds.cmake_syntax import commands
+
+_STANDARD = ("CMAKE_HIP_ARCHITECTURES", "GPU_TARGETS", "AMDGPU_TARGETS")
+_ARCH = re.compile(r"(?i)\bgfx[0-9a-f]+(?:(?:-\d)?-generic)?(?::(?:xnack|sramecc)[+-])*")
+_ARCH_VARIABLE = re.compile(r"(?i)\w*(?:ARCH|TARGETS?|GFX)\w*")
+_VERB = r"(?:\w+_)?(?:USE|ENABLE|WITH|BUILD)_"
+_PREFIX = rf"(?:{_VERB}|(?!NO_|DISABLE_)[a-z0-9]+_(?:CPP_)?)?"
+_AMD = r"(?:HIP|ROCM|AMD|AMDGPU)"
+_HIP_OPTION = re.compile(rf"(?i){_PREFIX}(?:HIP|ROCM)|{_VERB}{_AMD}")
+_CUDA_OPTION = re.compile(rf"(?i){_PREFIX}CUDA")
+_PRESET = re.compile(r'"(\w+)"\s*:\s*(?:\{[^{}]*?"value"\s*:\s*)?"([^"]*)"')
+_ON = ("ON", "TRUE", "YES", "1")
+
+Call = tuple[str, list[str]]
+
+
+@dataclass
+class Facts:
+    is_project: bool = False
+    builds_hip: bool = False
+    archs: list[str] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)
+    """For cmake_args: the options that turn HIP on, and the project's own arch variables."""
+
+
+def is_cmake_file(path: Path) -> bool:
+    return path.name in ("CMakeLists.txt", "CMakePresets.json") or path.suffix == ".cmake"
+
+
+def read(files: list[Path]) -> Facts:
+    calls = [call for file in files for call in _calls(file)]
+    # Each cache entry that the user may set, with its default.
+    entries = {words[0]: "".join(words[2:3]) for command, words in calls if command == "option"}
+    entries |= {words[0]: " ".join(_value(words)) for c, words in calls if c == "set" and "CACHE" in words}
+    switches = _switches(calls, entries)
+    hip = {"HIP", *(f"${{{name}}}" for name, value in (entries | switches).items() if value == "HIP")}
+    enables_hip = any(
+        hip & set(words[command == "project" :])
+        for command, words in calls
+        if command in ("project", "enable_language")
+    )
+    links_device = any(c == "target_link_libraries" and "hip::device" in words for c, words in calls)
+    for name, default in entries.items():
+        named = _known_archs(default) or re.search(r"(?i)(HIP|ROCM|AMD).*ARCH", name)
+        if named and _ARCH_VARIABLE.fullmatch(name) and name not in _STANDARD and not _is_table(name):
+            switches[name] = "{arch}"
+    # hip::device makes C++ sources HIP, which takes a C++ compiler that knows HIP.
+    if links_device and not enables_hip:
+        switches["CMAKE_CXX_COMPILER"] = "hipcc"
+    return Facts(
+        is_project=any(command == "project" for command, _ in calls),
+        builds_hip=enables_hip or links_device,
+        archs=_archs(calls),
+        arguments=[f"-D{name}={value}" for name, value in switches.items()],
+    )
+
+
+def _calls(file: Path) -> list[Call]:
+    try:
+        text = c_text.read(str(file))
+    except OSError:
+        return []
+    if file.suffix == ".json":
+        return [("preset", [name, value]) for name, value in _PRESET.findall(text)]
+    return [(call.name, call.arguments) for call in commands(text) if call.arguments]
+
+
+def _value(words: list[str]) -> list[str]:
+    """Of a set(). What follows CACHE is a type and a help text, whose archs are examples."""
+    return words[1 : words.index("CACHE")] if "CACHE" in words else words[1:]
+
+
+def _switches(calls: list[Call], entries: dict[str, str]) -> dict[str, str]:
+    """The settings that select the HIP back end."""
+    assigned = {words[0] for command, words in calls if command == "set"}
+    found = {
+        name: "ON"
+        for name, default in entries.items()
+        if _HIP_OPTION.fullmatch(name) and default.upper() not in _ON
+    }
+    for words in (words for command, words in calls if command in ("if", "elseif")):
+        for at, word in enumerate(words):
+            name = word.removeprefix("${").removesuffix("}")
+            if name in entries and words[at + 1 : at + 2] == ["STREQUAL"]:
+                value = "".join(words[at + 2 : at + 3])
+                if re.fullmatch(_AMD, value.upper()) and not re.fullmatch(_AMD, entries[name].upper()):
+                    found.setdefault(name, value)
+            elif name not in entries and name not in assigned and re.fullmatch(_VERB + _AMD, name):
+                found[name] = "ON"
+    # The shell has no nvcc.
+    cuda = [
+        name for name, default in entries.items() if _CUDA_OPTION.fullmatch(name) and default.upper() in _ON
+    ]
+    return found | dict.fromkeys(cuda if found else [], "OFF")
+
+
+def _is_table(name: str) -> bool:
+    """A list that the choice is checked against, not the choice."""
+    return bool(re.search(r"(?i)SUPP|EXCLU|DEPREC|KNOWN|VALID", name))
+
+
+def _archs(calls: list[Call]) -> list[str]:
+    chosen: list[str] = []
+    possible: list[str] = []
+    for command, words in calls:
+        if command in ("set_property", "set_target_properties") and "HIP_ARCHITECTURES" in words:
+            chosen += _known_archs(" ".join(words))
+        elif command in ("set", "preset") and _ARCH_VARIABLE.fullmatch(words[0]):
+            if not re.search(r"(?i)UNSUPP|EXCLU|DEPREC|INVALID", words[0]):
+                (possible if _is_table(words[0]) else chosen).extend(_known_archs(" ".join(_value(words))))
+        elif command != "message":
+            possible += _known_archs(" ".join(re.findall(r"--offload-arch=\S+", " ".join(words))))
+    # clang refuses gfx906 beside gfx906:xnack-, which an if() may give us: the first form wins.
+    forms: dict[str, set[str]] = {}
+    return [
+        arch
+        for arch in parse_archs(chosen or possible)
+        if forms.setdefault(arch.split(":")[0], form := set(re.findall(r":(\w+)", arch))) == form
+    ]
+
+
+def _known_archs(text: str) -> list[str]:
+    found = (word.lower().split(":") for word in _ARCH.findall(text))
+    return [
+        ":".join([name, *{f[:-1]: f for f in features if f[:-1] in ARCHS[name].features}.values()])
+        for name, *features in found
+        if name in ARCHS
+    ]

@@ -1,0 +1,141 @@
+"""The rocmenv.toml that fits a project."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from rocmenv.base.errors import UserError
+from rocmenv.base.paths import DATA
+from rocmenv.gpu.catalogue import BASE
+from rocmenv.gpu.present import present_archs
+from rocmenv.jobs.init import cmake_files, include_dirs, make_flags
+from rocmenv.jobs.scan.job import scan
+from rocmenv.sources.files import tree
+
+Values = dict[str, str | list[str]]
+_MOST_LISTED = 8
+_VENDORED = re.compile(r"(?i)(third|3rd)[-_]?party|extern(als?)?|vendor(ed)?|_?deps|sub(modules|projects)")
+
+
+class Settings:
+    def __init__(self, root: Path, archs: list[str]) -> None:
+        self.root = root
+        self.files = [Path(path) for path in tree.files(root, {})]
+        self.cmake = cmake_files.read(self._cmake_files(root, vendored=False))
+        self.archs, self.archs_from = self._archs(archs)
+        self.scanned = scan([root], self.archs, None)
+        self.components = [name for name in self.scanned.components if name not in BASE]
+        self.cuda_compat = any(
+            f.code == "cuda-header" and "math_constants.h" in f.message for f in self.scanned.findings
+        )
+        self.needing_torch: list[Path] = []
+        # Another project's code counts only in one that has no HIP of its own, and so is a wrapper.
+        self.targets = self._cmake_targets() or self._sources_target()
+        if not (self.targets or self.needing_torch or self.scanned.hipified):
+            self.targets = self._cmake_targets(vendored=True)
+
+    def _archs(self, given: list[str]) -> tuple[list[str], str]:
+        for archs, origin in ((given, "--arch"), (self.cmake.archs, "the CMake files")):
+            if archs:
+                return archs, origin
+        if present := present_archs():
+            return present, "this machine's GPUs"
+        raise UserError(
+            "arch-unset",
+            "no arch was given, the project's CMake files name none, and this machine has no AMD GPU",
+            "name the GPUs, as in `rocmenv init --arch gfx1100,gfx1200`; `rocmenv archs` lists them",
+        )
+
+    def _is_vendored(self, file: Path) -> bool:
+        return any(map(_VENDORED.fullmatch, file.relative_to(self.root).parts[:-1]))
+
+    def _cmake_files(self, folder: Path, vendored: bool) -> list[Path]:
+        found = (
+            path for path in filter(cmake_files.is_cmake_file, self.files) if path.is_relative_to(folder)
+        )
+        return sorted(
+            (p for p in found if vendored or not self._is_vendored(p)), key=lambda p: (len(p.parts), p)
+        )
+
+    def _name(self, folder: Path) -> str:
+        name = self.root.name if folder == self.root else self._relative(folder)
+        return name.encode(errors="replace").decode() or "project"
+
+    def _cmake_targets(self, vendored: bool = False) -> list[Values]:
+        """One for each outermost CMake project that builds HIP."""
+        targets: list[Values] = []
+        tops: set[Path] = set()
+        for file in self._cmake_files(self.root, vendored=False):
+            if file.name == "CMakeLists.txt" and tops.isdisjoint(file.parents):
+                tops.add(folder := file.parent)
+                facts = cmake_files.read(self._cmake_files(folder, vendored))
+                if facts.builds_hip and facts.is_project:
+                    where = self._relative(folder)
+                    targets.append(
+                        {"name": self._name(folder), "cmake": where, "cmake_args": facts.arguments}
+                    )
+        return targets
+
+    def _sources_target(self) -> list[Values]:
+        own = [
+            p for p in self.scanned.hip_sources if p.is_relative_to(self.root) and not self._is_vendored(p)
+        ]
+        folders, self.needing_torch = include_dirs.find(own, self.files)
+        if self.needing_torch:
+            own = [path for path in own if path not in self.needing_torch]
+            folders, _ = include_dirs.find(own, self.files)
+        target: Values = {
+            "name": self._name(self.root),
+            "sources": self._patterns(own),
+            "include_dirs": [self._relative(folder) for folder in folders],
+            "flags": make_flags.read(self.root / "Makefile"),
+        }
+        return [target] if own else []
+
+    def left_out(self) -> list[str]:
+        """The GPU code that no target covers, and that only the user can write one for."""
+        notes = []
+        if not any("cmake" in target for target in self.targets) and (
+            self.needing_torch or self.scanned.hipified
+        ):
+            notes.append("sources that need PyTorch or hipify, which take a `command` target")
+        if self.scanned.triton:
+            notes.append("Triton kernels, which take a `triton` target each")
+        return notes
+
+    def _patterns(self, sources: list[Path]) -> list[str]:
+        """A glob where it selects just the sources of a folder, so that a new file joins by itself."""
+        patterns: dict[str, None] = {}
+        chosen, alike = set(sources), {}
+        for source in sources:
+            group = (source.parent, source.suffix)
+            if group not in alike:
+                alike[group] = set(source.parent.glob(f"*{source.suffix}")) <= chosen
+            glob = self._relative(source.with_name(f"*{source.suffix}"))
+            plain = not set(self._relative(source.parent)) & set("*?[") and not source.name.startswith(".")
+            patterns[glob if alike[group] and plain else self._relative(source)] = None
+        return list(patterns)
+
+    def _relative(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def text(self) -> str:
+        """The template's config, with this project's values."""
+        values = {"archs": self.archs, "components": self.components}
+        template = (DATA / "template" / "rocmenv.toml").read_text(encoding="utf-8").splitlines()
+        lines = [
+            _line(key, values[key]) if (key := line.partition(" = ")[0]) in values else line
+            for line in template
+        ]
+        if self.cuda_compat:
+            lines += ["", "# Supplies CUDA's <math_constants.h>, which ROCm lacks.", "cuda_compat = true"]
+        for target in self.targets:
+            lines += ["", "[[target]]", *(_line(key, value) for key, value in target.items() if value)]
+        return "\n".join(lines) + "\n"
+
+
+def _line(key: str, value: str | list[str]) -> str:
+    # JSON's strings and arrays are TOML's too, but for DEL.
+    indent = 2 if isinstance(value, list) and len(value) > _MOST_LISTED else None
+    return f"{key} = {json.dumps(value, ensure_ascii=False, indent=indent)}".replace("\x7f", "\\u007f")

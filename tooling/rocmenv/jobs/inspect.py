@@ -1,0 +1,136 @@
+"""The `inspect` job: the GPU code in some files, and what is suspect in it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field
+
+from rocmenv.base.errors import UserError
+from rocmenv.base.text import counted
+from rocmenv.binaries import code_objects
+from rocmenv.binaries.code_objects import CodeObject, Kernel
+from rocmenv.findings.model import Finding, Model, Report
+
+_NOT_CHECKED = ("no-gpu-code", "device-bitcode", "unoptimised")
+_LONGEST_NAME = 160
+
+
+# A library has a hundred thousand of these, and a model takes ten times the memory.
+@dataclass(slots=True)
+class KernelFacts:
+    name: str
+    symbol: str
+    empty: bool
+    unoptimised: bool
+    from_rocm: bool
+    wave_size: int
+    lds_bytes: int
+    vgprs: int
+    spills: int
+
+
+class CodeObjectFacts(Model):
+    file: str
+    member: str | None
+    """Its place in an archive."""
+    arch: str
+    bitcode: bool
+    kernels: list[KernelFacts]
+
+
+class InspectReport(Report):
+    code_objects: list[CodeObjectFacts] = Field(default_factory=list)
+    unreadable: list[str] = Field(default_factory=list)
+
+    def has_skips(self) -> bool:
+        return any(finding.code in _NOT_CHECKED for finding in self.findings)
+
+
+def inspect(paths: Sequence[Path]) -> InspectReport:
+    """Of several files, one that cannot be read is a finding, and the others are still shown."""
+    report = InspectReport()
+    for path in dict.fromkeys(paths):
+        try:
+            facts, findings = _inspect_one(path)
+        except UserError as error:
+            if len(paths) == 1:
+                raise
+            report.unreadable.append(str(path))
+            facts, findings = [], [Finding.of(error)]
+        report.code_objects += facts
+        report.findings += findings
+    report.findings.sort(key=lambda finding: ("error", "warning", "info").index(finding.severity))
+    return report
+
+
+def arch_order(arch: str) -> tuple[bool, int, str]:
+    """Sorts gfx90a before gfx1030, and generic targets last."""
+    processor = arch.partition(":")[0]
+    return "generic" in processor, len(processor), arch
+
+
+def _inspect_one(path: Path) -> tuple[list[CodeObjectFacts], list[Finding]]:
+    file, facts, seen = str(path), list[CodeObjectFacts](), dict[str, tuple[str, str, bool]]()
+    empty: dict[tuple[str, str], list[tuple[str, Kernel]]] = {}
+    for found in code_objects.read(path):
+        kernels = [_facts(kernel, seen) for kernel in found.kernels]
+        facts.append(_object_facts(file, found, kernels))
+        for kernel in found.kernels:
+            if kernel.empty and not kernel.from_rocm:
+                empty.setdefault((found.file, kernel.template_name), []).append((found.arch, kernel))
+    findings = [_empty_kernel(place, template, cases) for (place, template), cases in empty.items()]
+    return facts, [*findings, *_unchecked(file, facts)]
+
+
+def _object_facts(file: str, found: CodeObject, kernels: list[KernelFacts]) -> CodeObjectFacts:
+    member = found.file.removeprefix(file)[1:-1] or None
+    return CodeObjectFacts(file=file, member=member, arch=found.arch, bitcode=found.bitcode, kernels=kernels)
+
+
+def _facts(kernel: Kernel, seen: dict[str, tuple[str, str, bool]]) -> KernelFacts:
+    """`seen` keeps one copy of each name, however many archs repeat it."""
+    if kernel.symbol not in seen:
+        seen[kernel.symbol] = kernel.name, kernel.symbol, kernel.from_rocm
+    name, symbol, from_rocm = seen[kernel.symbol]
+    numbers = kernel.wave_size, kernel.lds_bytes, kernel.vgprs, kernel.spills
+    return KernelFacts(name, symbol, kernel.empty, kernel.unoptimised, from_rocm, *numbers)
+
+
+def _sorted(archs: Iterable[str]) -> list[str]:
+    return sorted(set(archs), key=arch_order)
+
+
+def _empty_kernel(file: str, template: str, cases: list[tuple[str, Kernel]]) -> Finding:
+    instances, name = len({kernel.symbol for _, kernel in cases}), cases[0][1].name
+    if instances > 1:
+        message = f"{instances:,} instances of {template} take arguments and have no effect"
+    else:
+        message = f"{name if len(name) <= _LONGEST_NAME else template} takes arguments and has no effect"
+    return Finding(
+        code="empty-kernel",
+        severity="warning",
+        message=message,
+        fix="give it a body for these archs: look for an #if or __has_include that removes it. "
+        "A deliberate stub is safe only if it is never launched there",
+        file=file,
+        archs=_sorted(arch for arch, _ in cases),
+    )
+
+
+def _unchecked(file: str, facts: list[CodeObjectFacts]) -> Iterator[Finding]:
+    def note(code: str, message: str, fix: str, archs: Iterable[str] = ()) -> Finding:
+        return Finding(code=code, severity="info", message=message, fix=fix, file=file, archs=_sorted(archs))
+
+    if not facts:
+        yield note("no-gpu-code", "it holds no AMD GPU code", "if it should, compile its sources as HIP")
+    if bitcode := [found.arch for found in facts if found.bitcode]:
+        message = "it holds bitcode, which has no kernels to judge until it is linked for a GPU"
+        yield note(
+            "device-bitcode", message, "with -fgpu-rdc, inspect the linked program or library", bitcode
+        )
+    hidden = [(found.arch, k.symbol) for found in facts for k in found.kernels if k.unoptimised]
+    if hidden:
+        kernels = counted(len({symbol for _, symbol in hidden}), "kernel")
+        message = f"unoptimised code hides whether {kernels} may be empty"
+        yield note("unoptimised", message, "build with -O1 or higher", (arch for arch, _ in hidden))

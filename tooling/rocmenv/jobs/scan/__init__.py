@@ -1,0 +1,1 @@
+"""`scan`: portability faults from source alone."""

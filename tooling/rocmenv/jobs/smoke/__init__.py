@@ -1,0 +1,1 @@
+"""`smoke`: chooses what to build, and reports on it."""

@@ -1,0 +1,291 @@
+"""Reads rocmenv.toml. overlays/config.nix reads the keys that define the shell by the same rules."""
+
+import re
+import shlex
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
+
+from rocmenv.base.errors import UserError
+from rocmenv.base.spelling import distance, nearest, split_names
+from rocmenv.gpu.archs import parse_archs
+from rocmenv.gpu.catalogue import COMPONENT_NAMES, REFUSED_COMPONENTS
+from rocmenv.project.root import CONFIG_NAME, find_root, shown
+
+MAX_BYTES = 1 << 20
+_MOVE_UP = "move it above the first table"
+Kind = Literal["sources", "headers", "cmake", "compile_commands", "command", "triton"]
+Command = str | list[str]
+
+
+def parse_components(texts: Iterable[str]) -> list[str]:
+    """Component names. One we have not met is left for Nix to judge, unless it is close to a known one."""
+    names = list(dict.fromkeys(split_names(texts)))
+    for name in names:
+        if name in REFUSED_COMPONENTS:
+            raise UserError(
+                "config-invalid", f'"{name}" is not a component: {REFUSED_COMPONENTS[name]}', "remove it"
+            )
+        if name not in COMPONENT_NAMES:
+            close = nearest(name, COMPONENT_NAMES)
+            if not re.fullmatch(r"[a-z][a-z0-9_-]{0,63}", name) or distance(name, close) <= 2:
+                raise UserError("config-invalid", f'"{name}" is not a component', f'did you mean "{close}"?')
+    return names
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _words(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _defines(value: object) -> object:
+    if isinstance(value, dict):
+        return [f"{name}={int(text) if isinstance(text, bool) else text}" for name, text in value.items()]
+    return _listed(value)
+
+
+def _arch_patterns(texts: list[str]) -> list[str]:
+    return [word if set(word) & set("*?![") else parse_archs([word])[0] for word in split_names(texts)]
+
+
+def _watch(patterns: list[str]) -> list[str]:
+    if any("\0" in pattern for pattern in patterns):
+        raise ValueError("a path cannot have a NUL")
+    return [pattern for pattern in patterns if pattern]  # As a folder, "" would be all of /.
+
+
+def _overrides(table: object) -> object:
+    if not isinstance(table, dict):
+        return table
+    clean: dict[str, str] = {}
+    for key, prefix in table.items():
+        if key in _keys(Config):
+            raise UserError("config-invalid", f'"{key}" is under [overrides]', _MOVE_UP)
+        names = parse_components([key])
+        if len(names) != 1 or names[0] in clean or not prefix or not isinstance(prefix, str):
+            raise UserError("config-invalid", f'"{key}" must be one component, named once, with a path')
+        clean[names[0]] = prefix
+    return clean
+
+
+Texts = Annotated[list[str], BeforeValidator(_listed)]
+Words = Annotated[list[str], BeforeValidator(_words)]
+ArchPatterns = Annotated[Texts, AfterValidator(_arch_patterns)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+
+class Target(_Table):
+    name: str = Field(min_length=1)
+    sources: Texts | None = None
+    headers: Texts | None = None
+    cmake: str | None = None
+    compile_commands: str | None = None
+    command: Command | None = None
+    triton: str | None = None
+    include_dirs: Texts = []
+    defines: Annotated[list[str], BeforeValidator(_defines)] = []
+    flags: Words = []
+    archs: ArchPatterns | None = None
+    exclude: Texts = []
+    prepare: Command | None = None
+    run: Command | None = None
+    timeout: float = Field(default=1800, gt=0, le=1e6)
+    artifacts: Texts = []
+    cmake_args: Words = []
+    cmake_targets: Texts = []
+    signature: dict[str, str] = {}
+    constants: dict[str, bool | int | float | str] = {}
+    allow_empty: dict[str, ArchPatterns] = {}
+
+    @property
+    def kind(self) -> Kind:
+        return self._kinds()[0]
+
+    def _kinds(self) -> list[Kind]:
+        return [kind for kind in get_args(Kind) if getattr(self, kind) is not None]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(self._kinds()) != 1:
+            has = " and ".join(self._kinds()) or "none"
+            raise ValueError(f"needs exactly one of {', '.join(get_args(Kind))}; it has {has}")
+        for key in (self.kind, "prepare", "run", "archs"):
+            if getattr(self, key) in ("", []):
+                raise ValueError(f"{key} is empty")
+        for key, kinds in _ONLY_FOR.items():
+            if getattr(self, key) and self.kind not in kinds:
+                raise ValueError(f"{key} has no effect on a {self.kind} target")
+        if self.command and not self.artifacts:
+            raise ValueError("a command needs artifacts: the files to inspect, which prove what it built")
+        if self.triton and not re.fullmatch(r".+:\w+", self.triton):
+            raise ValueError('triton is written "file.py:kernel"')
+        return self
+
+
+_COMPILED = ("sources", "headers", "compile_commands", "cmake")
+_ONLY_FOR = {
+    "artifacts": ("command",),
+    "cmake_args": ("cmake",),
+    "cmake_targets": ("cmake",),
+    "signature": ("triton",),
+    "constants": ("triton",),
+    "include_dirs": (*_COMPILED, "triton"),
+    "defines": _COMPILED,
+    "flags": _COMPILED,
+    "exclude": (*_COMPILED, "command"),
+}
+
+
+class Config(_Table):
+    archs: Annotated[Texts, AfterValidator(parse_archs)]
+    components: Annotated[Texts, AfterValidator(parse_components)] = []
+    cuda_compat: bool = False
+    watch: Annotated[Texts, AfterValidator(_watch)] = []
+    tuning: str | None = None
+    overrides: Annotated[dict[str, str], BeforeValidator(_overrides)] = {}
+    targets: list[Target] = Field(default=[], alias="target")
+    _path: Path = PrivateAttr()
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
+    def root(self) -> Path:
+        """The folder that the config's paths are relative to."""
+        return self._path.parent
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.archs:
+            raise UserError("config-invalid", '"archs" is empty', 'name a GPU, as in archs = ["gfx1100"]')
+        names = [target.name for target in self.targets]
+        for name in names:
+            if names.count(name) > 1:
+                raise UserError("config-invalid", f'two targets are named "{name}"', "rename one")
+        return self
+
+
+def find() -> Config | None:
+    """The config of the project that we are in, if there is one."""
+    root = find_root()
+    return load(root / CONFIG_NAME) if root and (root / CONFIG_NAME).exists() else None
+
+
+def load(path: Path) -> Config:
+    text = ""
+    try:
+        text = _read(path)
+        config = Config.model_validate(_parse(text))
+    except ValidationError as invalid:
+        error = _explain(invalid, text)
+    except UserError as raised:
+        error = raised
+    else:
+        config._path = path.absolute()
+        return config
+    raise placed(error, path, text)
+
+
+def placed(error: UserError, path: Path, text: str | None = None) -> UserError:
+    """`error`, pointing at the line of the config that has the word which its message quotes."""
+    quoted = re.search(r'"([^"]+)"', error.message)
+    if error.line is None and quoted and text != "":
+        error.line = _line_of(rf"(?<![\w-]){re.escape(quoted[1])}(?![\w-])", text or _read(path))
+    error.file = shown(path)
+    return error
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UserError("config-invalid", f"cannot read the config: {error.strerror}") from error
+    if len(data) > MAX_BYTES:
+        raise UserError("config-invalid", "the config is larger than the limit of 1 MiB")
+    if b"\0" in data:
+        raise UserError("config-invalid", "the config is UTF-16 or binary, which Nix cannot read", _AS_UTF8)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UserError("config-invalid", "the config is not UTF-8", _AS_UTF8, line=line) from error
+
+
+_AS_UTF8 = "save it as UTF-8"
+_PASTED = {
+    "\r": "save it with LF or CRLF line ends",
+    "[“”‘’]": "use straight quotes",
+    "[\xa0\u2000-\u200b\u202f]": "the line has a no-break or invisible space: type it again",
+    "^```": "remove the Markdown fence",
+}
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError as error:
+        raise UserError("config-invalid", "the config is nested too deeply") from error
+    except ValueError as error:
+        at = re.search(r"at line (\d+)", str(error))
+        line = int(at[1]) if at else None
+        wrong = text.split("\n")[line - 1].removesuffix("\r") if line else ""
+        fixes = (fix for pattern, fix in _PASTED.items() if re.search(pattern, wrong))
+        fix = next(fixes, "correct the TOML; text needs quotes")
+        raise UserError("config-invalid", f"the config is not TOML: {error}", fix, line=line) from error
+
+
+def _line_of(pattern: str, text: str, start: int = 0) -> int | None:
+    for number, line in enumerate(text.split("\n")[start:], start + 1):
+        if not line.lstrip().startswith("#") and re.search(pattern, line, re.IGNORECASE):
+            return number
+    return None
+
+
+def _explain(invalid: ValidationError, text: str) -> UserError:
+    # A misspelt key also makes the right one missing: the misspelling is the cause.
+    first = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+    where, table, start = list(first["loc"]), "", None
+    if where[0] == "target" and len(where) > 1 and isinstance(index := where[1], int):
+        heads = [m.start() for m in re.finditer(r"(?m)^[ \t]*\[\[[ \t]*target", text)]
+        start = text.count("\n", 0, heads[index]) + 1 if index < len(heads) else None
+        where, table = where[2:], f"target {index + 1}: "
+    key = str(where[0]) if where else ""
+    line = (key and _line_of(rf"^[\s\[\"']*{re.escape(key)}(?![\w-])", text, start or 0)) or start
+    problem, fix = first["msg"].removeprefix("Value error, "), "see docs/config.md"
+    if first["type"] == "extra_forbidden":
+        keys = _keys(Target if table else Config)
+        problem, fix = f'unknown key "{key}"', f'did you mean "{nearest(key, keys)}"?'
+        if key in _keys(Config if table else Target):
+            fix = _MOVE_UP if table else "move it under a [[target]]"
+    elif first["type"] == "missing":
+        problem = f"{key} is required"
+        fix = 'add it, as in archs = ["gfx1100"]' if key == "archs" else "add it"
+    elif key == "target":
+        problem, fix = "target must be a list of tables", "write [[target]], with two brackets"
+    elif key:
+        problem = f"{key}: {problem[0].lower()}{problem[1:]}"
+    return UserError("config-invalid", table + problem, fix, line=line)
+
+
+def _keys(table: type[BaseModel]) -> list[str]:
+    return [field.alias or name for name, field in table.model_fields.items()]

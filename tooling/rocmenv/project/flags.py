@@ -1,0 +1,111 @@
+"""Reads compiler command lines, and takes out what fixes their arch, their install and their outputs."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rocmenv.base.errors import UserError
+from rocmenv.project.config import Target
+
+_MOST_NESTED = 16
+_MOST_WORDS = 1_000_000
+_DROPPED = re.compile(
+    r"-[cSE]|-M[MDGP]?|-MMD|-M[FTQJ].+|-Wp,-MM?D,.*|-fsyntax-only|-x(hip|cuda|c\+\+)|-o(?!bj|ffload|penmp).+|-v"
+    r"|--?save-temps(=.*)?|-f(no-)?color-diagnostics|-fdiagnostics-(color|format)(=.*)?|-parallel-jobs=.*"
+    r"|--(no-)?(offload-arch|cuda-gpu-arch|amdgpu-target)=.*|--(cuda|offload)-(host|device)-only|--genco"
+    r"|--(no-)?(gpu-bundle-output|offload-new-driver)|--hip-link|-emit-llvm|-Winvalid-pch"
+    r"|--(rocm|hip)(-device-lib)?-path=.*|--config=.*/\.rocmenv/clang\.cfg"
+)
+_DROPPED_WITH_VALUE = {"-o", "-x", "-MF", "-MT", "-MQ", "-MJ", "--offload-arch", "--serialize-diagnostics"}
+_PASSES_ON = re.compile(r"-X\w[\w-]*|-mllvm")
+_SEARCHES = (
+    "-internal-externc-isystem",
+    "-internal-isystem",
+    "-cxx-isystem",
+    "-idirafter",
+    "-isystem",
+    "-iquote",
+    "-I",
+)
+
+
+def of_target(target: Target, root: Path) -> list[str]:
+    """Project folders go in as -I: under -isystem, clang would hide redefined macros."""
+    folders = [f"-I{os.path.normpath(root / folder)}" for folder in target.include_dirs]
+    return [*folders, *(f"-D{define}" for define in target.defines), *expand(target.flags, root)]
+
+
+def split(command: str) -> list[str]:
+    if os.name == "nt":  # There a backslash separates folders, and escapes only a quote.
+        command = re.sub(r'\\(?!")', r"\\\\", command)
+    return shlex.split(command)
+
+
+def expand(words: Sequence[str], cwd: Path, depth: int = 0) -> list[str]:
+    """`words` with each @file replaced by its content."""
+    expanded: list[str] = []
+    for word in words:
+        if not word.startswith("@"):
+            expanded.append(word)
+            continue
+        try:
+            if depth == _MOST_NESTED or len(expanded) > _MOST_WORDS:
+                raise ValueError("response files include each other too deeply")
+            inner = split(os.fsdecode((cwd / word[1:]).read_bytes()).removeprefix("\ufeff"))
+        except (OSError, ValueError) as error:
+            why = error.strerror if isinstance(error, OSError) else error
+            raise UserError(
+                "target-invalid",
+                f"cannot read the response file {word[1:]}: {why}",
+                "configure the build again",
+            ) from error
+        expanded += expand(inner, cwd, depth + 1)
+    return expanded
+
+
+def portable(words: Sequence[str]) -> Iterator[str]:
+    """The flags that stay when a compile is aimed at another arch."""
+    rest = iter(words)
+    for word in rest:
+        if _PASSES_ON.fullmatch(word):
+            value = next(rest, "")
+            if value == "-include-pch":  # Made for one arch; the header itself is included too.
+                next(rest, None), next(rest, None)
+            else:
+                yield from (word, value)
+        elif word in _DROPPED_WITH_VALUE:
+            next(rest, None)
+        elif not _DROPPED.fullmatch(word):
+            yield word
+
+
+def optimised_by_default(words: Sequence[str]) -> list[str]:
+    """As hipcc does it."""
+    return [*words] if any(word.startswith("-O") for word in words) else ["-O3", *words]
+
+
+def is_relocatable(words: Sequence[str]) -> bool:
+    return [word for word in words if word in ("-fgpu-rdc", "-fno-gpu-rdc")][-1:] == ["-fgpu-rdc"]
+
+
+def search_dirs(words: Sequence[str]) -> list[str]:
+    folders, rest = [], iter(words)
+    for word in rest:
+        if option := next((option for option in _SEARCHES if word.startswith(option)), None):
+            folders.append(word.removeprefix(option) or next(rest, ""))
+    return folders
+
+
+def named_files(words: Sequence[str], cwd: Path) -> list[str]:
+    """Files that flags name, such as a profile or a config file, which the compiler reads unannounced."""
+    values = (word.rpartition("=")[2] for word in words if not word.startswith(("-D", "-I")))
+    return [path for value in values if os.path.isfile(path := os.path.join(cwd, value))]
+
+
+def forced_includes(words: Sequence[str]) -> list[str]:
+    """Names given to -include and -imacros, which are looked for in the working directory first."""
+    plain = [word for word in words if word != "-Xclang"]
+    found = (re.fullmatch(r"--?(?:include|imacros)=?(.*)", word) for word in plain)
+    return [match[1] or "".join(plain[at + 1 : at + 2]) for at, match in enumerate(found) if match]

@@ -1,0 +1,29 @@
+"""What git tracks, which is all that a git flake can see."""
+
+import os
+from pathlib import Path
+
+from rocmenv.base import process
+
+
+def in_repository(folder: Path) -> bool:
+    return any(os.path.exists(parent / ".git") for parent in (folder, *folder.parents))
+
+
+def list_files(folder: Path, *arguments: str) -> list[str] | None:
+    """`git ls-files` in `folder`, or None outside a repository or without git."""
+    if not in_repository(folder):
+        return None
+    result = process.run(["git", "ls-files", "-z", *arguments], cwd=folder, timeout=60)
+    return result.stdout.split("\0")[:-1] if result.ok else None
+
+
+def intend_to_add(folder: Path, names: list[str]) -> process.Result:
+    """Make files visible to Nix without staging their content, even if git ignores them."""
+    return process.run(["git", "add", "--intent-to-add", "--force", "--", *names], cwd=folder, timeout=60)
+
+
+def remote_url(folder: Path) -> str | None:
+    """The URL that the current branch is fetched from, else origin's."""
+    result = process.run(["git", "ls-remote", "--get-url"], cwd=folder, timeout=60)
+    return result.stdout.strip() if result.ok else None

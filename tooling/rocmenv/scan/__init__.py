@@ -1,1 +1,0 @@
-"""Finds portability faults and needed components from source alone."""

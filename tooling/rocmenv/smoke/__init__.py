@@ -1,1 +1,0 @@
-"""Builds probes, files or targets for each arch, and judges the result."""

@@ -1,1 +1,0 @@
-"""The result cache, which must never be wrong. docs/smoke.md says what it notices."""

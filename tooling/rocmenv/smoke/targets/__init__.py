@@ -1,1 +1,0 @@
-"""One module for each kind of [[target]]: it turns the target into cells."""

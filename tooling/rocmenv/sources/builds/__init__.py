@@ -1,0 +1,1 @@
+"""What build files say is compiled as HIP."""

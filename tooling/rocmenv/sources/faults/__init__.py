@@ -1,0 +1,1 @@
+"""Faults that the source text shows."""

@@ -1,0 +1,85 @@
+"""Turns what the passes reach into findings and needed components. Paths are still absolute."""
+
+from collections.abc import Iterator
+
+from rocmenv.findings.model import Finding
+from rocmenv.gpu import catalogue
+from rocmenv.gpu.archs import facts, processor
+from rocmenv.sources import cuda_headers, libraries
+from rocmenv.sources.faults import rocm_path
+from rocmenv.sources.faults.site import Site
+from rocmenv.sources.preprocessor.passes import Live, Passes
+from rocmenv.sources.preprocessor.source import Include, Source
+
+UNSURE = "; a HIP build may compile this"
+
+
+def site_findings(site: Site, source: Source, live: Live, passes: Passes) -> Iterator[Finding]:
+    """One finding at most: for the archs that surely compile the site, else a warning for those that may."""
+    breaks = passes.where(site.fails_on)
+    sure = (live.sure if site.severity == "error" else live.may) & breaks
+    if live.may & breaks:
+        yield Finding(
+            code=site.code,
+            severity=site.severity if sure else "warning",
+            message=site.message if sure else site.message + UNSURE,
+            fix=site.fix,
+            file=source.path,
+            line=source.line(site.start),
+            archs=passes.named(sure or live.may & breaks),
+        )
+
+
+def _with_host(live: Live, passes: Passes) -> Live:
+    """What only the host pass includes is part of the build for every arch."""
+    if live.may & passes.devices or not live.may:
+        return live
+    return passes.everywhere if live.sure else passes.perhaps
+
+
+def component_of(include: Include, hipified: bool) -> str | None:
+    rewritten = libraries.hipified(include.header)[1] if hipified else None
+    return rewritten or libraries.component(include.header)
+
+
+def needing(live: Live, passes: Passes) -> int:
+    return _with_host(live, passes).may & passes.devices
+
+
+def include_findings(
+    source: Source, include: Include, hipified: bool, live: Live, passes: Passes, cuda_compat: bool
+) -> Iterator[Finding]:
+    header = include.header
+    if rocm_path.FIXED.match(header):
+        yield rocm_path.finding(source.path, source.line(include.start), "`-I$ROCM_PATH/include`")
+    elif libraries.is_cuda(header) and not (hipified and libraries.hipified(header)[0]):
+        if not (cuda_compat and header == "math_constants.h"):
+            message = f"{header} is a CUDA header, which ROCm does not have"
+            site = Site(include.start, "cuda-header", message, cuda_headers.fix_for(header))
+            if hipified and header.startswith("cuda_fp"):
+                site.severity, site.message = "warning", f"{message}, and which not every hipify rewrites"
+            yield from site_findings(site, source, _with_host(live, passes), passes)
+    elif name := component_of(include, hipified):
+        for needed in catalogue.with_needs([name]):
+            yield from site_findings(
+                _unsupported(catalogue.COMPONENTS[needed], include.start), source, live, passes
+            )
+
+
+def _unsupported(component: catalogue.Component, start: int) -> Site:
+    def lacks(arch: str) -> bool:
+        known = facts(arch)
+        if known is None or component.archs is None:
+            return False
+        # A library loads its own kernels for the real GPU; a header is compiled for the generic target.
+        members = known.covers if component.tensile and known.covers else [processor(arch)]
+        return not set(members) & set(component.archs)
+
+    if component.tensile:
+        message = (
+            f"{component.name} as released has no kernels for this arch, so calls to it fail at run time"
+        )
+        fix = "avoid it on these GPUs at run time, or drop the arch; `rocmenv doctor` checks your copy"
+        return Site(start, "component-arch", message, fix, "warning", lacks)
+    fix = "put the include and its uses under the macros of the archs that `rocmenv archs` lists for it"
+    return Site(start, "component-arch", f"{component.name} does not support this arch", fix, "error", lacks)

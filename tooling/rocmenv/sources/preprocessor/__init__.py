@@ -1,0 +1,1 @@
+"""A preprocessor that runs the host pass and each arch's pass at once."""

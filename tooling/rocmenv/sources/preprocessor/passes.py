@@ -1,0 +1,88 @@
+"""The passes of a HIP compile, one per arch and one for the host, and what each defines by itself."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rocmenv.gpu.archs import processor
+from rocmenv.sources.builds import vendor
+from rocmenv.sources.faults import builtins
+from rocmenv.sources.preprocessor.expression import Value
+
+State = tuple[Value, ...]
+"""A macro's value in each pass."""
+
+
+class Live(NamedTuple):
+    """The passes that surely compile some code, and those that may: one bit each."""
+
+    sure: int = 0
+    may: int = 0
+
+    def both(self, other: "Live") -> "Live":
+        return Live(self.sure & other.sure, self.may & other.may)
+
+    def either(self, other: "Live") -> "Live":
+        return Live(self.sure | other.sure, self.may | other.may)
+
+    def unless(self, other: "Live") -> "Live":
+        return Live(self.sure & ~other.may, self.may & ~other.sure)
+
+
+# As in ROCm 7.2, the release that the catalogue describes.
+_EVERY_PASS: dict[str, Value] = {
+    **dict.fromkeys(("__HIP__", "__HIPCC__", "__HIP_PLATFORM_AMD__", "__clang__"), "1"),
+    **dict.fromkeys(("__cplusplus", "__GNUC__", "__has_include", "__has_builtin"), True),
+    **dict.fromkeys(("__HIPCC_RTC__", "__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"), False),
+    **dict.fromkeys(("HIP_VERSION_MAJOR", "ROCM_VERSION_MAJOR"), "7"),
+    **dict.fromkeys(("HIP_VERSION_MINOR", "ROCM_VERSION_MINOR"), "2"),
+    "HIP_VERSION": "70200000",
+    "ROCM_VERSION": "70200",
+}
+_DEVICE = ("__HIP_DEVICE_COMPILE__", "__AMDGCN__", "__AMDGPU__", "__AMD__")
+_ARCH_MACRO = re.compile(r"__(gfx\d+[0-9a-f]?|gfx[\d_]+generic|GFX\d+)__")
+_OTHER_VENDORS = re.compile(
+    r"__CUDA(_ARCH|CC)\w*|__CUDA__|__NVCC\w*|__NVPTX__|_*NVCOMPILER\w*|_NVHPC_CUDA|CUDA(RT)?_VERSION"
+    r"|__HIP_PLATFORM_(NVIDIA|NVCC)__|__MUSA\w+|__SYCL_DEVICE_ONLY__|SYCL_LANGUAGE_VERSION|__OPENCL\w+"
+    r"|__METAL_VERSION__"
+)
+
+
+class Passes:
+    def __init__(self, archs: list[str]) -> None:
+        self.archs = archs
+        self.count = len(archs) + 1
+        self.host = 1 << len(archs)
+        self.devices = self.host - 1
+        self.everywhere = Live(self.host | self.devices, self.host | self.devices)
+        self.perhaps = Live(0, self.everywhere.may)
+
+    def named(self, bits: int) -> list[str]:
+        return [arch for index, arch in enumerate(self.archs) if bits >> index & 1]
+
+    def where(self, test: Callable[[str], bool] | None) -> int:
+        """The device passes whose arch passes `test`; with none, all of them."""
+        if test is None:
+            return self.devices
+        return sum(1 << index for index, arch in enumerate(self.archs) if test(arch))
+
+    def same(self, value: Value) -> State:
+        return (value,) * self.count
+
+    def predefined(self, name: str) -> State:
+        if name in _EVERY_PASS:
+            return self.same(_EVERY_PASS[name])
+        if name in _DEVICE or _ARCH_MACRO.fullmatch(name):
+            return (*(name in (*_DEVICE, *_arch_macros(arch)) and "1" for arch in self.archs), False)
+        if name.startswith("__has_builtin(__builtin_amdgcn_"):
+            answers = (builtins.available(name[14:-1], arch) for arch in self.archs)
+            return (*(answer and "1" for answer in answers), None)
+        if _OTHER_VENDORS.fullmatch(name) or vendor.names_nvidia_gpu(name):
+            return self.same(False)
+        return self.same(vendor.switch(name) and "1")
+
+
+def _arch_macros(arch: str) -> tuple[str, str]:
+    name = processor(arch)
+    major = name[3:].partition("-")[0] if "-" in name else name[3:-2]
+    return f"__{name.replace('-', '_')}__", f"__GFX{major}__"
