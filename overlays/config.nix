@@ -1,4 +1,4 @@
-# The keys of rocmenv.toml that define the shell. The others are left to the CLI, so that a slip in a
+# The keys of rocmenv.toml that define the shell. The others are left to the CLI, so that a mistake in a
 # [[target]] locks nobody out of the shell, and editing one never makes it stale.
 {
   lib,

@@ -1,30 +1,20 @@
 """The references say what the code does."""
 
-import ast
 import re
-import sys
 
 import pytest
 
 from rocmenv.gpu.catalogue import ARCHS, COMPONENTS, FAMILY_CODE
 from rocmenv.project import config
-from tests.support import command_reference
+from tests.support import code_table
 from tests.support.project import CHECKOUT
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [*sorted(CHECKOUT.glob("*.md")), *sorted(CHECKOUT.glob("docs/**/*.md"))]
 
 
 def first_column(page, heading=""):
     section = (CHECKOUT / "docs" / page).read_text().partition(f"\n## {heading}")[2]
     return set(re.findall(r"(?m)^\| `([\w-]+)` \|", section.partition("\n## ")[0] if heading else section))
-
-
-def test_the_command_reference_is_the_help(project):
-    # In a new process: click remembers the help option of a command that another test has called.
-    script = "from tests.support import command_reference; print(command_reference.text(), end='')"
-    text = project.run(sys.executable, "-c", script, cwd=CHECKOUT, env={"PYTHONPATH": "tooling"}).stdout
-    again = "./dev run env PYTHONPATH=tooling python3 -m tests.support.command_reference"
-    assert command_reference.PATH.read_text() == text, f"write it again: {again}"
 
 
 @pytest.mark.parametrize(("heading", "table"), [("Keys", config.Config), ("Target keys", config.Target)])
@@ -34,18 +24,8 @@ def test_the_config_reference_has_every_key(heading, table):
     }
 
 
-def test_the_findings_reference_has_every_code_and_no_other():
-    used, literals = set(), set()
-    for path in CHECKOUT.glob("tooling/**/*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Constant):
-                literals.add(node.value)
-            elif isinstance(node, ast.Call):
-                named = [keyword.value for keyword in node.keywords if keyword.arg == "code"]
-                named += node.args[:1] if getattr(node.func, "id", "") in ("UserError", "Cause") else []
-                used |= {value.value for value in named if isinstance(value, ast.Constant)}
-    listed = first_column("findings.md") - first_column("findings.md", "Output")
-    assert used <= listed <= literals
+def test_the_findings_reference_is_the_list_of_codes():
+    assert code_table.PAGE.read_text() == code_table.text(), "run ./dev docs"
 
 
 def support_of(component, arch):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from rocmenv.binaries import code_objects, effects
 from rocmenv.binaries.instructions import Does, decode, isa_of
+from rocmenv.gpu.catalogue import ARCHS
 from tests.support.binaries import END, STORE
 from tests.support.clang import FAMILIES, llvm
 
@@ -82,8 +83,8 @@ def test_lengths_match_on_real_code_of_every_family(shell_env, tmp_path):
     pytest.fail(f"too few instructions were compared: {left}")
 
 
-def test_every_family_has_a_table():
-    assert all(map(isa_of, FAMILIES))
+def test_every_catalogued_arch_has_a_table():
+    assert [arch for arch in (*ARCHS, *FAMILIES) if isa_of(arch) is None] == []
 
 
 HARMLESS = [[0xBF800000], [0x7E0002FF, STORE[0]], [0xD7000000, 0x0001FE00, STORE[0]], [0xBE8000FF, END[0]]]

@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rocmenv.base.text import printable
+from rocmenv.building.cell import Cell
 from rocmenv.cli.render import junit, matrix
 from rocmenv.cli.render.annotations import annotation
 from rocmenv.findings.model import Finding
-from rocmenv.jobs.smoke.report import Cell, SmokeReport
+from rocmenv.jobs.smoke.report import SmokeReport
 from tests.support.project import ROCMENV
 from tests.support.sources import bare, bare_target, target
 

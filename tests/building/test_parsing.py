@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from rocmenv.base.errors import UserError
 from rocmenv.building import commands, schedule
+from rocmenv.building.cache import identity
 from rocmenv.building.cache.witness import Files, Trace
 from rocmenv.building.compiling import leading_includes
 from rocmenv.building.probes import reference
-from rocmenv.building.targets import compile_commands
-from rocmenv.project import flags
+from rocmenv.project import compile_commands, flags
 from tests.support.overlays import fill
 
 TEXT = st.text(st.characters(exclude_characters="\0", exclude_categories=["Cs"]), max_size=12)
@@ -138,3 +138,18 @@ def test_jobs_are_limited_by_memory_and_quota(tmp_path, monkeypatch, files):
     fill(tmp_path, {"sys/fs/cgroup/cpu.max": "max 100000", "proc/meminfo": "MemAvailable: 99000000 kB"})
     assert schedule.default_jobs(tmp_path) == 9
     assert schedule.default_jobs(fill(tmp_path, files)) == 1
+
+
+def test_the_cache_key_covers_the_engine_and_fails_without_it(tmp_path, monkeypatch):
+    for name in ("building", "binaries", "gpu"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.py").write_text("")
+    monkeypatch.setattr(identity, "PACKAGE", tmp_path)
+    digests = {identity.own_source()}
+    for name in ("building", "binaries", "gpu"):
+        (tmp_path / name / "a.py").write_text(name)
+        digests.add(identity.own_source())
+    assert len(digests) == 4
+    (tmp_path / "binaries/a.py").unlink()
+    with pytest.raises(FileNotFoundError):
+        identity.own_source()

@@ -6,9 +6,10 @@ import pytest
 from rocmenv.building import schedule
 from rocmenv.building.builder import Builder
 from rocmenv.building.cache import store
+from rocmenv.building.cell import Cell
 from rocmenv.building.probes.programs import PROBES
 from rocmenv.building.running import runs as running
-from rocmenv.jobs.smoke.report import Cell
+from rocmenv.building.running.devices import Devices
 from rocmenv.project.config import Target
 from rocmenv.toolchain import rocm_shell
 from tests.support.overlays import fill
@@ -119,7 +120,7 @@ def test_a_program_that_writes_nothing_fails_the_comparison(shell, builder, writ
 
 def test_a_targets_gate_runs_on_the_matching_device_and_its_status_counts(shell, builder):
     gate = Target(name="t", sources=["a"], run="echo $HIP_VISIBLE_DEVICES > {arch}; test {arch} = gfx942")
-    devices = running.Devices(["gfx1036", "gfx942:sramecc+:xnack-"])
+    devices = Devices(["gfx1036", "gfx942:sramecc+:xnack-"])
     built = [Cell(target="t", arch=arch, status="passed") for arch in ("gfx942", "gfx1036", "gfx1200")]
     cells = schedule.run([running.target_cell(builder, gate, shell.root, cell, devices) for cell in built], 1)
     assert [cell.status for cell in cells] == ["passed", "failed", "skipped"]

@@ -347,3 +347,16 @@ def test_without_triton_it_is_skipped_with_the_reason(shell):
     assert cell["status"] == "skipped"
     assert "Triton is not installed" in cell["reason"]
     assert shell.rocmenv("smoke", "--strict").status == 1
+
+
+def test_prepare_runs_once_however_many_files_are_named(shell):
+    for name in "ab":
+        shell.write(f"{name}.hip", bare(name=name))
+    shell.configure(rest=bare_target(prepare="echo ran >> count"))
+    shell.rocmenv("smoke", "a.hip", "b.hip").succeeded()
+    assert (shell.root / "count").read_text() == "ran\n"
+
+
+def test_a_file_that_scan_takes_for_a_header_is_one_to_smoke_too(shell):
+    shell.write("part.inl", "Undeclared value;\n")
+    assert shell.rocmenv("smoke", "part.inl", "--json").codes == ["header-not-standalone"]

@@ -4,15 +4,15 @@ import re
 
 import pytest
 
-from rocmenv.causes.known import LAYERS, RULES
+from rocmenv.causes.known import RULES
 from rocmenv.causes.scene import Scene
 from rocmenv.causes.search import Search, windows
+from rocmenv.findings.codes import CODES as ALL_CODES
 from rocmenv.sources import cuda_headers
 from rocmenv.toolchain.advice import Advice
 from tests.support.logs import LOGS, codes, explained
-from tests.support.project import CHECKOUT
 
-CODES = [code for layer in LAYERS for code in layer]
+CODES = [code.name for code in ALL_CODES.values() if code.layer]
 NEAR_MISSES = {
     "arch-unknown": "cuda-arch.written",
     "arch-unset": "cuda-default.written",
@@ -123,8 +123,3 @@ def test_hips_own_equivalents_exist(shell):
     own = {header for header in cuda_headers.EQUIVALENTS.values() if header and header.startswith("hip/")}
     include = shell.root / shell.env["ROCM_PATH"] / "include"
     assert [header for header in own if not (include / header).exists()] == []
-
-
-def test_the_manual_lists_every_code_in_order():
-    manual = (CHECKOUT / "docs" / "explain.md").read_text(encoding="utf-8")
-    assert re.findall(r"(?m)^\| ([a-z]+-[a-z-]+) \|", manual) == CODES

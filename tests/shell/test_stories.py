@@ -50,7 +50,7 @@ def test_the_reported_case_with_a_complete_rocwmma(flake, complete_rocwmma):
 
 
 @pytest.mark.parametrize("nix", ["new", "old"])
-def test_an_interactive_shell_goes_stale_and_doctors_advice_mends_it(flake, nix):
+def test_an_interactive_shell_goes_stale_and_doctors_advice_fixes_it(flake, nix):
     env = flake.environment({"TESTBED_NIX": nix, "TERM": "dumb", "NO_COLOR": "1"})
     terminal = pexpect.spawn("bash", ["--norc"], cwd=flake.root, env=env, encoding="utf-8", timeout=300)
 

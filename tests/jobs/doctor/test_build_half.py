@@ -102,3 +102,10 @@ def test_missing_device_libraries(enter, tmp_path):
     run = doctor(enter(rest=f'[overrides]\nrocm-device-libs = "{partial}"\n'))
     assert (run.codes, run.json["can_build"]) == (["device-libs"], False)
     assert (status_of(run, "device-libs"), status_of(run, "compiler")) == ("failed", "skipped")
+
+
+def test_a_git_that_fails_is_not_taken_for_no_repository(flake):
+    flake.write(".git/index", "junk")
+    [check] = [check for check in doctor(flake).json["checks"] if check["id"] == "flake-files"]
+    assert check["status"] == "skipped"
+    assert "index" in check["summary"]

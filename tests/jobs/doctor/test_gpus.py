@@ -66,12 +66,12 @@ def test_masks_that_leave_something(on, env, found, seen):
 
 
 @pytest.mark.parametrize(("env", "index"), [({}, "2"), ({ROCR: "1,2"}, "1"), ({CUDA: "1,2"}, "2")])
-def test_the_mask_printed_for_an_igpu_in_the_way_mends_it(on, env, index):
+def test_the_mask_printed_for_an_igpu_in_the_way_fixes_it(on, env, index):
     gpus = ("gfx1036", "gfx1036", "gfx1201")
     result = on(*gpus, archs=["gfx1201"], env=env)
     assert f"`export {HIP}={index}`" in only(result, "gpu-not-targeted", "error").fix
-    mended = on(*gpus, archs=["gfx1201"], env=env | {HIP: index})
-    assert (result.can_run, mended.can_run, mended.findings) == (False, True, [])
+    fixed = on(*gpus, archs=["gfx1201"], env=env | {HIP: index})
+    assert (result.can_run, fixed.can_run, fixed.findings) == (False, True, [])
 
 
 def test_an_igpu_behind_the_target_is_only_a_warning(on):

@@ -9,7 +9,7 @@ from rocmenv.jobs.doctor.check import Check, Context, GpuRow, Outcome
 from tests.support.doctor import codes, install, only, statuses
 
 FINE, SKIPPED = Outcome("fine"), Outcome("no", skipped=True)
-FAILED = Outcome("bad", [Finding(code="x", message="bad", fix="mend it")])
+FAILED = Outcome("bad", [Finding(code="io-error", message="bad", fix="fix it")])
 
 
 def run(checks, toolchain=None):

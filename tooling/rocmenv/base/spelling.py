@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 def split_names(texts: Iterable[str]) -> list[str]:
-    """Lower-case names from texts that may each hold several, apart by commas, semicolons or spaces."""
+    """Lower-case names from texts that may each hold several, separated by commas, semicolons or spaces."""
     return [word.lower() for text in texts for word in re.split(r"[;, \t\r\n]+", text) if word]
 
 

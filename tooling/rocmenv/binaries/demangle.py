@@ -33,7 +33,8 @@ def scopes(symbol: str) -> list[str]:
     if not symbol.startswith("_Z"):
         return [symbol]
     data, nested = symbol.encode("utf-8", "replace"), symbol.startswith("_ZN")
-    at, parts = 2 + nested, list[str]()
+    at = len("_ZN") if nested else len("_Z")
+    parts: list[str] = []
     while (found := _LENGTH.match(data, at)) and (nested or not parts):
         at = found.end() + int(found[2])
         if at > len(data):

@@ -3,9 +3,10 @@
 A test holds these tables against LLVM's disassembler. What they do not list counts as an effect.
 """
 
-import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+
+from rocmenv.gpu import archs
 
 
 class Does(Enum):
@@ -100,7 +101,6 @@ _GFX12 = replace(
     cache_controls=_ops(43, 44, 79),
 )
 _BY_MAJOR = {8: _GFX9, 9: _GFX9, 10: _GFX10, 11: _GFX11, 12: _GFX12}
-_MAJOR = re.compile(r"gfx(\d{1,2})(?:\d[0-9a-f]|(?:-\d)?-generic)(?::|$)")
 
 LONGEST_INSTRUCTION = 3
 _CONSTANT = 255
@@ -116,8 +116,7 @@ _SCRATCH = 1
 
 
 def isa_of(arch: str) -> Isa | None:
-    found = _MAJOR.match(arch)
-    return _BY_MAJOR.get(int(found[1])) if found else None
+    return _BY_MAJOR.get(archs.generation(arch) or 0)
 
 
 def decode(isa: Isa, word: int, following: int) -> tuple[int, Does]:
@@ -156,18 +155,22 @@ def _scalar(isa: Isa, word: int) -> tuple[int, Does]:
     if not 0x160 <= kind < 0x17D and _LONG_CONSTANT in (first, second):
         return 3, Does.EFFECT
     if kind == 0x17D:  # SOP1
-        return 1 + (first == _CONSTANT), Does.EFFECT if second in isa.sop1_effects else Does.NOTHING
+        return _length(first == _CONSTANT), Does.EFFECT if second in isa.sop1_effects else Does.NOTHING
     if 0x160 <= kind < 0x17D:  # SOPK
         op = kind & 31
         reads_clock = (
             isa.major > 9 and op == (18 if isa.major == 10 else 17) and first & 63 in _CLOCK_REGISTERS
         )
         does = Does.EFFECT if op == isa.sopk_call or reads_clock else Does.NOTHING
-        return 1 + (op == isa.sopk_with_constant), does
+        return _length(op == isa.sopk_with_constant), does
     if isa.major == 9 and kind & 0x7F in _SOP2_JUMPS:
         return 1, Does.EFFECT
     is_fma_with_constant = isa.major > 10 and kind & 0x7F in (69, 70)
-    return 1 + (_CONSTANT in (first, second) or is_fma_with_constant), Does.NOTHING  # SOP2 and SOPC
+    return _length(_CONSTANT in (first, second) or is_fma_with_constant), Does.NOTHING  # SOP2 and SOPC
+
+
+def _length(has_constant: bool) -> int:
+    return 2 if has_constant else 1
 
 
 def _memory(

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -75,6 +76,13 @@ class Builder:
         with self._asking:
             self._identity = self._identity or identity.of(self.toolchain)
             return self._identity
+
+    def forget_files(self) -> None:
+        """Look at the file system afresh: a command of this run has written sources."""
+        # A file is cached only if it is older than the look, by the kernel's coarse clock.
+        time.sleep(0.02)
+        self.files = Files()
+        self.store.forget_files()
 
     def timeout(self, configured: float = 1800) -> float:
         return self._timeout or configured

@@ -58,15 +58,20 @@ def run(
     """Run `command` in the project. Returns what it made, and the line that runs it again."""
     argv = argv_of(command, values)
     if arch := values.get("arch"):
-        # What Makefiles, CMake projects and PyTorch's extension builder commonly read.
-        variables |= dict.fromkeys(
-            ("ROCMENV_ARCH", "GPU_TARGETS", "AMDGPU_TARGETS", "PYTORCH_ROCM_ARCH"), arch
-        )
+        variables |= arch_variables(arch)
     with builder.store.task_folder() as scratch:
         made = builder.run(argv, root, timeout, scratch, **variables)
-    return made, " ".join(
-        [*(f"{name}={shlex.quote(value)}" for name, value in variables.items()), shlex.join(argv)]
-    )
+    return made, as_typed(argv, variables)
+
+
+def arch_variables(arch: str) -> dict[str, str]:
+    """What Makefiles, CMake projects and PyTorch's extension builder commonly read."""
+    return dict.fromkeys(("ROCMENV_ARCH", "GPU_TARGETS", "AMDGPU_TARGETS", "PYTORCH_ROCM_ARCH"), arch)
+
+
+def as_typed(argv: list[str], variables: Mapping[str, str]) -> str:
+    settings = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+    return " ".join([*settings, shlex.join(argv)])
 
 
 def failure(builder: Builder, code: str, what: str, made: Made, rerun: str, root: Path) -> list[Finding]:

@@ -30,6 +30,8 @@ class Unit(NamedTuple):
     """None for the host pass."""
     timeout: float
     is_header: bool = False
+    original: Path | None = None
+    """The file to name in findings, if not `source`."""
 
 
 def leading_includes(source: bytes) -> str:
@@ -73,15 +75,15 @@ class Compiler:
         command = [*self._command(unit), *self._input(unit)]
         key = [command, unit.cwd, self.builder.files.digest(str(unit.source))]
         made = self.builder.cached(key, unit.source.parent, lambda scratch: self._compile(unit, scratch))
-        log = made.log
+        log, named = made.log, unit.original or unit.source
 
         def rerun() -> str:
             return shlex.join([*command, "-o", os.devnull])
 
         found = self.builder.findings(made, rerun(), unit.cwd, [unit.source]) if log or not made.ok else ()
         return Outcome(
-            findings=[f if f.file else f.model_copy(update={"file": shown(unit.source)}) for f in found],
-            code=[(str(unit.source), made.code)] if made.code else (),
+            findings=[f if f.file else f.model_copy(update={"file": shown(named)}) for f in found],
+            code=[(str(named), made.code)] if made.code else (),
             cached=made.cached,
             product=made.product,
             receipt=lambda: self.builder.receipt(log, rerun(), unit.cwd),
@@ -112,7 +114,8 @@ class Compiler:
         )
         # With no linker to run, the driver compiles in its own process: LLVM is loaded once, not three times.
         unlinked = unit.arch is not None and not any(map(_NEEDS_LINKER.match, unit.flags))
-        options += ["-S", "-Xclang", "-emit-obj"] * unlinked
+        if unlinked:
+            options += ["-S", "-Xclang", "-emit-obj"]
         if not options:
             return None
         made = self._invoke(unit, [*options, *arguments], output.parent)

@@ -38,7 +38,7 @@ def link_programs(builder: Builder, inputs: list[tuple[Path, Path]], arch: str, 
     """Link the (name, bitcode) of what may be several programs, each with its own definition of a symbol."""
     name, files = inputs[0][0], [file for _, file in inputs]
     whole = link(builder, name, files, arch, timeout)
-    if not any("duplicate symbol" in finding.message for finding in whole.findings):
+    if not whole.has_duplicates:
         return whole
     whole = link(builder, name, files, arch, timeout, "--allow-multiple-definition")
     if whole.failed:
@@ -70,4 +70,6 @@ def link(
     files = Files()
     made = builder.cached([command, [files.digest(str(path)) for path in inputs]], name, make)
     findings = builder.findings(made, shlex.join([*command, "-o", os.devnull]), name.parent)
-    return Outcome(findings, [(str(name), made.code)], cached=made.cached)
+    return Outcome(
+        findings, [(str(name), made.code)], cached=made.cached, has_duplicates="duplicate symbol" in made.log
+    )

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from rocmenv.building.cell import Cell, Status
 from rocmenv.building.code import Code, EmptyKernel
 from rocmenv.building.work import Outcome, PlannedCell
+from rocmenv.findings import wording
 from rocmenv.findings.model import Finding, merge
 from rocmenv.gpu import archs
-from rocmenv.jobs.smoke.report import Cell, Status
 from rocmenv.project.root import shown
 
 
@@ -75,19 +76,9 @@ def _empty_kernels(planned: PlannedCell, file: str, empty: list[EmptyKernel]) ->
     findings = []
     for instances in templates.values():
         first = min(instances)
-        more = f" and {len(instances) - 1} more of its instances" if len(instances) > 1 else ""
         line, excerpt = _definition(file, first.bare_name)
-        findings.append(
-            Finding(
-                code="empty-kernel",
-                message=f"the kernel {first.name}{more} compiled to nothing",
-                fix="look for an #if or __has_include that leaves its body out. For a deliberate stub, give "
-                f'the target allow_empty = {{ "{first.bare_name}" = ["<arch>"] }}',
-                file=shown(file),
-                line=line,
-                excerpt=excerpt,
-            )
-        )
+        said = wording.empty_kernel(first.name, first.bare_name, len(instances))
+        findings.append(Finding.worded(said, file=shown(file), line=line, excerpt=excerpt))
     return findings
 
 

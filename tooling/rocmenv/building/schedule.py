@@ -1,6 +1,7 @@
 """Runs the tasks of all cells on a bounded number of cores."""
 
 import itertools
+import math
 import os
 import queue
 import re
@@ -10,10 +11,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rocmenv.base import process
+from rocmenv.building.cell import Cell
 from rocmenv.building.judge import judge
 from rocmenv.building.work import Outcome, PlannedCell, Task
 from rocmenv.findings.model import Finding
-from rocmenv.jobs.smoke.report import Cell
 
 # A compile that includes rocWMMA or rocPRIM peaks near this.
 _BYTES_PER_JOB = 1 << 30
@@ -31,11 +32,12 @@ def default_jobs(sysroot: Path = Path("/")) -> int:
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if quota := number("sys/fs/cgroup/cpu.max", r"^(\d+) ([1-9]\d*)"):
-        cores = min(cores, -(-quota[0] // quota[1]))
+        cores = min(cores, math.ceil(quota[0] / quota[1]))
     memory = [kib * 1024 for kib in number("proc/meminfo", r"MemAvailable:\s*(\d+)")]
     memory += number("sys/fs/cgroup/memory.max", r"^(\d+)")
     # One more than the cores, or they would idle between jobs and beside the last one.
-    return max(1, min([cores + (cores > 1), *(free // _BYTES_PER_JOB for free in memory)]))
+    wanted = cores + 1 if cores > 1 else 1
+    return max(1, min([wanted, *(free // _BYTES_PER_JOB for free in memory)]))
 
 
 class _Run:

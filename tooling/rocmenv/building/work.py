@@ -21,6 +21,8 @@ class Outcome:
     receipt: Callable[[], dict[str, str | None]] = dict
     """The `log` and `rerun` for a finding about what this task built. The log is written on demand."""
     seconds: float = 0
+    has_duplicates: bool = False
+    """A link failed because several inputs define one symbol."""
 
     @property
     def failed(self) -> bool:

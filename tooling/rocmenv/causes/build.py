@@ -62,7 +62,7 @@ def _unknown(log: str, scene: Scene) -> Sighting:
         )
     if len(message) > _LONGEST_MESSAGE:
         message = message[:_LONGEST_MESSAGE] + "..."
-    fix = "mend this error first: those after it in the log may follow from it"
+    fix = "fix this error first: those after it in the log may follow from it"
     return Sighting(Cause("compile-error", _TEMPORARY.sub("", message), fix), 0, "", place, ())
 
 

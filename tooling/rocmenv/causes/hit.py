@@ -9,17 +9,18 @@ from rocmenv.causes import diagnostic
 from rocmenv.causes.cleaning import unprefixed
 from rocmenv.causes.diagnostic import Diagnostic, Place
 from rocmenv.causes.scene import Scene
+from rocmenv.gpu.archs import TARGET_ID
 
 BEHIND, AHEAD = 16_000, 48_000
 """How many characters around a match a rule can see."""
-ARCH = r"gfx(?:\d{1,2}(?:-\d)?-generic|\d{2,3}[0-9a-f])(?::(?:sramecc|xnack)[+-]){0,2}"
+
 
 _LONGEST_LINE, _MOST_LINES, _LONGEST_EXCERPT = 2000, 80, 400
 _SUMMARY = re.compile(
-    rf"(?P<kind>error|warning)s? generated(?: when compiling for (?P<arch>{ARCH}))?"
+    rf"(?P<kind>error|warning)s? generated(?: when compiling for (?P<arch>{TARGET_ID}))?"
     r"|FAILED: |compilation terminated|: \*\*\* \["
 )
-_CRASHED = re.compile(rf"(?:-target-cpu\"? \"?|-mcpu=|diagnostic msg: [^\n]{{0,300}}-)({ARCH})")
+_CRASHED = re.compile(rf"(?:-target-cpu\"? \"?|-mcpu=|diagnostic msg: [^\n]{{0,300}}-)({TARGET_ID})")
 
 
 class Hit:

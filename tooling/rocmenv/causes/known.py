@@ -6,32 +6,13 @@ from dataclasses import replace
 from rocmenv.causes.rule import Cause
 from rocmenv.causes.rules import cmake, components, crashes, includes, kernels, nix, runtime, toolchain
 from rocmenv.causes.search import Sighting
+from rocmenv.findings.codes import CODES
 
 RULES = [
     rule
     for module in (nix, toolchain, cmake, includes, components, kernels, crashes, runtime)
     for rule in module.RULES
 ]
-
-# A fault in one layer can cause those in the layers after it, never the reverse.
-LAYERS = (
-    ("flakes-disabled", "untracked-file"),
-    ("cmake-cache-stale", "windows-sdk", "bare-hipcc", "hardcoded-rocm-path", "mixed-installs"),
-    ("shared-library-missing", "hip-runtime-not-found", "arch-unknown", "cmake-hipcc"),
-    ("device-libs", "host-stdlib", "hardening-flag", "host-compiler-flags", "cmake-root", "arch-unset"),
-    ("runtime-missing", "wsl-bridge", "kfd-access", "gfx-override"),
-    ("component-missing", "component-broken", "component-arch", "cuda-header"),
-    ("ptx-asm", "warp-mask", "wave-size", "builtin-arch", "lds-overflow", "hipblas-api", "macro-redefined"),
-    ("compiler-crash", "no-visible-gpu", "gpu-not-targeted", "runtime-init-failed"),
-)
-_DEPTH = {code: depth for depth, layer in enumerate(LAYERS) for code in layer}
-
-_NO_DEVICE = {"kfd-access", "gfx-override", "wsl-bridge"}
-_FOLLOWS = {
-    "no-visible-gpu": _NO_DEVICE,
-    "runtime-init-failed": {*_NO_DEVICE, "no-visible-gpu", "runtime-missing"},
-    "arch-unset": {"arch-unknown"},
-}
 
 
 def settle(sightings: Iterable[Sighting]) -> list[Sighting]:
@@ -40,12 +21,16 @@ def settle(sightings: Iterable[Sighting]) -> list[Sighting]:
     codes = {sighting.cause.code for sighting in found}
     wordings: dict[tuple[str, str], Cause] = {}
     kept = []
-    for sighting in sorted(found, key=lambda s: (s.cause.severity != "error", _DEPTH[s.cause.code])):
+    for sighting in sorted(found, key=_root_causes_first):
         cause = sighting.cause
-        if not codes & _FOLLOWS.get(cause.code, set()):
+        if codes.isdisjoint(CODES[cause.code].follows):
             first = wordings.setdefault((cause.code, cause.subject or cause.message), cause)
             kept.append(replace(sighting, cause=first))
     return kept
+
+
+def _root_causes_first(sighting: Sighting) -> tuple[bool, int]:
+    return sighting.cause.severity != "error", CODES[sighting.cause.code].layer or 0
 
 
 def _under_wsl(found: list[Sighting]) -> list[Sighting]:

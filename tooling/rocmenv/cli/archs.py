@@ -26,7 +26,7 @@ def command(archs: tuple[str, ...], as_json: bool) -> int:
     Example:
       rocmenv archs gfx1100 gfx1201
     """
-    wanted = resolve_archs(archs)
+    wanted = resolve_archs([text for text in archs if text.strip()])
     return finish(arch_table.table(wanted), _show_each if wanted else _show_all, as_json=as_json)
 
 
@@ -52,7 +52,8 @@ def _show_all(report: ArchsReport) -> None:
 
 def _show_each(report: ArchsReport) -> None:
     for facts in report.archs:
-        say(f"{click.style(facts.arch, bold=True)}: {facts.family}{', integrated' * facts.integrated}")
+        kind = f"{facts.family}, integrated" if facts.integrated else facts.family
+        say(f"{click.style(facts.arch, bold=True)}: {kind}")
         for label, text in _details(facts).items():
             if text:
                 _paragraph(text, f"  {label:<16}")
@@ -70,6 +71,7 @@ def _details(facts: ArchFacts) -> dict[str, str | None]:
         "features": ", ".join(facts.features),
         "generic": facts.generic,
         "supported by": ", ".join(name for name in facts.components if name in LIMITED),
-        "not by": ", ".join(facts.unsupported),
+        "partly by": ", ".join(facts.partly),
+        "not by": ", ".join(name for name in facts.unsupported if name not in facts.partly),
         "no known limit": ", ".join(name for name in facts.components if name not in LIMITED),
     }

@@ -12,6 +12,7 @@ import click
 from rocmenv.base.text import counted, printable, size
 from rocmenv.cli import options
 from rocmenv.cli.render.output import finish, say, show_findings, show_table
+from rocmenv.gpu.archs import sort_key
 from rocmenv.jobs import inspect as inspection
 from rocmenv.jobs.inspect import CodeObjectFacts, InspectReport, KernelFacts
 
@@ -44,7 +45,8 @@ def _show_json(report: InspectReport) -> None:
     head = json.dumps(report.model_dump(by_alias=True, exclude={"code_objects"}), indent=2)
     click.echo(head.removesuffix("\n}") + ',\n  "code_objects": [', nl=False)
     for index, found in enumerate(report.code_objects):
-        click.echo("," * bool(index) + "\n    " + json.dumps(found.model_dump()), nl=False)
+        separator = ",\n    " if index else "\n    "
+        click.echo(separator + json.dumps(found.model_dump()), nl=False)
     click.echo("\n  ]\n}")
 
 
@@ -59,7 +61,7 @@ def _grouped(
 
 def _by_arch(objects: list[CodeObjectFacts]) -> list[tuple[str, list[CodeObjectFacts]]]:
     groups = _grouped(objects, lambda found: found.arch)
-    return sorted(groups.items(), key=lambda group: inspection.arch_order(group[0]))
+    return sorted(groups.items(), key=lambda group: sort_key(group[0]))
 
 
 def _kernels(objects: list[CodeObjectFacts]) -> list[KernelFacts]:
@@ -70,7 +72,9 @@ def _show(report: InspectReport, verbose: bool) -> None:
     for index, (file, objects) in enumerate(_grouped(report.code_objects, lambda found: found.file).items()):
         kernels = _kernels(objects)
         totals = f"{counted(len(kernels), 'kernel')} in {counted(len(objects), 'code object')}"
-        say("\n" * bool(index) + f"{click.style(printable(file), bold=True)}: {totals}")
+        if index:
+            say()
+        say(f"{click.style(printable(file), bold=True)}: {totals}")
         if verbose or len(kernels) + len(objects) <= _MOST_LISTED:
             _show_kernels(objects, verbose)
         else:

@@ -50,7 +50,7 @@ def command(
     # A scan builds millions of objects and frees none, so looking for garbage would only cost time.
     gc.disable()
     found = config_for(list(paths))
-    asked = resolve_archs(archs) if archs else []
+    asked = resolve_archs(archs)
     report = scan(
         list(paths), asked, found, exclude=exclude, baseline=baseline, write_baseline=write_baseline
     )

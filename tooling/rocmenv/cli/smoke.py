@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from rocmenv.base.errors import UserError
+from rocmenv.building.matrix import Options
 from rocmenv.cli import options, user
 from rocmenv.cli.render import matrix
 from rocmenv.cli.render.annotations import annotation
@@ -73,13 +73,8 @@ def command(
         targets=list(targets),
         probes=probes,
         run=run,
-        jobs=jobs,
-        reuse=not no_cache,
-        shortcuts=not no_shortcuts,
-        timeout=timeout,
+        options=Options(jobs, not no_cache, not no_shortcuts, timeout),
     )
-    if archs and not request.archs:
-        raise UserError("usage", "--arch is empty", "give an arch, as in --arch gfx1100")
     config = config_file.find()
     chosen = job.chosen_targets(request, config)
     if junit:  # Before the build, so that a bad path wastes none.

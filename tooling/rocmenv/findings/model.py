@@ -1,11 +1,13 @@
 """Findings and reports: the models behind both the text and the JSON of every command."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from rocmenv.base.errors import UserError
+from rocmenv.findings.codes import CODES
+from rocmenv.findings.wording import Wording
 
 Severity = Literal["error", "warning", "info"]
 _RANK = {"error": 0, "warning": 1, "info": 2}
@@ -31,10 +33,16 @@ class Finding(Model):
     """Other places with the same cause."""
     log: str | None = None
     rerun: str | None = None
+    subject: str | None = Field(default=None, exclude=True)
+    """The header, name or reason that the message is about, for code that needs to know."""
 
     @classmethod
     def of(cls, error: UserError) -> "Finding":
         return cls(code=error.code, message=error.message, fix=error.fix, file=error.file, line=error.line)
+
+    @classmethod
+    def worded(cls, wording: Wording, severity: Severity = "error", **fields: Any) -> "Finding":
+        return cls(code=wording.code, severity=severity, message=wording.message, fix=wording.fix, **fields)
 
     @property
     def place(self) -> str | None:
@@ -48,31 +56,11 @@ class Report(Model):
 
     def has_skips(self) -> bool:
         """Whether something asked for was not checked, which --strict counts as a failure."""
-        return False
+        return any(CODES[finding.code].means_unchecked for finding in self.findings)
 
     def passes(self, strict: bool) -> bool:
         failing = ("error", "warning") if strict else ("error",)
         return not any(f.severity in failing for f in self.findings) and not (strict and self.has_skips())
-
-
-# These are mended by one edit however many places show them. Any other cause is mended where it stands.
-_PLACELESS = frozenset(
-    {
-        "bare-hipcc",
-        "component-arch",
-        "component-broken",
-        "component-missing",
-        "device-libs",
-        "hardening-flag",
-        "host-compiler-flags",
-        "hip-runtime-not-found",
-        "host-library",
-        "host-stdlib",
-        "mixed-installs",
-        "shared-library-missing",
-        "wrong-arch",
-    }
-)
 
 
 def as_warnings(findings: Iterable[Finding]) -> list[Finding]:
@@ -83,7 +71,7 @@ def merge(findings: Iterable[Finding]) -> list[Finding]:
     """One finding per cause, with all its archs; errors first, otherwise in the order given."""
     merged: dict[tuple[object, ...], Finding] = {}
     for finding in findings:
-        place = None if finding.code in _PLACELESS else finding.place
+        place = None if CODES[finding.code].has_one_fix else finding.place
         key = (finding.code, finding.severity, finding.message, place)
         first = merged.get(key)
         if first is None:
@@ -92,4 +80,8 @@ def merge(findings: Iterable[Finding]) -> list[Finding]:
         first.archs += [arch for arch in finding.archs if arch not in first.archs]
         others = [finding.place, *finding.also]
         first.also += [p for p in others if p and p != first.place and p not in first.also]
-    return sorted(merged.values(), key=lambda finding: _RANK[finding.severity])
+    return worst_first(merged.values())
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: _RANK[finding.severity])

@@ -58,12 +58,12 @@ def with_needs(names: Iterable[str]) -> list[str]:
 
 
 def owner_of_header(header: str) -> Component | None:
-    """The component that supplies `header`, as spelt in an #include."""
+    """The component that supplies `header`, as written in an #include."""
     return next((c for c in COMPONENTS.values() if any(fnmatchcase(header, g) for g in c.includes)), None)
 
 
 def owner_of_library(library: str) -> Component | None:
-    """The component that supplies `library`, as spelt after -l."""
+    """The component that supplies `library`, as written after -l."""
     return next((c for c in COMPONENTS.values() if library in c.libraries), None)
 
 

@@ -1,7 +1,7 @@
 """The archs of the GPUs in this machine, which is what "native" means."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
@@ -16,8 +16,11 @@ def present_archs(sysroot: Path = Path("/")) -> list[str]:
     return list(dict.fromkeys(arch for arch in archs if arch))
 
 
-def resolve_archs(texts: Iterable[str], sysroot: Path = Path("/")) -> list[str]:
-    """`parse_archs`, with "native" standing for the GPUs present."""
+def resolve_archs(texts: Sequence[str], sysroot: Path = Path("/")) -> list[str]:
+    """The archs of --arch: `parse_archs`, with "native" standing for the GPUs present."""
+    # In CI, --arch "$UNSET" must not stand for the default.
+    if texts and not split_names(texts):
+        raise UserError("usage", "--arch is empty", "give an arch, as in --arch gfx1100")
     archs: list[str] = []
     for word in split_names(texts):
         archs += _native(sysroot) if word == "native" else parse_archs([word])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from rocmenv.gpu.archs import version_of
 from rocmenv.gpu.catalogue import ARCHS
 from rocmenv.gpu.kfd import Gpu, arch_name
 
@@ -80,11 +81,6 @@ def parse_override(value: str) -> Version | None:
         return None
     major, minor, stepping = map(int, match.groups())
     return (major, minor, stepping) if major <= 63 and minor <= 255 and stepping <= 255 else None
-
-
-def version_of(arch: str) -> Version | None:
-    match = re.fullmatch(r"gfx([0-9]{1,2})([0-9])([0-9a-f])", arch)
-    return (int(match[1]), int(match[2]), int(match[3], 16)) if match else None
 
 
 def override_variable(gpu: Gpu, env: Mapping[str, str]) -> str | None:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from rocmenv.findings.model import Model, Report
-from rocmenv.gpu import archs
-from rocmenv.gpu.catalogue import ARCHS, COMPONENTS, Arch, with_needs
+from rocmenv.gpu import archs, support
+from rocmenv.gpu.catalogue import ARCHS, COMPONENTS, with_needs
 
 LIMITED = sorted(
     name for name in COMPONENTS if any(COMPONENTS[one].archs is not None for one in with_needs([name]))
@@ -24,6 +24,8 @@ class ArchFacts(Model):
     components: list[str]
     """Those that support it, or for which we know of no limit."""
     unsupported: list[str]
+    partly: list[str]
+    """Those of `unsupported` that support some of the processors of a generic target."""
     integrated: bool
     features: list[str]
     covers: list[str]
@@ -41,16 +43,11 @@ def table(wanted: Sequence[str]) -> ArchsReport:
     return ArchsReport(archs=[_facts(arch) for arch in wanted or ARCHS])
 
 
-def _supports(component: str, arch: Arch) -> bool:
-    """Its own list decides, else those of what it needs: hipBLAS has no kernels but rocBLAS's."""
-    lists = (COMPONENTS[name].archs for name in with_needs([component]))
-    return all(arch.name in listed for listed in lists if listed is not None)
-
-
 def _facts(arch: str) -> ArchFacts:
     known = archs.facts(arch)
     if known is None:
         raise archs.unknown_arch(arch, "is not in rocmenv's catalogue, though a compiler may know it")
+    answers = {name: support.of(name, arch) for name in sorted(COMPONENTS)}
     return ArchFacts(
         arch=arch,
         family=known.family,
@@ -58,8 +55,9 @@ def _facts(arch: str) -> ArchFacts:
         lds_kib=known.lds_kib,
         matrix=known.matrix,
         cards=known.cards,
-        components=[name for name in sorted(COMPONENTS) if _supports(name, known)],
-        unsupported=[name for name in sorted(COMPONENTS) if not _supports(name, known)],
+        components=[name for name, answer in answers.items() if answer in ("yes", "unknown")],
+        unsupported=[name for name, answer in answers.items() if answer in ("no", "partly")],
+        partly=[name for name, answer in answers.items() if answer == "partly"],
         integrated=known.integrated,
         features=known.features,
         covers=known.covers,

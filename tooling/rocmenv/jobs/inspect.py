@@ -10,9 +10,10 @@ from rocmenv.base.errors import UserError
 from rocmenv.base.text import counted
 from rocmenv.binaries import code_objects
 from rocmenv.binaries.code_objects import CodeObject, Kernel
-from rocmenv.findings.model import Finding, Model, Report
+from rocmenv.findings import wording
+from rocmenv.findings.model import Finding, Model, Report, worst_first
+from rocmenv.gpu.archs import sort_key
 
-_NOT_CHECKED = ("no-gpu-code", "device-bitcode", "unoptimised")
 _LONGEST_NAME = 160
 
 
@@ -43,9 +44,6 @@ class InspectReport(Report):
     code_objects: list[CodeObjectFacts] = Field(default_factory=list)
     unreadable: list[str] = Field(default_factory=list)
 
-    def has_skips(self) -> bool:
-        return any(finding.code in _NOT_CHECKED for finding in self.findings)
-
 
 def inspect(paths: Sequence[Path]) -> InspectReport:
     """Of several files, one that cannot be read is a finding, and the others are still shown."""
@@ -60,14 +58,8 @@ def inspect(paths: Sequence[Path]) -> InspectReport:
             facts, findings = [], [Finding.of(error)]
         report.code_objects += facts
         report.findings += findings
-    report.findings.sort(key=lambda finding: ("error", "warning", "info").index(finding.severity))
+    report.findings = worst_first(report.findings)
     return report
-
-
-def arch_order(arch: str) -> tuple[bool, int, str]:
-    """Sorts gfx90a before gfx1030, and generic targets last."""
-    processor = arch.partition(":")[0]
-    return "generic" in processor, len(processor), arch
 
 
 def _inspect_one(path: Path) -> tuple[list[CodeObjectFacts], list[Finding]]:
@@ -98,24 +90,14 @@ def _facts(kernel: Kernel, seen: dict[str, tuple[str, str, bool]]) -> KernelFact
 
 
 def _sorted(archs: Iterable[str]) -> list[str]:
-    return sorted(set(archs), key=arch_order)
+    return sorted(set(archs), key=sort_key)
 
 
 def _empty_kernel(file: str, template: str, cases: list[tuple[str, Kernel]]) -> Finding:
-    instances, name = len({kernel.symbol for _, kernel in cases}), cases[0][1].name
-    if instances > 1:
-        message = f"{instances:,} instances of {template} take arguments and have no effect"
-    else:
-        message = f"{name if len(name) <= _LONGEST_NAME else template} takes arguments and has no effect"
-    return Finding(
-        code="empty-kernel",
-        severity="warning",
-        message=message,
-        fix="give it a body for these archs: look for an #if or __has_include that removes it. "
-        "A deliberate stub is safe only if it is never launched there",
-        file=file,
-        archs=_sorted(arch for arch, _ in cases),
-    )
+    instances, first = len({kernel.symbol for _, kernel in cases}), cases[0][1]
+    name = first.name if len(first.name) <= _LONGEST_NAME else template
+    said = wording.empty_kernel(name, first.bare_name, instances)
+    return Finding.worded(said, "warning", file=file, archs=_sorted(arch for arch, _ in cases))
 
 
 def _unchecked(file: str, facts: list[CodeObjectFacts]) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from rocmenv.findings import wording
 from rocmenv.findings.model import Finding, Report, as_warnings
 from rocmenv.overlay import manifest, projects, roots, store
 from rocmenv.project import build_folders, config
@@ -16,12 +17,12 @@ from rocmenv.toolchain.targeted import require_known
 class RebuildReport(Report):
     overlay: str
     rebuilt: bool
-    """Whether the overlay was made, or anything in it was mended."""
+    """Whether the overlay was made, or anything in it was fixed."""
     added: list[str]
     removed: list[str]
     changed: list[str]
     repaired: int
-    """How many paths were mended."""
+    """How many paths were fixed."""
     changes: list[str] = Field(exclude=True)
 
 
@@ -43,7 +44,7 @@ def rebuild(user: resolve.User, force: bool) -> RebuildReport:
         findings = [staleness.stale("the overlay has changed")]
     findings = as_warnings(findings)
     if not roots.is_rooted(outcome.overlay):
-        findings.append(roots_finding())
+        findings.append(Finding.worded(wording.OVERLAY_UNROOTED, "warning"))
     return RebuildReport(
         overlay=str(outcome.overlay),
         rebuilt=outcome.built or bool(outcome.repaired),
@@ -53,13 +54,4 @@ def rebuild(user: resolve.User, force: bool) -> RebuildReport:
         repaired=len(outcome.repaired),
         changes=outcome.changes(),
         findings=findings + build_folders.stale(projects.current_root(), outcome.overlay),
-    )
-
-
-def roots_finding() -> Finding:
-    return Finding(
-        code="overlay-unrooted",
-        severity="warning",
-        message="the overlay has no Nix GC root, so a garbage collection would break it",
-        fix="with `nix` on PATH and the cache writable, run `rocmenv rebuild-overlay`",
     )

@@ -12,6 +12,7 @@ from typing import Any
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
 from rocmenv.base.paths import DATA
+from rocmenv.findings import wording
 
 Progress = Callable[[str], None]
 SYSTEM = "x86_64-linux"
@@ -59,16 +60,14 @@ def _failure(operation: str, log: str) -> UserError:
         log,
     ):
         name = next(filter(None, untracked.groups()))
-        return UserError(
-            "untracked-file",
-            f"Nix cannot see {name}: a git flake has tracked files only",
-            "create it if need be, and `git add` it",
-            file=name,
-        )
+        return UserError(*wording.untracked_file(name), file=name)
     if ours := re.search(r"error: rocmenv: (?:(\S+\.toml):(\d+): )?(.+)", log):
         message, _, guess = ours[3].partition(". Did you mean ")
         fix = f"did you mean {guess}" if guess else "correct the config or the flake"
-        return UserError("config-invalid", message, fix, ours[1], int(ours[2] or 0) or None)
+        # overlays/manifest.nix words it so, and cannot know the line.
+        component = re.match(r'the component "([^"]+)"', message)
+        line = int(ours[2]) if ours[2] else None
+        return UserError("config-invalid", message, fix, ours[1], line, subject=component and component[1])
     if "does not provide attribute" in log and "devShells" in log:
         return not_a_rocm_flake()
     # The cause is the first build that failed, and else the last error: what precedes that is its trace.

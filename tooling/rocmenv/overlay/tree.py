@@ -53,7 +53,7 @@ class Tree:
         return found
 
     def repair(self, damage: list[Damage]) -> None:
-        """Mend each entry by an atomic rename: builds may be using the rest."""
+        """Fix each entry by an atomic rename: builds may be using the rest."""
         for path, problem in damage:
             place = self.home / path
             if problem == "does not belong":

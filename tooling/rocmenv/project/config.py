@@ -20,13 +20,13 @@ from pydantic import (
 
 from rocmenv.base.errors import UserError
 from rocmenv.base.spelling import distance, nearest, split_names
-from rocmenv.gpu.archs import parse_archs
+from rocmenv.gpu.archs import parse_archs, parse_patterns
 from rocmenv.gpu.catalogue import COMPONENT_NAMES, REFUSED_COMPONENTS
 from rocmenv.project.root import CONFIG_NAME, find_root, shown
 
 MAX_BYTES = 1 << 20
 _MOVE_UP = "move it above the first table"
-Kind = Literal["sources", "headers", "cmake", "compile_commands", "command", "triton"]
+Kind = Literal["sources", "headers", "cmake", "compile_commands", "command", "triton", "torch_extension"]
 Command = str | list[str]
 
 
@@ -36,12 +36,17 @@ def parse_components(texts: Iterable[str]) -> list[str]:
     for name in names:
         if name in REFUSED_COMPONENTS:
             raise UserError(
-                "config-invalid", f'"{name}" is not a component: {REFUSED_COMPONENTS[name]}', "remove it"
+                "config-invalid",
+                f'"{name}" is not a component: {REFUSED_COMPONENTS[name]}',
+                "remove it",
+                subject=name,
             )
         if name not in COMPONENT_NAMES:
             close = nearest(name, COMPONENT_NAMES)
             if not re.fullmatch(r"[a-z][a-z0-9_-]{0,63}", name) or distance(name, close) <= 2:
-                raise UserError("config-invalid", f'"{name}" is not a component', f'did you mean "{close}"?')
+                raise UserError(
+                    "config-invalid", f'"{name}" is not a component', f'did you mean "{close}"?', subject=name
+                )
     return names
 
 
@@ -59,10 +64,6 @@ def _defines(value: object) -> object:
     return _listed(value)
 
 
-def _arch_patterns(texts: list[str]) -> list[str]:
-    return [word if set(word) & set("*?![") else parse_archs([word])[0] for word in split_names(texts)]
-
-
 def _watch(patterns: list[str]) -> list[str]:
     if any("\0" in pattern for pattern in patterns):
         raise ValueError("a path cannot have a NUL")
@@ -75,17 +76,19 @@ def _overrides(table: object) -> object:
     clean: dict[str, str] = {}
     for key, prefix in table.items():
         if key in _keys(Config):
-            raise UserError("config-invalid", f'"{key}" is under [overrides]', _MOVE_UP)
+            raise UserError("config-invalid", f'"{key}" is under [overrides]', _MOVE_UP, subject=key)
         names = parse_components([key])
         if len(names) != 1 or names[0] in clean or not prefix or not isinstance(prefix, str):
-            raise UserError("config-invalid", f'"{key}" must be one component, named once, with a path')
+            raise UserError(
+                "config-invalid", f'"{key}" must be one component, named once, with a path', subject=key
+            )
         clean[names[0]] = prefix
     return clean
 
 
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 Words = Annotated[list[str], BeforeValidator(_words)]
-ArchPatterns = Annotated[Texts, AfterValidator(_arch_patterns)]
+ArchPatterns = Annotated[Texts, AfterValidator(parse_patterns)]
 
 
 class _Table(BaseModel):
@@ -99,7 +102,8 @@ class Target(_Table):
     cmake: str | None = None
     compile_commands: str | None = None
     command: Command | None = None
-    triton: str | None = None
+    triton: Texts | None = None
+    torch_extension: str | None = None
     include_dirs: Texts = []
     defines: Annotated[list[str], BeforeValidator(_defines)] = []
     flags: Words = []
@@ -135,12 +139,13 @@ class Target(_Table):
                 raise ValueError(f"{key} has no effect on a {self.kind} target")
         if self.command and not self.artifacts:
             raise ValueError("a command needs artifacts: the files to inspect, which prove what it built")
-        if self.triton and not re.fullmatch(r".+:\w+", self.triton):
-            raise ValueError('triton is written "file.py:kernel"')
+        for pattern in self.triton or ():
+            if not re.fullmatch(r".+:\w+|.*(\.py|\*)", pattern):
+                raise ValueError('triton is written "file.py:kernel", "file.py" or "ops/**/*.py"')
         return self
 
 
-_COMPILED = ("sources", "headers", "compile_commands", "cmake")
+_COMPILED = ("sources", "headers", "compile_commands", "cmake", "torch_extension")
 _ONLY_FOR = {
     "artifacts": ("command",),
     "cmake_args": ("cmake",),
@@ -150,7 +155,7 @@ _ONLY_FOR = {
     "include_dirs": (*_COMPILED, "triton"),
     "defines": _COMPILED,
     "flags": _COMPILED,
-    "exclude": (*_COMPILED, "command"),
+    "exclude": (*_COMPILED, "command", "triton"),
 }
 
 
@@ -176,11 +181,15 @@ class Config(_Table):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.archs:
-            raise UserError("config-invalid", '"archs" is empty', 'name a GPU, as in archs = ["gfx1100"]')
+            raise UserError(
+                "config-invalid", '"archs" is empty', 'name a GPU, as in archs = ["gfx1100"]', subject="archs"
+            )
         names = [target.name for target in self.targets]
         for name in names:
             if names.count(name) > 1:
-                raise UserError("config-invalid", f'two targets are named "{name}"', "rename one")
+                raise UserError(
+                    "config-invalid", f'two targets are named "{name}"', "rename one", subject=name
+                )
         return self
 
 
@@ -206,10 +215,9 @@ def load(path: Path) -> Config:
 
 
 def placed(error: UserError, path: Path, text: str | None = None) -> UserError:
-    """`error`, pointing at the line of the config that has the word which its message quotes."""
-    quoted = re.search(r'"([^"]+)"', error.message)
-    if error.line is None and quoted and text != "":
-        error.line = _line_of(rf"(?<![\w-]){re.escape(quoted[1])}(?![\w-])", text or _read(path))
+    """`error`, pointing at the line of the config that has its subject."""
+    if error.line is None and error.subject and text != "":
+        error.line = _line_of(rf"(?<![\w-]){re.escape(error.subject)}(?![\w-])", text or _read(path))
     error.file = shown(path)
     return error
 

@@ -11,16 +11,18 @@ from rocmenv.project.config import Target
 
 _MOST_NESTED = 16
 _MOST_WORDS = 1_000_000
+LOCATING_OPTIONS = ("--rocm-path", "--hip-path", "--rocm-device-lib-path", "--hip-device-lib-path")
+"""They say where ROCm is."""
 _DROPPED = re.compile(
     r"-[cSE]|-M[MDGP]?|-MMD|-M[FTQJ].+|-Wp,-MM?D,.*|-fsyntax-only|-x(hip|cuda|c\+\+)|-o(?!bj|ffload|penmp).+|-v"
     r"|--?save-temps(=.*)?|-f(no-)?color-diagnostics|-fdiagnostics-(color|format)(=.*)?|-parallel-jobs=.*"
     r"|--(no-)?(offload-arch|cuda-gpu-arch|amdgpu-target)=.*|--(cuda|offload)-(host|device)-only|--genco"
     r"|--(no-)?(gpu-bundle-output|offload-new-driver)|--hip-link|-emit-llvm|-Winvalid-pch"
-    r"|--(rocm|hip)(-device-lib)?-path=.*|--config=.*/\.rocmenv/clang\.cfg"
+    rf"|({'|'.join(LOCATING_OPTIONS)})=.*|--config=.*/\.rocmenv/clang\.cfg"
 )
 _DROPPED_WITH_VALUE = {"-o", "-x", "-MF", "-MT", "-MQ", "-MJ", "--offload-arch", "--serialize-diagnostics"}
 _PASSES_ON = re.compile(r"-X\w[\w-]*|-mllvm")
-_SEARCHES = (
+SEARCH_OPTIONS = (
     "-internal-externc-isystem",
     "-internal-isystem",
     "-cxx-isystem",
@@ -72,7 +74,8 @@ def portable(words: Sequence[str]) -> Iterator[str]:
         if _PASSES_ON.fullmatch(word):
             value = next(rest, "")
             if value == "-include-pch":  # Made for one arch; the header itself is included too.
-                next(rest, None), next(rest, None)
+                next(rest, None)
+                next(rest, None)
             else:
                 yield from (word, value)
         elif word in _DROPPED_WITH_VALUE:
@@ -90,18 +93,22 @@ def is_relocatable(words: Sequence[str]) -> bool:
     return [word for word in words if word in ("-fgpu-rdc", "-fno-gpu-rdc")][-1:] == ["-fgpu-rdc"]
 
 
-def search_dirs(words: Sequence[str]) -> list[str]:
-    folders, rest = [], iter(words)
+def values(words: Sequence[str], options: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each use of one of `options`, with its value, whether that is joined to it or the next word."""
+    rest = iter(words)
     for word in rest:
-        if option := next((option for option in _SEARCHES if word.startswith(option)), None):
-            folders.append(word.removeprefix(option) or next(rest, ""))
-    return folders
+        if option := next((option for option in options if word.startswith(option)), None):
+            yield option, word.removeprefix(option) or next(rest, "")
+
+
+def search_dirs(words: Sequence[str]) -> list[str]:
+    return [folder for _, folder in values(words, SEARCH_OPTIONS)]
 
 
 def named_files(words: Sequence[str], cwd: Path) -> list[str]:
     """Files that flags name, such as a profile or a config file, which the compiler reads unannounced."""
-    values = (word.rpartition("=")[2] for word in words if not word.startswith(("-D", "-I")))
-    return [path for value in values if os.path.isfile(path := os.path.join(cwd, value))]
+    names = (word.rpartition("=")[2] for word in words if not word.startswith(("-D", "-I")))
+    return [path for name in names if os.path.isfile(path := os.path.join(cwd, name))]
 
 
 def forced_includes(words: Sequence[str]) -> list[str]:

@@ -27,3 +27,9 @@ def remote_url(folder: Path) -> str | None:
     """The URL that the current branch is fetched from, else origin's."""
     result = process.run(["git", "ls-remote", "--get-url"], cwd=folder, timeout=60)
     return result.stdout.strip() if result.ok else None
+
+
+def why_it_fails(folder: Path) -> str:
+    """git's own words, where `list_files` gave None inside a repository."""
+    result = process.run(["git", "ls-files", "--", ".git"], cwd=folder, timeout=60)
+    return " ".join(result.stderr.split()) or "it gave no answer"

@@ -43,7 +43,7 @@ def evaluated(flake: Path, user: User, *, again: bool = False) -> Record:
         found = Record(str(flake), before, watch, **nix.describe_shell(flake, user.tell))
     except UserError as error:
         # Only Nix knows that its nixpkgs lacks a component, and only we know the line that names it.
-        if settings and any(f'component "{name}"' in error.message for name in settings.components):
+        if settings and error.subject in settings.components:
             raise config.placed(error, settings.path) from None
         raise
     if inputs.fingerprint(flake, watch) != before:  # Nix may have read either version.

@@ -10,8 +10,11 @@ def _differences(shell: Description, wanted: Description | Config) -> list[str]:
     for have, want in ((shell.components, wanted.components), (shell.archs, wanted.archs)):
         changes += [f"+ {name}" for name in want if name not in have]
         changes += [f"- {name}" for name in have if name not in want]
-    changes += ["[overrides]"] * (shell.overrides != wanted.overrides)
-    return changes + ["cuda_compat"] * (shell.cuda_compat != wanted.cuda_compat)
+    if shell.overrides != wanted.overrides:
+        changes.append("[overrides]")
+    if shell.cuda_compat != wanted.cuda_compat:
+        changes.append("cuda_compat")
+    return changes
 
 
 def stale(what: str) -> Finding:

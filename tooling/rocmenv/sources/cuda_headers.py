@@ -70,7 +70,7 @@ def is_cuda_header(header: str) -> bool:
 
 
 def fix_for(header: str) -> str:
-    """The edit that mends an #include of the CUDA header `header`."""
+    """The edit that fixes an #include of the CUDA header `header`."""
     if header == "math_constants.h":
         return (
             "set `cuda_compat = true` in rocmenv.toml, or include <hip/hip_math_constants.h> "

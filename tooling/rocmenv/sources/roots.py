@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from rocmenv.project.kinds import kind_of
 from rocmenv.sources import libraries
 from rocmenv.sources.builds import vendor
 from rocmenv.sources.builds.evidence import Evidence
 from rocmenv.sources.builds.targets import Settings
 from rocmenv.sources.files.index import Index
-from rocmenv.sources.files.kinds import kind_of
 from rocmenv.sources.preprocessor.expression import tokens
 from rocmenv.sources.preprocessor.source import Source
 

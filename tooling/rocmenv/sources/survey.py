@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from rocmenv.gpu.catalogue import COMPONENTS
 from rocmenv.project.config import Config
+from rocmenv.project.kinds import kind_of
 from rocmenv.sources.builds import cmake, makefile, python, targets, vendor
 from rocmenv.sources.builds.evidence import Evidence
 from rocmenv.sources.files.index import Index
-from rocmenv.sources.files.kinds import kind_of
 from rocmenv.sources.files.scope import Scope
 from rocmenv.sources.preprocessor import jinja
 from rocmenv.sources.preprocessor.logic import Truth

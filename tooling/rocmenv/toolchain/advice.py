@@ -45,7 +45,7 @@ class Advice:
         if self._packages:
             return self._packages.replace(name)
         if self._shell and name in self._shell.overrides:
-            return f"mend the copy in {self._shell.overrides[name]}, or point [overrides] at a working one"
+            return f"fix the copy in {self._shell.overrides[name]}, or point [overrides] at a working one"
         return f'point [overrides] in rocmenv.toml at a working copy, as in {name} = "../{name}/install"'
 
     def _add_under_nix(self, name: str) -> str:

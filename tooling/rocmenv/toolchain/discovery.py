@@ -87,7 +87,8 @@ def _unusable(root: Path, origin: str, layouts: list[Layout]) -> UserError:
         return UserError("rocm-not-found", f"{root} ({origin}) {problem}", fix)
     from rocmenv.toolchain.packages import Packages
 
-    lacks = " or ".join(["HIP headers"] * (not partial.has_headers) + ["clang++"] * (not partial.clang))
+    parts = {"HIP headers": partial.has_headers, "clang++": partial.clang}
+    lacks = " or ".join(name for name, present in parts.items() if not present)
     message = f"the ROCm in {partial.root} ({origin}) cannot compile: it has no {lacks}"
     return UserError("rocm-incomplete", message, Packages.of(partial.kind, partial.root).add_compiler())
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from rocmenv.overlay import sentinel
+from rocmenv.project.flags import LOCATING_OPTIONS, SEARCH_OPTIONS
 from rocmenv.toolchain.layout import Layout
 
 _ROOTS = ("ROCM_PATH", "HIP_PATH", "ROCM_HOME", "ROCM_OVERLAY")
@@ -24,8 +25,7 @@ _PARTS = (
 )
 _SEARCH_PATHS = re.compile(r"\w*PATH|CC|CXX|\w+_(ROOT|DIR)")
 _FLAGS = re.compile(r"(HIP|C|CXX|CPP|LD)FLAGS|HIPCC_\w+_APPEND|NIX_(CFLAGS_COMPILE|LDFLAGS)\w*")
-_LOCATING = ("--rocm-path", "--hip-path", "--rocm-device-lib-path", "--hip-device-lib-path")
-_TAKES_A_PATH = ("-I", "-L", "-isystem", "-idirafter", "-rpath", "-Wl,-rpath", "--config")
+_TAKES_A_PATH = (*SEARCH_OPTIONS, "-L", "-rpath", "-Wl,-rpath", "--config")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 
 
@@ -115,7 +115,7 @@ def _without_others(root: Path, inherited: Mapping[str, str]) -> dict[str, str]:
 def _without_flags(flags: str, mention: re.Pattern[str]) -> str:
     kept: list[str] = []
     for word in _WORD.findall(flags):
-        if word.lstrip("\"'").startswith(_LOCATING) or mention.search(word):
+        if word.lstrip("\"'").startswith(LOCATING_OPTIONS) or mention.search(word):
             if kept and kept[-1] in _TAKES_A_PATH:
                 kept.pop()
         else:

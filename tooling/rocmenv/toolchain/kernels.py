@@ -6,9 +6,7 @@ from rocmenv.gpu import archs
 from rocmenv.gpu.catalogue import COMPONENTS, FAMILY_CODE
 from rocmenv.toolchain.model import Toolchain
 
-_INDEX = re.compile(
-    r"TensileLibrary_(?:lazy_)?(gfx[0-9a-f]+(?:(?:-\d)?-generic)?)(?:-xnack[+-])?\.(?:dat|yaml)"
-)
+_INDEX = re.compile(rf"TensileLibrary_(?:lazy_)?({archs.PROCESSOR})(?:-xnack[+-])?\.(?:dat|yaml)")
 
 
 def shipped_archs(toolchain: Toolchain, component: str) -> list[str]:
@@ -29,10 +27,3 @@ def served_archs(toolchain: Toolchain, component: str) -> list[str]:
     if not (COMPONENTS[component].family_code and toolchain.is_from_nixpkgs(component)):
         return shipped
     return sorted({*shipped, *(member for member, code in FAMILY_CODE.items() if code in shipped)})
-
-
-def covers(shipped: list[str], arch: str) -> bool:
-    """Whether kernels for `shipped` serve `arch`: for a generic target, every processor it covers."""
-    known = archs.facts(arch)
-    wanted = known.covers if known and known.covers else [arch]
-    return all(any(archs.serves(built, one) for built in shipped) for one in wanted)

@@ -141,8 +141,11 @@ def _clang(root: Path, major: str | None, hints: Mapping[str, str]) -> Path | No
     if major:
         folders = [folder for folder in folders if _major_of(root, folder) in (major, None)]
     if hinted := _hinted(hints, "HIP_CLANG_PATH"):
-        folders.insert(len(folders) - (root / "bin" in folders), hinted)
-    names = [f"clang++-{major}"] * bool(major) + ["clang++.exe", "clang++"]
+        before_bin = len(folders) - 1 if root / "bin" in folders else len(folders)
+        folders.insert(before_bin, hinted)
+    names = ["clang++.exe", "clang++"]
+    if major:
+        names.insert(0, f"clang++-{major}")
     paths = [
         folder / name for folder in folders for name in (names if folder == root / "bin" else names[-2:])
     ]

@@ -115,7 +115,7 @@ class Packages:
             return self.add("the HIP compiler") if self.source != "nixpkgs" else "run `rocmenv init`"
         if self.manager is None:
             return f"install HIP's compiler and development files from {self._repository}"
-        package = "rocm-hip-runtime-dev" + "el" * (self.manager != "apt")
+        package = "rocm-hip-runtime-dev" if self.manager == "apt" else "rocm-hip-runtime-devel"
         if self.manager == "pacman":
             package = "hip-runtime-amd"
         elif self.source == "distro":

@@ -13,6 +13,7 @@ MAGICS = (PLAIN, compressed.MAGIC, _OFFLOAD_BINARY)
 Entry = tuple[str, Span]
 """A label that ends in the target id, and the content."""
 
+# Looser than an arch name that we accept: a label may be of a newer ROCm than we know.
 _TARGET = re.compile(r"(gfx\d[\w:+-]*|amdgcnspirv)$", re.ASCII)
 _LONGEST_LABEL = 1024
 

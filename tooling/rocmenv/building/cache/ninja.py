@@ -11,8 +11,8 @@ from rocmenv.base import cache
 from rocmenv.building.builder import Builder
 from rocmenv.building.cache import identity, trace
 from rocmenv.building.cache.witness import Files, Trace
-from rocmenv.building.targets.compile_commands import Entry
 from rocmenv.project import flags
+from rocmenv.project.compile_commands import Entry
 
 _NAMES_AT_ONCE = 100
 

@@ -95,7 +95,7 @@ class Files:
         lookups = [self._lookups_in(path) for path in read]
         if any(found.opaque for found in lookups):
             return None
-        # The names that files were found under cover every #include that a macro spelt.
+        # The names that files were found under cover every #include that a macro wrote.
         dirs = list(dict.fromkeys(folder.rstrip("/\\") for folder in trace.search_dirs))
         starts = [(f"{folder}/", f"{folder}\\") for folder in dirs]
         found_as = {path[len(start[0]) :] for start in starts for path in read if path.startswith(start)}

@@ -14,7 +14,7 @@ from rocmenv.building.targets import cmake
 from rocmenv.building.work import Outcome, PlannedCell, Task, settled
 from rocmenv.findings.model import Finding
 from rocmenv.gpu import archs as arch_names
-from rocmenv.gpu import catalogue
+from rocmenv.gpu import catalogue, support
 from rocmenv.gpu.catalogue import Component
 from rocmenv.overlay import sentinel
 from rocmenv.project.config import Config
@@ -24,7 +24,6 @@ from rocmenv.toolchain.model import Toolchain
 ROUTES: tuple[Route, ...] = ("hipcc", "clang++", "cmake", "g++")
 # Proved even where no config asks for them, if the install has them.
 _USUAL = ("rocwmma", "hipblas", "hipblaslt", "rocblas")
-_KERNELS_FROM = {"hipblas": "rocblas"}
 
 
 def components_of(toolchain: Toolchain, config: Config | None) -> list[str]:
@@ -98,7 +97,7 @@ class Probes:
             (built,) = outcomes
             if why := self._unsupported(component, arch, built):
                 fix = f"keep {component.name} out of this arch's code path, or take the arch out of archs"
-                finding = Finding(code="component-arch", severity="info", message=why, fix=fix)
+                finding = Finding(code="component-arch", severity="info", message=why, fix=fix, subject=why)
                 return [
                     Outcome(
                         [finding], not_run=("unsupported", why), cached=built.cached, seconds=built.seconds
@@ -111,16 +110,14 @@ class Probes:
 
     def _unsupported(self, component: Component, arch: str, built: Outcome) -> str | None:
         """The installed library's answer comes first, and the catalogue's only where it gives none."""
-        library = _KERNELS_FROM.get(component.name, component.name)
-        if catalogue.COMPONENTS[library].tensile:
-            shipped = kernels.served_archs(self.builder.toolchain, library)
-            return (
-                None
-                if built.failed or kernels.covers(shipped, arch)
-                else f"{library} ships no kernels for this arch"
-            )
+        if library := support.kernel_library(component.name):
+            answer = support.of_kernels(kernels.served_archs(self.builder.toolchain, library), arch)
+            if built.failed or answer == "yes":
+                return None
+            which = "some GPUs of this generic target" if answer == "partly" else "this arch"
+            return f"{library} ships no kernels for {which}"
         codes = {finding.code for finding in built.findings}
-        unlisted = component.archs is not None and arch_names.processor(arch) not in component.archs
+        unlisted = support.of(component.name, arch) == "no"
         refused = "component-arch" in codes or (
             built.failed and unlisted and "component-missing" not in codes
         )

@@ -1,52 +1,19 @@
 """`smoke --run`: the probes, then each target's own `run` command, on the GPUs that are visible."""
 
-import re
 import shlex
 from pathlib import Path
-from typing import NamedTuple
 
-from rocmenv.base import process
 from rocmenv.building import commands
-from rocmenv.building.builder import Builder, Made
+from rocmenv.building.builder import Builder
+from rocmenv.building.cell import Cell
 from rocmenv.building.probes import reference
 from rocmenv.building.probes.probes import Probes
+from rocmenv.building.running.devices import Devices
+from rocmenv.building.running.launch import PROBE_SECONDS, launch
 from rocmenv.building.targets import cmake
 from rocmenv.building.work import Outcome, PlannedCell, Task, settled
 from rocmenv.findings.model import Finding
-from rocmenv.gpu import archs as arch_names
-from rocmenv.jobs.smoke.report import Cell
 from rocmenv.project.config import Target
-
-_PROBE_SECONDS = 300
-
-
-class Devices(NamedTuple):
-    archs: list[str]
-    """By HIP device index."""
-    why_none: str = ""
-
-    def index_for(self, arch: str) -> int | None:
-        return next((i for i, device in enumerate(self.archs) if arch_names.serves(arch, device)), None)
-
-    def why_not(self) -> str:
-        return (
-            f"no visible GPU has this arch; there are {', '.join(self.archs)}"
-            if self.archs
-            else self.why_none
-        )
-
-
-def find_devices(probes: Probes, arch: str) -> Devices:
-    """Asks the HIP runtime itself, so the masks and overrides count as they will for the user's program."""
-    built = probes.cell("hip", arch).tasks[0].run()
-    if built.product is None:
-        return Devices(
-            [], "the hip probe, which asks for the GPUs, does not build: run `rocmenv smoke --probes`"
-        )
-    result = process.run([built.product], env=probes.builder.toolchain.env, timeout=_PROBE_SECONDS)
-    error = re.search(r"(?m)^no-device (\w+)", result.stdout)
-    reason = f"no AMD GPU is visible ({error[1]})" if error else "the HIP runtime did not list any GPU"
-    return Devices(re.findall(r"(?m)^device \d+ (\S+)", result.stdout), reason)
 
 
 def _skipped(name: str, arch: str, why: str) -> PlannedCell:
@@ -78,7 +45,7 @@ def probe_cells(probes: Probes, archs: list[str], devices: Devices) -> list[Plan
 def check_program(builder: Builder, probe: str, program: Path, device: int) -> Outcome:
     """Run a probe on one device, and compare what it prints with the reference."""
     argv = [str(program), str(device)]
-    made = Made.of(process.run(argv, env=builder.toolchain.env, timeout=_PROBE_SECONDS))
+    made = launch(builder, argv, program.parent, PROBE_SECONDS)
     if not made.ok:
         return Outcome(
             commands.failure(
@@ -108,7 +75,9 @@ def target_cell(builder: Builder, target: Target, root: Path, built: Cell, devic
         mask = env.get("HIP_VISIBLE_DEVICES") or env.get("CUDA_VISIBLE_DEVICES")
         only = list(dict.fromkeys(mask.split(",")))[device] if mask else str(device)
         timeout = builder.timeout(target.timeout)
-        made, rerun = commands.run(builder, target.run or "", root, timeout, values, HIP_VISIBLE_DEVICES=only)
+        argv = commands.argv_of(target.run or "", values)
+        variables = commands.arch_variables(built.arch) | {"HIP_VISIBLE_DEVICES": only}
+        made, rerun = launch(builder, argv, root, timeout, **variables), commands.as_typed(argv, variables)
         what = f"the run command of {target.name}"
         return Outcome([] if made.ok else commands.failure(builder, "run-failed", what, made, rerun, root))
 

@@ -13,11 +13,11 @@ from rocmenv.building import commands
 from rocmenv.building.builder import Builder, Made
 from rocmenv.building.cache import identity
 from rocmenv.building.cache.ninja import Freshness
-from rocmenv.building.compiling import Compiler
-from rocmenv.building.targets import artifacts, compile_commands
+from rocmenv.building.targets import artifacts
+from rocmenv.building.targets.order import Order
 from rocmenv.building.work import Outcome, PlannedCell, Task, settled
 from rocmenv.findings.model import Finding
-from rocmenv.project import flags
+from rocmenv.project import compile_commands, flags
 from rocmenv.project.config import Target
 from rocmenv.toolchain.model import Toolchain
 
@@ -95,9 +95,8 @@ class Project:
         return outcome
 
     def _run(self, argv: list[str], scratch: Path) -> tuple[Made, str]:
-        settings = [f"{name}={shlex.quote(value)}" for name, value in self.variables.items()]
         made = self.builder.run(argv, self.root, self.timeout, scratch, **self.variables)
-        return made, " ".join([*settings, shlex.join(argv)])
+        return made, commands.as_typed(argv, self.variables)
 
     def _judge(self, made: Made, rerun: str, folder: Path, objects: dict[Path, Path]) -> Outcome:
         if not made.ok:
@@ -116,12 +115,16 @@ def source_folder(target: Target, root: Path) -> Path:
     folder = path.parent if path.name == "CMakeLists.txt" else path
     if not (folder / "CMakeLists.txt").is_file():
         raise UserError(
-            "target-invalid", f'"{target.cmake}" has no CMakeLists.txt', "name the folder that has it"
+            "target-invalid",
+            f'"{target.cmake}" has no CMakeLists.txt',
+            "name the folder that has it",
+            subject=target.cmake,
         )
     return folder
 
 
-def plan(compiler: Compiler, target: Target, root: Path, archs: list[str]) -> list[PlannedCell]:
+def plan(order: Order) -> list[PlannedCell]:
+    compiler, target, root, archs, _ = order
     builder = compiler.builder
     cores = max(1, builder.jobs // len(archs))
 

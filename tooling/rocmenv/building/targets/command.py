@@ -4,14 +4,15 @@ from pathlib import Path
 
 from rocmenv.building import commands
 from rocmenv.building.builder import Builder
-from rocmenv.building.compiling import Compiler
 from rocmenv.building.targets import artifacts
+from rocmenv.building.targets.order import Order
 from rocmenv.building.work import Outcome, PlannedCell, Task
 from rocmenv.project import globs
 from rocmenv.project.config import Target
 
 
-def plan(compiler: Compiler, target: Target, root: Path, archs: list[str]) -> list[PlannedCell]:
+def plan(order: Order) -> list[PlannedCell]:
+    compiler, target, root, archs, _ = order
     builder = compiler.builder
 
     # The command writes in the project, where two archs would overwrite each other: it takes every core.

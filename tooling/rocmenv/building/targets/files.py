@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from rocmenv.base.errors import UserError
 from rocmenv.building import device_link
-from rocmenv.building.compiling import Compiler, Unit
+from rocmenv.building.compiling import Unit
+from rocmenv.building.targets.order import Order
 from rocmenv.building.work import Outcome, PlannedCell, Task
 from rocmenv.findings.model import Finding
 from rocmenv.project import flags, globs
 from rocmenv.project.config import Target
+from rocmenv.project.kinds import HEADER_SUFFIXES
 from rocmenv.project.root import working_directory
 from rocmenv.sources import include_guards
 
-HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".hiph")
 _NEEDS_CONTEXT = re.compile(
     r"unknown type name|undeclared identifier|no (template|type) named|incomplete type"
     r"|in namespace|undefined template"
@@ -25,15 +26,23 @@ class Source(NamedTuple):
     path: Path
     flags: tuple[str, ...]
     cwd: Path
+    original: Path | None = None
+    """The user's own file, where `path` is a translation of it with the same lines."""
 
 
-def cells(compiler: Compiler, target: Target, sources: list[Source], archs: list[str]) -> list[PlannedCell]:
+def cells(order: Order, sources: list[Source]) -> list[PlannedCell]:
     """For each arch, a device pass over every source and the host passes that all archs share."""
-    timeout, is_header = compiler.builder.timeout(target.timeout), target.kind == "headers"
+    compiler, target, _, archs, _ = order
+    timeout, is_header = order.timeout, target.kind == "headers"
     sources = list(dict.fromkeys(sources))
 
     def tasks(arch: str | None) -> list[Task]:
-        return [compiler.task(Unit(*source, arch, timeout, is_header)) for source in sources]
+        return [
+            compiler.task(
+                Unit(source.path, source.flags, source.cwd, arch, timeout, is_header, source.original)
+            )
+            for source in sources
+        ]
 
     def plan(arch: str) -> PlannedCell:
         def link_bitcode(outcomes: list[Outcome]) -> list[Outcome]:
@@ -61,19 +70,21 @@ def matched(target: Target, root: Path) -> list[Path]:
                 "target-invalid",
                 f'"{pattern}" matches no file',
                 "correct it: paths are relative to rocmenv.toml",
+                subject=pattern,
             )
     paths = globs.expand(root, patterns, target.exclude)
     if not paths:
-        raise UserError("target-invalid", f'exclude leaves "{target.name}" no file', "narrow it")
+        raise UserError(
+            "target-invalid", f'exclude leaves "{target.name}" no file', "narrow it", subject=target.name
+        )
     return paths
 
 
-def plan(
-    compiler: Compiler, target: Target, root: Path, archs: list[str], paths: list[Path] | None = None
-) -> list[PlannedCell]:
-    paths = paths or matched(target, root)
+def plan(order: Order) -> list[PlannedCell]:
+    target, root = order.target, order.root
+    paths = sorted(order.only) if order.only else matched(target, root)
     words = tuple(flags.optimised_by_default(list(flags.portable(flags.of_target(target, root)))))
-    planned = cells(compiler, target, [Source(path, words, root) for path in paths], archs)
+    planned = cells(order, [Source(path, words, root) for path in paths])
     if target.kind == "headers":
         guards = Task(
             lambda: Outcome(include_guards.collisions(_all_headers(target, root, paths)), cached=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from rocmenv.base.errors import UserError
 from rocmenv.base.paths import DATA
 from rocmenv.building.builder import Builder, Made
-from rocmenv.building.compiling import Compiler
+from rocmenv.building.targets.order import Order
 from rocmenv.building.work import Outcome, PlannedCell, Task
 from rocmenv.findings.model import Finding
 from rocmenv.gpu import archs as arch_names
@@ -22,11 +22,14 @@ _LLVM_ERROR = re.compile(r"(?m)^(?:\S+: )?(?:LLVM ERROR|error): ")
 _REFUSED = re.compile(r"(?m)\berror: unsupported target: '\S+'$")
 
 
-def plan(compiler: Compiler, target: Target, root: Path, archs: list[str]) -> list[PlannedCell]:
+def plan(order: Order) -> list[PlannedCell]:
+    compiler, target, root, archs, _ = order
     builder = compiler.builder
-    name, _, kernel = (target.triton or "").rpartition(":")
+    name, _, kernel = (target.triton or [""])[0].rpartition(":")
     if not (root / name).is_file():
-        raise UserError("target-invalid", f'"{name}" does not exist', "paths are relative to rocmenv.toml")
+        raise UserError(
+            "target-invalid", f'"{name}" does not exist', "paths are relative to rocmenv.toml", subject=name
+        )
 
     def task(arch: str) -> Task:
         return Task(lambda: _compile(builder, target, root, root / name, kernel, arch))

@@ -3,10 +3,11 @@
 import re
 from dataclasses import replace
 
-from rocmenv.causes.hit import ARCH, Hit
+from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.components import broken, missing, unsupported
 from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, fixed_path, unknown_arch_named
+from rocmenv.gpu.archs import TARGET_ID
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_cmake_package
 
 _HIPCC = Cause(
@@ -78,7 +79,7 @@ def _program_gone(hit: Hit) -> Cause | None:
 
 def _guard(hit: Hit) -> Cause | None:
     code, name = hit["code"], hit["name"]
-    archs = re.search(rf"\(((?:{ARCH}(?:, )?){{1,40}})\)$", hit.line)
+    archs = re.search(rf"\(((?:{TARGET_ID}(?:, )?){{1,40}})\)$", hit.line)
     if code == "arch-unknown":
         return unknown_arch_named(name)
     if code == "component-broken" and name in COMPONENTS:

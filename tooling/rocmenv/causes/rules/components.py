@@ -2,10 +2,11 @@
 
 import re
 
-from rocmenv.causes.hit import ARCH, Hit
+from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, NO_STDLIB
 from rocmenv.findings.model import Severity
+from rocmenv.gpu.archs import TARGET_ID
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_library
 from rocmenv.toolchain.advice import Advice
 
@@ -61,7 +62,7 @@ def _no_kernels(name: str, archs: tuple[str, ...], severity: Severity = "error")
 
 def _tensile(hit: Hit) -> Cause:
     name = "hipblaslt" if "blaslt" in hit.line.lower() else "rocblas"
-    named = re.search(rf"GPU arch ?: ({ARCH})", hit.line) or re.search(rf"lazy_({ARCH})", hit.line)
+    named = re.search(rf"GPU arch ?: ({TARGET_ID})", hit.line) or re.search(rf"lazy_({TARGET_ID})", hit.line)
     return _no_kernels(name, (named[1],) if named else ())
 
 

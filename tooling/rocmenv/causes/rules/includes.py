@@ -7,6 +7,7 @@ from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.components import broken, missing
 from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, NO_STDLIB
+from rocmenv.findings import wording
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_header
 from rocmenv.sources import cuda_headers
 
@@ -32,9 +33,7 @@ def _not_found(hit: Hit) -> Cause | None:
     if cuda_headers.is_cuda_header(header):
         if includer or "nvidia_detail" in (hit.file or ""):
             return _NVIDIA_PLATFORM
-        return Cause(
-            "cuda-header", f"<{header}> is CUDA's, and ROCm does not have it", cuda_headers.fix_for(header)
-        )
+        return Cause(*wording.cuda_header(header, cuda_headers.fix_for(header)))
     owner = owner_of_header(header)
     if includer and (owner == includer or (owner is None and _is_relative_include(hit))):
         return broken(includer.name, f"its own header includes {header}, which it lacks", hit.advice)

@@ -6,25 +6,12 @@ import re
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.toolchain import OLD_HEADERS
+from rocmenv.findings import wording
 
-_PTX = Cause(
-    "ptx-asm",
-    "inline assembly in NVIDIA's PTX cannot be compiled for an AMD GPU",
-    "keep it under `#ifdef __CUDA_ARCH__` (in Triton: for the CUDA back end only), and write the "
-    "operation portably for AMD",
-)
-_WARP_MASK = Cause(
-    "warp-mask",
-    "a *_sync function was given a 32-bit mask; HIP's take 64 bits, on wave32 too",
-    "pass a 64-bit mask, such as `__activemask()` or 0xffffffffffffffffULL, and keep masks in "
-    "`unsigned long long`",
-)
-_WAVE_FIX = (
-    "read warpSize at run time, or choose a constant for each arch: 64 under `#ifdef __GFX9__`, else 32; "
-    "host code gets it from hipDeviceProp_t"
-)
-_WARP_SIZE = Cause("wave-size", "warpSize is used as a constant, which it is not since ROCm 7", _WAVE_FIX)
-_WAVE_MACRO = Cause("wave-size", "this clang no longer defines __AMDGCN_WAVEFRONT_SIZE", _WAVE_FIX)
+_PTX = Cause(*wording.ptx())
+_WARP_MASK = Cause(*wording.narrow_mask())
+_WARP_SIZE = Cause(*wording.warp_size_as_constant())
+_WAVE_MACRO = Cause(*wording.wave_macro_removed())
 _FOREIGN_INSTRUCTION = Cause(
     "builtin-arch",
     "inline assembly uses an instruction that the arch does not have",

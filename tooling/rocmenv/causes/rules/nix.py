@@ -1,26 +1,15 @@
 """What Nix prints before there is a shell."""
 
-import shlex
-
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
+from rocmenv.findings import wording
 
 
 def _untracked(hit: Hit) -> Cause:
-    name = hit["name"]
-    return Cause(
-        "untracked-file",
-        f"Nix cannot see {name}: a flake in a git repository has only the files that git tracks",
-        f"run `git add {shlex.quote(name)}`",
-    )
+    return Cause(*wording.untracked_file(hit["name"]))
 
 
-_FLAKES_DISABLED = Cause(
-    "flakes-disabled",
-    "this Nix has flakes turned off",
-    "add `experimental-features = nix-command flakes` to ~/.config/nix/nix.conf "
-    "(on NixOS: nix.settings.experimental-features)",
-)
+_FLAKES_DISABLED = Cause(*wording.flakes_disabled())
 _IN_FLAKE = r"'/nix/store/[^/'\n]{1,100}-source/(?P<name>[^'\n]{1,300})'"
 
 RULES = [

@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 
-from rocmenv.causes.hit import ARCH, Hit
+from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Judge, Rule
+from rocmenv.gpu.archs import TARGET_ID
 from rocmenv.gpu.catalogue import owner_of_library
 
 WSL_BRIDGE = Cause(
@@ -89,7 +90,7 @@ def _not_targeted(hit: Hit) -> Cause | None:
 
 
 def _no_code_object(hit: Hit) -> Cause:
-    return replace(_NOT_TARGETED, archs=tuple(re.findall(ARCH, hit.line)[:1]))
+    return replace(_NOT_TARGETED, archs=tuple(re.findall(TARGET_ID, hit.line)[:1]))
 
 
 def _kfd(hit: Hit) -> Cause:

@@ -6,7 +6,7 @@ from rocmenv.base.errors import UserError
 from rocmenv.base.spelling import split_names
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
-from rocmenv.gpu.archs import facts, parse_archs, unknown_arch
+from rocmenv.gpu.archs import PROCESSOR, TARGET_ID, facts, parse_archs, unknown_arch
 
 NO_HIP_RUNTIME = Cause(
     "hip-runtime-not-found",
@@ -121,7 +121,7 @@ def _arch_combination(hit: Hit) -> Cause:
         "arch-unknown",
         "one processor is listed both with and without a feature such as xnack",
         "state the feature in every target id of that processor, or in none",
-        archs=tuple(re.findall(r"'(gfx[^' ]{1,40})'", hit.line)),
+        archs=tuple(re.findall(rf"'({TARGET_ID})'", hit.line)),
     )
 
 
@@ -200,7 +200,7 @@ RULES = [
     Rule("cannot find ", r"cannot find HIP runtime", NO_HIP_RUNTIME),
     Rule(
         "cannot find ",
-        r"cannot find ROCm device library(?: for (?:(?P<arch>gfx\w{3,4})|(?P<abi>ABI)))?",
+        rf"cannot find ROCm device library(?: for (?:(?P<arch>{PROCESSOR})|(?P<abi>ABI)))?",
         _no_device_libs,
     ),
     Rule(" symbol: __oc", r"undefined (?:\w{1,9} )?symbol: __oc(?:lc|ml|kl)_", _OTHER_DEVICE_LIBS),

@@ -4,7 +4,8 @@ import itertools
 from xml.etree import ElementTree
 
 from rocmenv.base.text import printable
-from rocmenv.jobs.smoke.report import Cell, SmokeReport
+from rocmenv.building.cell import Cell
+from rocmenv.jobs.smoke.report import SmokeReport
 
 
 def render(report: SmokeReport) -> bytes:

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator
 import click
 
 from rocmenv.base.text import printable
+from rocmenv.building.cell import Cell
 from rocmenv.cli.render.output import aligned, say, show_findings, wrapped
-from rocmenv.jobs.smoke.report import Cell, SmokeReport
+from rocmenv.jobs.smoke.report import SmokeReport
 
 _COLOURS = {"passed": "green", "failed": "red", "unsupported": "yellow", "skipped": "yellow"}
 Grid = dict[tuple[str, str], Cell | None]
@@ -42,7 +43,9 @@ def lines(grid: Grid, width: int) -> list[str]:
             ]
             for target in targets
         ]
-        table += [""] * bool(table) + aligned([["", *block], *(row for row in rows if any(row[1:]))])
+        if table:
+            table.append("")
+        table += aligned([["", *block], *(row for row in rows if any(row[1:]))])
     return table
 
 
@@ -87,10 +90,10 @@ def show(report: SmokeReport) -> None:
     for line in lines({(cell.target, cell.arch): cell for cell in report.cells}, width):
         say(line)
     say()
-    explained = {finding.message for finding in report.findings}
+    explained = {finding.subject for finding in report.findings}
     reasons: dict[tuple[str, str], list[Cell]] = {}
     for cell in report.cells:
-        if cell.reason and not any(cell.reason in message for message in explained):
+        if cell.reason and cell.reason not in explained:
             reasons.setdefault((cell.status, cell.reason), []).append(cell)
     for (status, reason), cells in reasons.items():
         targets, archs = (

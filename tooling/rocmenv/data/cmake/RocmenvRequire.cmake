@@ -63,7 +63,7 @@ endfunction()
 
 # `rocmenv explain` reads these messages. Their leading spaces keep CMake from folding them.
 function(_rocmenv_fail code what fix)
-  # Nothing was built yet, so the folder must not be tied to a shell that is about to be mended.
+  # Nothing was built yet, so the folder must not be tied to a shell that is about to be fixed.
   get_property(first_run GLOBAL PROPERTY _rocmenv_first_run)
   if(first_run)
     unset(ROCMENV_CONFIGURED_OVERLAY CACHE)
@@ -151,7 +151,7 @@ function(_rocmenv_select built globs)
   endif()
   foreach(glob IN LISTS globs)
     # A misspelt arch would match nothing, and so turn the check off.
-    if(NOT glob MATCHES "^!?(\\*|gfx([6-9][0-9][0-9a-f]|1[0-9][0-9][0-9a-f]|[0-9-]+generic)(:.+)?|gfx.*[*?[].*)$")
+    if(NOT glob MATCHES "^!?(\\*|gfx([6-9]|1[0-9])([0-9][0-9a-f]|(-[0-9])?-generic)(:.+)?|gfx.*[*?[].*)$")
       _rocmenv_fail(arch-unknown "\"${glob}\" in ARCHS is no arch" "write an arch or a glob, as in gfx1200 or gfx12*")
     endif()
     string(REGEX REPLACE "^!" "" regex "${glob}")
@@ -308,7 +308,7 @@ function(_rocmenv_blame name archs probe_errors probe_output)
   _rocmenv_build(hip "#include <cmath>\n__global__ void probe(float* v) { *v = sinf(*v); }\nint main() {}" "${archs}")
   if(NOT errors STREQUAL "")
     _rocmenv_fail(compile-error "plain HIP code does not build here, so ${name} cannot be checked"
-      "mend the toolchain; `rocmenv explain` on the log may name the cause" "${errors}")
+      "fix the toolchain; `rocmenv explain` on the log may name the cause" "${errors}")
   endif()
   set(fix "install a complete ${name} of the same release as HIP")
   if(NOT "$ENV{ROCM_OVERLAY}" STREQUAL "")

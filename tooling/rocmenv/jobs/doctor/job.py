@@ -1,5 +1,6 @@
 """Chooses the ROCm and the archs, runs every check, and gives the report."""
 
+import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,45 +8,20 @@ from rocmenv.base.errors import UserError
 from rocmenv.findings.model import Finding
 from rocmenv.gpu import present
 from rocmenv.jobs.doctor import report, runner
-from rocmenv.jobs.doctor.check import Context
-from rocmenv.jobs.doctor.checks import (
-    build_checks,
-    compiler_settings,
-    gpu_access,
-    gpu_masks,
-    gpu_override,
-    gpu_targets,
-    hardening,
-    host_stdlib,
-    mixed_installs,
-    nix_checks,
-    runtime,
-    tuning,
-    windows,
-    wsl,
-)
-from rocmenv.jobs.doctor.facts import machine
+from rocmenv.jobs.doctor.check import Check, Context
 from rocmenv.project import config
 from rocmenv.shell.resolve import User
 from rocmenv.toolchain import choice, targeted
 from rocmenv.toolchain.model import Toolchain
 
-CHECKS = [
-    *nix_checks.CHECKS,
-    *build_checks.CHECKS,
-    *mixed_installs.CHECKS,
-    *compiler_settings.CHECKS,
-    *hardening.CHECKS,
-    *host_stdlib.CHECKS,
-    *windows.CHECKS,
-    *tuning.CHECKS,
-    *machine.CHECKS,
-    *gpu_access.CHECKS,
-    *wsl.CHECKS,
-    *gpu_masks.CHECKS,
-    *gpu_override.CHECKS,
-    *gpu_targets.CHECKS,
-    *runtime.CHECKS,
+# The modules in checks/, in the order of the report.
+_MODULES = (
+    *("nix_checks", "build_checks"),
+    *("mixed_installs", "compiler_settings", "hardening", "host_stdlib", "windows", "tuning"),
+    *("gpus", "gpu_access", "wsl", "gpu_masks", "gpu_override", "gpu_targets", "runtime"),
+)
+CHECKS: list[Check] = [
+    check for name in _MODULES for check in importlib.import_module(f"{__package__}.checks.{name}").CHECKS
 ]
 _SYSFS_SECONDS = 5
 

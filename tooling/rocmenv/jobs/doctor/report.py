@@ -5,12 +5,13 @@ from typing import Literal
 
 from pydantic import Field
 
+from rocmenv.findings.codes import CODES
 from rocmenv.findings.model import Finding, Model, Report, merge
 from rocmenv.jobs.doctor.check import Check, Context, GpuRow, Group, Outcome
 
 Status = Literal["passed", "warning", "failed", "skipped", "crashed", "timed-out"]
 Results = Sequence[tuple[Check, Outcome]]
-_SETTINGS = {"bare-hipcc", "cmake-hipcc", "hardening-flag", "mixed-installs"}
+_SETTINGS = {code.name for code in CODES.values() if code.is_setting}
 
 
 class CheckResult(Model):

@@ -27,7 +27,7 @@ class Settings:
         self.scanned = scan([root], self.archs, None)
         self.components = [name for name in self.scanned.components if name not in BASE]
         self.cuda_compat = any(
-            f.code == "cuda-header" and "math_constants.h" in f.message for f in self.scanned.findings
+            f.code == "cuda-header" and f.subject == "math_constants.h" for f in self.scanned.findings
         )
         self.needing_torch: list[Path] = []
         # Another project's code counts only in one that has no HIP of its own, and so is a wrapper.

@@ -11,10 +11,10 @@ from pydantic import Field
 from rocmenv.findings.model import Finding, Report, merge
 from rocmenv.jobs.scan import silence
 from rocmenv.project.config import Config, find, load
+from rocmenv.project.kinds import kind_of
 from rocmenv.project.root import CONFIG_NAME, nearest_with, shown, working_directory
 from rocmenv.sources import reach, survey
 from rocmenv.sources.faults import guards, judge, unresolved
-from rocmenv.sources.files.kinds import kind_of
 from rocmenv.sources.files.scope import Scope
 from rocmenv.sources.preprocessor.passes import Passes
 
@@ -35,9 +35,6 @@ class ScanReport(Report):
     hipified: bool = Field(default=False, exclude=True)
     """Whether the build passes other sources through hipify."""
     triton: bool = Field(default=False, exclude=True)
-
-    def has_skips(self) -> bool:
-        return any(finding.code == "file-skipped" for finding in self.findings)
 
 
 def config_for(paths: list[Path]) -> Config | None:
@@ -157,7 +154,7 @@ def _quoted(
             path, name = finding.file, shown(finding.file)
             lines = (found.index.text(path) or "").split("\n")
         line = min(finding.line or 1, len(lines))
-        place = (path, line, finding.code, finding.message.removesuffix(judge.UNSURE))
+        place = (path, line, finding.code, finding.subject or finding.message)
         if place in seen:
             continue
         seen.add(place)
@@ -177,6 +174,6 @@ def _skipped(scope: Scope, wanted: Callable[[str], bool]) -> Iterator[Finding]:
                 code="file-skipped",
                 severity="info",
                 message=f"not scanned: {why}",
-                fix="mend that, or list it in .rocmenvignore",
+                fix="fix that, or list it in .rocmenvignore",
                 file=shown(path),
             )

@@ -25,8 +25,8 @@ def archs_of(target: Target, archs: list[str], asked: bool) -> list[str]:
     """A target's `archs` select among the run's. Without --arch, one that it spells out is added."""
     if target.archs is None:
         return archs
-    spelt = [] if asked else [name for name in target.archs if not set(name) & set("*?![")]
-    return [arch for arch in dict.fromkeys([*archs, *spelt]) if arch_names.matches(arch, target.archs)]
+    named = [] if asked else arch_names.named_in(target.archs)
+    return [arch for arch in dict.fromkeys([*archs, *named]) if arch_names.matches(arch, target.archs)]
 
 
 def targets_named(config: Config | None, names: Sequence[str]) -> list[Target]:

@@ -5,13 +5,13 @@ import re
 from dataclasses import dataclass, field, replace
 
 from rocmenv.gpu import catalogue
+from rocmenv.project.kinds import SOURCE_SUFFIXES, kind_of
 from rocmenv.sources.builds import cmake_syntax, vendor
 from rocmenv.sources.builds.cmake_syntax import Command
 from rocmenv.sources.builds.evidence import Evidence
 from rocmenv.sources.c_text import Lines
 from rocmenv.sources.faults import rocm_path
 from rocmenv.sources.files.index import Index
-from rocmenv.sources.files.kinds import kind_of
 from rocmenv.sources.preprocessor import logic
 from rocmenv.sources.preprocessor.logic import Truth
 
@@ -116,9 +116,7 @@ class _Reader:
                 for file in self.index.glob(os.path.join(folder, middle, last))
             ]
             name, words = "set", [words[1], *found]
-        sources = [
-            full(word) for word in words if word.endswith((".cu", ".cpp", ".cc", ".cxx", ".c", ".hip"))
-        ]
+        sources = [full(word) for word in words if word.endswith(SOURCE_SUFFIXES)]
         if live is False:
             evidence.other_vendor.update(sources)
             return

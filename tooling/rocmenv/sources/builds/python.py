@@ -7,13 +7,14 @@ import re
 import warnings
 from collections.abc import Iterator
 
+from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
 from rocmenv.gpu import catalogue
+from rocmenv.project.kinds import kind_of
 from rocmenv.sources.builds.evidence import Evidence
 from rocmenv.sources.builds.python_flow import Flow, Placed, last_name
 from rocmenv.sources.faults import ptx, rocm_path
 from rocmenv.sources.files.index import Index
-from rocmenv.sources.files.kinds import kind_of
 from rocmenv.sources.preprocessor.jinja import PLACEHOLDER
 from rocmenv.sources.preprocessor.logic import Truth
 from rocmenv.sources.preprocessor.source import Source
@@ -116,7 +117,7 @@ def _triton(path: str, flow: Flow, strings: dict[int, str]) -> Iterator[Finding]
             yield Finding(
                 code="ptx-asm",
                 severity="error" if runs else "warning",
-                message=ptx.message(instruction),
+                message=wording.ptx(instruction).message,
                 fix=_TRITON_FIX,
                 file=path,
                 line=call.lineno,

@@ -1,13 +1,13 @@
 """What the config's targets say is compiled, and how."""
 
-import json
+import contextlib
 import os
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rocmenv.project import globs
+from rocmenv.base.errors import UserError
+from rocmenv.project import compile_commands, flags, globs
 from rocmenv.project.config import Config, Target
 from rocmenv.sources.preprocessor.expression import Value
 
@@ -25,9 +25,8 @@ def compiled(config: Config) -> Iterator[tuple[str, Settings]]:
         for path in globs.expand(root, target.sources or target.headers or [], target.exclude):
             yield str(path), _settings(root, target, [], root)
         if target.compile_commands:
-            for path, folder, words in _database(root / target.compile_commands):
-                if not globs.is_excluded(root, path, target.exclude):
-                    yield str(path), _settings(root, target, words, folder)
+            for entry in _hip_entries(target, root):
+                yield str(entry.source), _settings(root, target, entry.words, entry.cwd)
 
 
 def include_dirs(config: Config) -> set[str]:
@@ -47,14 +46,10 @@ def of_folder(config: Config, path: str) -> Settings:
 def _settings(root: Path, target: Target, words: list[str], folder: Path) -> Settings:
     folders = [os.path.normpath(root / name) for name in target.include_dirs]
     defines: dict[str, Value] = {}
-    flags = iter([*words, *(f"-D{define}" for define in target.defines), *target.flags])
-    for flag in flags:
-        option = next(
-            (name for name in ("-isystem", "-iquote", "-I", "-D", "-U") if flag.startswith(name)), None
-        )
-        if option is None:
-            continue
-        value = flag[len(option) :] or next(flags, "")
+    words = [*words, *(f"-D{define}" for define in target.defines)]
+    with contextlib.suppress(UserError):  # A response file that is not there yet.
+        words += flags.expand(target.flags, root)
+    for option, value in flags.values(words, [*flags.SEARCH_OPTIONS, "-D", "-U"]):
         if option in ("-D", "-U"):
             name, equals, body = value.partition("=")
             defines[name] = option == "-D" and (body if equals else "1")
@@ -63,19 +58,10 @@ def _settings(root: Path, target: Target, words: list[str], folder: Path) -> Set
     return Settings(tuple(folders), tuple(defines.items()), tuple(target.archs or ()))
 
 
-def _database(path: Path) -> list[tuple[Path, Path, list[str]]]:
-    """The HIP entries. The file is a product of the build and may not be there yet; `smoke` judges it."""
-    found = []
+def _hip_entries(target: Target, root: Path) -> list[compile_commands.Entry]:
+    """The file is a product of the build and may not be there yet; `smoke` judges that."""
     try:
-        for entry in json.loads(path.read_bytes()):
-            words = [str(word) for word in entry.get("arguments") or shlex.split(entry["command"])]
-            folder = path.parent / entry["directory"]
-            source = Path(os.path.normpath(folder / entry["file"]))
-            if any(
-                word in ("hip", "-xhip") or word.startswith("--offload-arch") or word.endswith("hipcc")
-                for word in words
-            ):
-                found.append((source, folder, words))
-    except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        pass
-    return [entry for entry in found if os.path.isfile(entry[0])]
+        entries = compile_commands.hip_entries(compile_commands.path_of(target, root), target, root)
+    except UserError:
+        return []
+    return [entry for entry in entries if os.path.isfile(entry.source)]

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
+from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
-from rocmenv.gpu import catalogue
-from rocmenv.gpu.archs import facts, processor
+from rocmenv.gpu import catalogue, support
 from rocmenv.sources import cuda_headers, libraries
 from rocmenv.sources.faults import rocm_path
 from rocmenv.sources.faults.site import Site
 from rocmenv.sources.preprocessor.passes import Live, Passes
 from rocmenv.sources.preprocessor.source import Include, Source
 
-UNSURE = "; a HIP build may compile this"
+_UNSURE = "; a HIP build may compile this"
 
 
 def site_findings(site: Site, source: Source, live: Live, passes: Passes) -> Iterator[Finding]:
@@ -22,8 +22,9 @@ def site_findings(site: Site, source: Source, live: Live, passes: Passes) -> Ite
         yield Finding(
             code=site.code,
             severity=site.severity if sure else "warning",
-            message=site.message if sure else site.message + UNSURE,
+            message=site.message if sure else site.message + _UNSURE,
             fix=site.fix,
+            subject=site.subject or site.message,
             file=source.path,
             line=source.line(site.start),
             archs=passes.named(sure or live.may & breaks),
@@ -54,10 +55,13 @@ def include_findings(
         yield rocm_path.finding(source.path, source.line(include.start), "`-I$ROCM_PATH/include`")
     elif libraries.is_cuda(header) and not (hipified and libraries.hipified(header)[0]):
         if not (cuda_compat and header == "math_constants.h"):
-            message = f"{header} is a CUDA header, which ROCm does not have"
-            site = Site(include.start, "cuda-header", message, cuda_headers.fix_for(header))
+            said = wording.cuda_header(header, cuda_headers.fix_for(header))
+            site = Site(include.start, *said, subject=header)
             if hipified and header.startswith("cuda_fp"):
-                site.severity, site.message = "warning", f"{message}, and which not every hipify rewrites"
+                site.severity, site.message = (
+                    "warning",
+                    f"{said.message}, and which not every hipify rewrites",
+                )
             yield from site_findings(site, source, _with_host(live, passes), passes)
     elif name := component_of(include, hipified):
         for needed in catalogue.with_needs([name]):
@@ -68,12 +72,7 @@ def include_findings(
 
 def _unsupported(component: catalogue.Component, start: int) -> Site:
     def lacks(arch: str) -> bool:
-        known = facts(arch)
-        if known is None or component.archs is None:
-            return False
-        # A library loads its own kernels for the real GPU; a header is compiled for the generic target.
-        members = known.covers if component.tensile and known.covers else [processor(arch)]
-        return not set(members) & set(component.archs)
+        return support.of_itself(component.name, arch) in ("no", "partly")
 
     if component.tensile:
         message = (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from rocmenv.findings import wording
 from rocmenv.sources.faults.site import Site
 
 _ASM = re.compile(r"asm(?:(?<!\wasm)|(?<=(?<!\w)__asm))(?:__)?(?:\s*+(?:_*+volatile_*+|inline|goto))*+\s*+\(")
@@ -22,8 +23,6 @@ _UNTYPED = re.compile(
 )
 _BARE = ("trap", "exit", "brkpt")
 _OTHERS = re.compile(r"(?:[vs]|ds|flat|global|buffer)_\w+|v(mov|add|sub|mul|cvt|ld\d?|st\d?|ml[as]|fma|dup)")
-
-_FIX = "put it under `#ifdef __CUDA_ARCH__`, with plain C++ or a HIP intrinsic in the #else"
 
 
 def instruction(assembly: str) -> str | None:
@@ -46,10 +45,6 @@ def _is_ptx(name: str, assembly: str) -> bool:
     return any(map(_MODIFIER.fullmatch, modifiers)) or bool(_UNTYPED.match(name))
 
 
-def message(name: str) -> str:
-    return f"{name} is PTX, which only NVIDIA GPUs run"
-
-
 def sites(text: str, code: str) -> Iterator[Site]:
     starts = list(_ASM.finditer(code)) if "asm" in code else []
     for index, match in enumerate(starts):
@@ -60,4 +55,4 @@ def sites(text: str, code: str) -> Iterator[Site]:
             for string in _STRING.finditer(template)
         )
         if name := instruction(_ESCAPE.sub("\n", "".join(strings))):
-            yield Site(match.start(), "ptx-asm", message(name), _FIX)
+            yield Site(match.start(), *wording.ptx(name))

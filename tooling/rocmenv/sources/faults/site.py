@@ -22,3 +22,5 @@ class Site:
     """The macros that `when` starts from."""
     helper: str | None = None
     """The function around it, if the fault shows only where that is used."""
+    subject: str | None = None
+    """The header that it is about, if any."""

@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 
+from rocmenv.findings import wording
 from rocmenv.sources.faults import words
 from rocmenv.sources.faults.site import Site
 from rocmenv.sources.preprocessor.expression import Lookup, number, tokens
@@ -67,9 +68,7 @@ def find(code: str) -> Iterator[Site | tuple[int, str, str | bool]]:
                 variables.add(mask)
             yield Site(
                 match.start(),
-                "warp-mask",
-                f"{function} is given a 32-bit mask; HIP takes 64 bits, on wave32 too",
-                "pass a 64-bit mask: __activemask(), or an unsigned long long with a bit for each lane",
+                *wording.narrow_mask(function),
                 when=functools.partial(_is_fault, function, mask),
                 names=(function, variable(function), *tokens(mask)),
             )

@@ -5,6 +5,7 @@ import re
 import string
 from collections.abc import Iterator
 
+from rocmenv.findings import wording
 from rocmenv.gpu.archs import facts
 from rocmenv.sources.faults.site import Site
 from rocmenv.sources.preprocessor.expression import Lookup, tokens
@@ -34,8 +35,6 @@ _CROSS_LANE = re.compile(r"__(?:shfl|ballot|builtin_amdgcn_(?:mfma|wmma|readlane
 _SHUFFLE_OF_32 = re.compile(r"__shfl\w*+\([^;]{0,200}?,\s*+32\s*+\)")
 _REMOVED = ("__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__")
 
-_FIX = "read warpSize at run time, or choose the constant by arch: 64 under `#ifdef __GFX9__`, otherwise 32"
-
 
 def _differs(lanes: int, arch: str) -> bool:
     known = facts(arch)
@@ -44,7 +43,7 @@ def _differs(lanes: int, arch: str) -> bool:
 
 def _literal(start: int, what: str, lanes: int) -> Site:
     message = f"{what} assumes {lanes} lanes, but a wave has {96 - lanes}"
-    return Site(start, "wave-size", message, _FIX, "warning", functools.partial(_differs, lanes))
+    return Site(start, *wording.wave_size(message), "warning", functools.partial(_differs, lanes))
 
 
 def _is_warp_size(name: str, lookup: Lookup, depth: int = 0) -> bool:
@@ -85,14 +84,10 @@ def sites(code: str) -> Iterator[Site]:
                 yield _literal(start, name, int(literal[1]))
         elif name in _REMOVED:
             when = functools.partial(_is_undefined, name)
-            yield Site(
-                start, "wave-size", f"{name} is not defined in ROCm 7.2", _FIX, when=when, names=(name,)
-            )
+            yield Site(start, *wording.wave_macro_removed(name), when=when, names=(name,))
         elif not (own and name == "warpSize") and _needs_constant(before, code[end : end + 40]):
-            subject = name if name == "warpSize" else f"{name} stands for warpSize, which"
-            message = f"{subject} is not a compile-time constant since ROCm 7"
             when = functools.partial(_is_warp_size, name)
-            yield Site(start, "wave-size", message, _FIX, when=when, names=(name,))
+            yield Site(start, *wording.warp_size_as_constant(name), when=when, names=(name,))
     yield from _lane_indices(code)
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 
+from rocmenv.project.kinds import kind_of
 from rocmenv.sources import c_text, libraries
-from rocmenv.sources.files.kinds import kind_of
 from rocmenv.sources.preprocessor.source import Include, Source
 
 _INCLUDE_FOLDER = re.compile(r"inc(ludes?)?|.*(compat|shim|stub).*")

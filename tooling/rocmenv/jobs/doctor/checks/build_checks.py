@@ -9,12 +9,12 @@ from pathlib import Path
 
 from rocmenv.base import cache, process
 from rocmenv.base.text import counted
-from rocmenv.building.probes.probes import ROUTES, components_of
+from rocmenv.building import matrix
+from rocmenv.building.cell import Cell
+from rocmenv.building.probes.probes import ROUTES, Probes, components_of
+from rocmenv.findings import wording
 from rocmenv.findings.model import Finding, merge
-from rocmenv.jobs import rebuild_overlay as rebuild
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
-from rocmenv.jobs.smoke import job
-from rocmenv.jobs.smoke.report import Cell
 from rocmenv.overlay import manifest, plan, roots, sentinel
 from rocmenv.overlay.tree import Tree
 from rocmenv.shell import staleness
@@ -53,7 +53,7 @@ def _overlay(context: Context) -> Outcome:
         ]
         findings += [Finding.of(cache.untrusted(folder)) for folder in shared[:1]]
         if not roots.is_rooted(home):
-            findings.append(rebuild.roots_finding())
+            findings.append(Finding.worded(wording.OVERLAY_UNROOTED, "warning"))
     links = counted(sum(map(len, wanted.links.values())), "link")
     parts = [f"{part.name} {part.version}: {part.paths[0]}" for part in wanted.manifest.parts]
     summary = "damaged" if damage else f"{links} and {sentinel.NAME} verified"
@@ -96,8 +96,9 @@ def _probe_cells(context: Context) -> list[Cell] | Outcome:
     # They would fail for that one cause, and name others.
     if _in_shell(context) and any(f.code == "overlay-damaged" for f in context.once(_overlay).findings):
         return Outcome("not proved, as the overlay is damaged", skipped=True)
-    request = job.Request(archs=context.archs or [_ANY_ARCH], probes=True)
-    return job.Job(request, context.config, context.toolchain).run([]).cells
+    with matrix.opened(context.toolchain, matrix.Options()) as building:
+        probes = Probes(building.builder, components_of(context.toolchain, context.config))
+        return building.run(probes.cells(context.archs or [_ANY_ARCH]))
 
 
 def _proved(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from rocmenv.findings.model import Finding, Severity, merge
-from rocmenv.gpu import visibility
+from rocmenv.gpu import archs, visibility
 from rocmenv.gpu.catalogue import ARCHS
 from rocmenv.gpu.kfd import Gpu
 from rocmenv.gpu.visibility import OVERRIDE
@@ -23,8 +23,8 @@ def _finding(severity: Severity, message: str, fix: str) -> Finding:
 def _malformed(name: str, value: str) -> Finding:
     word = value.strip(" \t\r\n\"'").lower()
     guesses = (
-        visibility.version_of(word),
-        visibility.version_of(f"gfx{word}"),
+        archs.version_of(word),
+        archs.version_of(f"gfx{word}"),
         visibility.parse_override(word),
         visibility.parse_override(f"{word}.0"),
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from rocmenv.base.text import counted
 from rocmenv.findings.model import Finding, merge
-from rocmenv.gpu import archs, visibility
+from rocmenv.gpu import archs, support, visibility
 from rocmenv.gpu.catalogue import COMPONENTS, with_needs
 from rocmenv.gpu.kfd import Gpu
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
@@ -116,7 +116,7 @@ def judge_kernels(
     needs = {gpu: arch for gpu, arch in needs.items() if _served(machine, arch, targets)} or needs
     findings, lacking = [], {name: list[str]() for name in shipped}
     for arch, gpu in {arch: gpu for gpu, arch in needs.items()}.items():
-        without = [name for name in shipped if not kernels.covers(shipped[name], arch)]
+        without = [name for name in shipped if support.of_kernels(shipped[name], arch) != "yes"]
         rest = [other for other in needs if needs[other] != arch]
         for name in without:
             lacking[name].append(arch)

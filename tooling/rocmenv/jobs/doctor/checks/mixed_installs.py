@@ -10,6 +10,7 @@ from rocmenv.findings.model import Finding
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
 from rocmenv.jobs.doctor.facts import search
 from rocmenv.jobs.doctor.facts.host import read_text
+from rocmenv.project import flags
 from rocmenv.toolchain.model import Toolchain
 
 _HEADER = "hip/hip_runtime.h"
@@ -37,10 +38,7 @@ class Copy:
 def _include_folders(env: Mapping[str, str]) -> Iterator[tuple[Path, str]]:
     for flag, variable in (("-I", "CPATH"), ("-isystem", "CPLUS_INCLUDE_PATH")):
         for name in _FLAG_VARIABLES:
-            words = search.words(env, name)
-            for word, following in zip(words, [*words[1:], ""], strict=False):
-                if word.startswith(flag):
-                    yield Path(word.removeprefix(flag) or following), name
+            yield from ((Path(folder), name) for _, folder in flags.values(search.words(env, name), [flag]))
         yield from ((folder, variable) for folder in search.folders(env, variable))
 
 

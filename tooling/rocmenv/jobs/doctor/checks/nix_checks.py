@@ -2,11 +2,12 @@
 
 import os
 import re
-import shlex
 from pathlib import Path
 
+from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
+from rocmenv.jobs.doctor.facts import host
 from rocmenv.overlay import nix
 from rocmenv.project import git
 from rocmenv.project.root import shown
@@ -56,11 +57,8 @@ def _flakes(context: Context) -> Outcome:
         return _NO_NIX
     if nix.flakes_enabled():
         return Outcome("enabled")
-    fix = "add `experimental-features = nix-command flakes` to ~/.config/nix/nix.conf"
-    if (context.sysroot / "etc/NIXOS").exists():
-        fix = 'set `nix.settings.experimental-features = [ "nix-command" "flakes" ];` in NixOS'
-    message = "Nix's flakes are off in your settings, so `nix develop` needs a flag to work"
-    return Outcome("disabled", [Finding(code="flakes-disabled", message=message, fix=fix)])
+    on_nixos = context.once(host.gather).nixos
+    return Outcome("disabled", [Finding.worded(wording.flakes_disabled(on_nixos))])
 
 
 def _tracked(context: Context) -> Outcome:
@@ -69,8 +67,10 @@ def _tracked(context: Context) -> Outcome:
     needed = ["flake.nix", "flake.lock", *config]
     # The needed files count even if git ignores them.
     untracked = git.list_files(context.flake, "--others", "--", *(f":(literal){name}" for name in needed))
-    if untracked is None:
+    if not git.in_repository(context.flake):
         return Outcome("not in a git repository, so Nix sees every file")
+    if untracked is None:
+        return Outcome(f"git cannot list the files: {git.why_it_fails(context.flake)}", skipped=True)
     watched = (
         [str(context.config.root / p) for p in context.config.watch if ".." not in p]
         if context.config
@@ -86,13 +86,7 @@ def _tracked(context: Context) -> Outcome:
 
 def _untracked(path: Path, needed: bool) -> Finding:
     name = shown(path)
-    return Finding(
-        code="untracked-file",
-        severity="error" if needed else "warning",
-        message=f"Nix cannot see {name}: a git flake has tracked files only",
-        fix=f"run `git add {shlex.quote(name)}`",
-        file=name,
-    )
+    return Finding.worded(wording.untracked_file(name), "error" if needed else "warning", file=name)
 
 
 def _shell(context: Context) -> Outcome:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmenv.findings.model import Finding
-from rocmenv.gpu import archs
-from rocmenv.gpu.catalogue import COMPONENTS
+from rocmenv.gpu import archs, support
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
 from rocmenv.jobs.doctor.facts.host import read_text
 from rocmenv.project.root import shown
@@ -90,12 +89,14 @@ def _check(context: Context) -> Outcome:
     if toolchain is None or version is None:
         return Outcome("hipBLASLt is not installed, so its version is unknown", skipped=True)
     # A table is for one processor, so a generic target needs one for each that it covers.
-    wanted = [name for arch in context.archs for name in _processors(arch)]
-    supported = {*kernels.shipped_archs(toolchain, "hipblaslt"), *(COMPONENTS["hipblaslt"].archs or ())}
-    names = [name for name in dict.fromkeys(wanted) if name in supported]
-    not_run = [
-        f"{name}: hipBLASLt does not support it" for name in dict.fromkeys(wanted) if name not in names
-    ]
+    wanted = list(dict.fromkeys(name for arch in context.archs for name in archs.processors(arch)))
+    shipped = kernels.served_archs(toolchain, "hipblaslt")
+    answers = {
+        name: support.of_kernels(shipped, name) if shipped else support.of("hipblaslt", name)
+        for name in wanted
+    }
+    names = [name for name in wanted if answers[name] == "yes"]
+    not_run = [f"{name}: hipBLASLt does not support it" for name in wanted if name not in names]
     tables = [find_table(config.root, config.tuning, name, number(version)) for name in names]
     dotted, in_use = ".".join(map(str, version)), context.env.get(_IN_USE)
     return Outcome(
@@ -105,11 +106,6 @@ def _check(context: Context) -> Outcome:
         details=[table.file for table in tables if table.size],
         not_run=not_run,
     )
-
-
-def _processors(arch: str) -> list[str]:
-    known = archs.facts(arch)
-    return known.covers if known and known.covers else [archs.processor(arch)]
 
 
 def _applies(context: Context) -> bool:

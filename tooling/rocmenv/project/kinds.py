@@ -5,11 +5,14 @@ from typing import Literal
 
 Kind = Literal["source", "header", "template", "python", "cmake", "make"]
 
+GPU_SUFFIXES = (".hip", ".cu")
+CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++")
+SOURCE_SUFFIXES = (*GPU_SUFFIXES, *CXX_SUFFIXES, ".c")
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".hiph", ".inc", ".inl", ".ipp", ".tpp")
+
 _SUFFIXES: dict[str, Kind] = {
-    **dict.fromkeys((".hip", ".cu", ".cpp", ".cc", ".cxx", ".c++", ".c"), "source"),
-    **dict.fromkeys(
-        (".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".hiph", ".inc", ".inl", ".ipp", ".tpp"), "header"
-    ),
+    **dict.fromkeys(SOURCE_SUFFIXES, "source"),
+    **dict.fromkeys(HEADER_SUFFIXES, "header"),
     **dict.fromkeys((".jinja", ".jinja2", ".j2"), "template"),
     ".py": "python",
     ".cmake": "cmake",

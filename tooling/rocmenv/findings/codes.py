@@ -1,0 +1,342 @@
+"""Every finding code, and what the commands need to know of each. docs/findings.md is written from this."""
+
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+
+class Layer(IntEnum):
+    """A fault in one layer can cause those in the layers after it, never the reverse."""
+
+    NIX = auto()
+    INSTALL = auto()
+    TOOLS = auto()
+    COMPILER = auto()
+    DRIVER = auto()
+    COMPONENTS = auto()
+    SOURCE = auto()
+    PROGRAM = auto()
+
+
+class Code(NamedTuple):
+    name: str
+    meaning: str
+    layer: Layer | None = None
+    """Given, with `in_a_log`, for a cause that `explain` can find."""
+    in_a_log: str = ""
+    follows: tuple[str, ...] = ()
+    """In a log that shows one of these causes too, this one is only its result."""
+    has_one_fix: bool = False
+    """One edit fixes every place that shows it, so those places are one finding."""
+    is_setting: bool = False
+    """doctor finds it in the environment, and a probe that fails on it is the same finding."""
+    means_unchecked: bool = False
+    """Something was not checked, which --strict counts as a failure even at the severity "info"."""
+
+
+_NO_DEVICE = ("kfd-access", "gfx-override", "wsl-bridge")
+
+GROUPS: dict[str, list[Code]] = {
+    "Source code": [
+        Code(
+            "builtin-arch",
+            "A builtin of another GPU family",
+            Layer.SOURCE,
+            "A builtin or instruction of another GPU family, also when the back end aborts on it",
+        ),
+        Code("compile-error", "Any other build error; the first is shown"),
+        Code(
+            "cuda-header",
+            "A CUDA header that ROCm lacks",
+            Layer.COMPONENTS,
+            "A CUDA header is not found; the fix names HIP's",
+        ),
+        Code("empty-kernel", "A kernel takes arguments and has no effect"),
+        Code("guard-collision", "Two headers share an include guard"),
+        Code("header-not-standalone", "A header compiles only inside its includer"),
+        Code(
+            "hipblas-api",
+            "hipBLAS types that changed between ROCm 6 and 7",
+            Layer.SOURCE,
+            "hipBLAS types that changed in ROCm 7",
+        ),
+        Code("include-unresolved", "An include in a template or a Python string names a header that is gone"),
+        Code(
+            "lds-overflow",
+            "A kernel needs more LDS than a workgroup has",
+            Layer.SOURCE,
+            "`local memory (...) exceeds limit`",
+        ),
+        Code(
+            "macro-redefined",
+            "A macro is defined twice, differently",
+            Layer.SOURCE,
+            "`'X' macro redefined`; a warning, unless the compiler made it an error",
+        ),
+        Code(
+            "ptx-asm",
+            "NVIDIA assembly outside an NVIDIA guard",
+            Layer.SOURCE,
+            "PTX in inline assembly, in C++ or Triton",
+        ),
+        Code("too-many-threads", "A Triton launch has more threads than a workgroup may"),
+        Code(
+            "warp-mask",
+            "A 32-bit mask for a `*_sync` function",
+            Layer.SOURCE,
+            "`The mask must be a 64-bit integer`",
+        ),
+        Code(
+            "wave-size",
+            "`warpSize` as a constant, or an assumed wave size",
+            Layer.SOURCE,
+            "`warpSize` in a constant expression; `__AMDGCN_WAVEFRONT_SIZE`",
+        ),
+    ],
+    "Builds": [
+        Code(
+            "arch-unknown",
+            "A misspelt or removed arch, or one too new for the compiler",
+            Layer.TOOLS,
+            "`invalid target ID`, `unsupported HIP gpu architecture`",
+        ),
+        Code(
+            "arch-unset",
+            "No arch was given",
+            Layer.COMPILER,
+            "No arch is set, and no GPU is there to ask",
+            follows=("arch-unknown",),
+        ),
+        Code(
+            "cmake-cache-stale",
+            "A build folder names an older overlay, or a collected store path",
+            Layer.INSTALL,
+            "A build folder names an overlay or store path that is old or gone",
+        ),
+        Code(
+            "cmake-hipcc",
+            "CMake was given hipcc, and wants clang",
+            Layer.TOOLS,
+            "CMake's HIP compiler `is set to the hipcc wrapper`",
+            is_setting=True,
+        ),
+        Code(
+            "cmake-root",
+            "CMake's ROCm root lacks the hip-lang package",
+            Layer.COMPILER,
+            "The root `does not contain the HIP runtime CMake package`",
+        ),
+        Code("command-failed", "A target's `command` or `prepare` failed"),
+        Code(
+            "compiler-crash",
+            "The compiler crashed or was killed",
+            Layer.PROGRAM,
+            "Any other crash or abort of the compiler",
+        ),
+        Code("device-bitcode", "The file holds bitcode, and no machine code yet", means_unchecked=True),
+        Code(
+            "hardcoded-rocm-path",
+            "A build file names /opt/rocm with no way to change it",
+            Layer.INSTALL,
+            "A program or folder under /opt/rocm is not there",
+        ),
+        Code(
+            "hardening-flag",
+            "A host hardening flag reached the device pass",
+            Layer.COMPILER,
+            "`-fzero-call-used-regs` or `-fcf-protection` in the GPU compile",
+            has_one_fix=True,
+            is_setting=True,
+        ),
+        Code(
+            "host-compiler-flags",
+            "g++ got HIP's device flags, or its headers with no platform",
+            Layer.COMPILER,
+            "g++ given `--offload-arch`, or HIP's headers with no platform",
+            has_one_fix=True,
+        ),
+        Code("no-gpu-code", "The build made, or the file holds, no GPU code", means_unchecked=True),
+        Code("timeout", "A build passed its time limit"),
+        Code("tool-missing", "CMake or Ninja is not installed"),
+        Code("unoptimised", "`-O0` hides whether a kernel is empty", means_unchecked=True),
+        Code("wrong-arch", "The build ignored the arch that it was given", has_one_fix=True),
+    ],
+    "The ROCm install": [
+        Code(
+            "bare-hipcc",
+            "nixpkgs' `hipcc` in place of clr's",
+            Layer.INSTALL,
+            "hipcc tries to run nvcc",
+            has_one_fix=True,
+            is_setting=True,
+        ),
+        Code(
+            "component-arch",
+            "A component has no support or no kernels for the arch",
+            Layer.COMPONENTS,
+            "rocWMMA's `Unsupported architecture`; no rocBLAS or hipBLASLt kernels for the GPU",
+            has_one_fix=True,
+        ),
+        Code(
+            "component-broken",
+            "A component is present, and code that uses it does not build",
+            Layer.COMPONENTS,
+            "A component's header includes a file of its own that it lacks, or was written for an older HIP",
+            has_one_fix=True,
+        ),
+        Code(
+            "component-missing",
+            "A component is not in the shell or the install",
+            Layer.COMPONENTS,
+            "A component's header, library or CMake package is not found",
+            has_one_fix=True,
+        ),
+        Code(
+            "device-libs",
+            "The device libraries are missing, or of another release",
+            Layer.COMPILER,
+            "`cannot find ROCm device library`; bitcode of another release",
+            has_one_fix=True,
+        ),
+        Code(
+            "hip-runtime-not-found",
+            "The compiler cannot find HIP",
+            Layer.TOOLS,
+            "`cannot find HIP runtime`; HIP's own header, library or CMake package is not found",
+            has_one_fix=True,
+        ),
+        Code(
+            "host-library",
+            "A link in a rocm-shell reads a file from the host's `/usr` or `/lib`",
+            has_one_fix=True,
+        ),
+        Code(
+            "host-stdlib",
+            "The host's C++ library is missing, too old, or unfit for device code",
+            Layer.COMPILER,
+            "`'cmath' file not found`, a missing `GLIBCXX` version, GCC 15's assertions, too new an MSVC",
+            has_one_fix=True,
+        ),
+        Code(
+            "mixed-installs",
+            "Two ROCm installs shadow each other",
+            Layer.INSTALL,
+            "Old HIP headers under a new clang; two LLVMs in one process",
+            has_one_fix=True,
+            is_setting=True,
+        ),
+        Code("rocm-incomplete", "The install lacks clang or HIP's headers"),
+        Code("rocm-not-found", "There is no ROCm"),
+        Code(
+            "shared-library-missing",
+            "A program or library cannot load one that it needs",
+            Layer.TOOLS,
+            "`cannot open shared object file`",
+            has_one_fix=True,
+        ),
+        Code("tuning-mismatch", "No hipBLASLt tuning table fits this arch and version"),
+        Code(
+            "windows-sdk",
+            "The HIP SDK's tools or DLLs do not match",
+            Layer.INSTALL,
+            "`'C:\\Program'`, `'perl'` or `'hipcc'` `is not recognized`",
+        ),
+    ],
+    "Nix, the shell and the cache": [
+        Code("cache-untrusted", "Another user can write to the cache"),
+        Code("cache-unusable", "The cache is full or read-only, or its path cannot be used"),
+        Code(
+            "flakes-disabled",
+            "Flakes are off in Nix's settings",
+            Layer.NIX,
+            "`experimental Nix feature 'nix-command' is disabled`",
+        ),
+        Code("local-source", "`init` could name only this machine's copy of rocmenv"),
+        Code("nix-failed", "Nix, or the flake's own hook, gave an error"),
+        Code("nix-missing", "Nix is needed and is not on `PATH`"),
+        Code("nix-version", "Nix is too old"),
+        Code("no-project", "There is no flake with a rocm-shell here"),
+        Code("overlay-collision", "Two components supply different files at one path"),
+        Code("overlay-damaged", "A link or the sentinel is missing or wrong"),
+        Code("overlay-format", "The flake's rocmenv and this one make different overlays"),
+        Code("overlay-unrooted", "Nix's garbage collector does not know of the overlay"),
+        Code("override-missing", "A folder in `[overrides]` cannot be found or read"),
+        Code("shell-stale", "The flake or the config changed since this shell was entered"),
+        Code("shell-variables", "Something changed the shell's variables"),
+        Code("source-build", "You declined to compile ROCm from source"),
+        Code(
+            "untracked-file",
+            "A git flake cannot see an untracked file",
+            Layer.NIX,
+            "A file that the flake reads `is not tracked by Git`",
+        ),
+    ],
+    "Running": [
+        Code("device-mask", "A visibility mask is cut short, or HIP does not read it"),
+        Code(
+            "gfx-override",
+            "`HSA_OVERRIDE_GFX_VERSION` is in use, malformed, of another family, or would help",
+            Layer.DRIVER,
+            "A malformed `HSA_OVERRIDE_GFX_VERSION`; `HSA_STATUS_ERROR_INVALID_ISA`",
+        ),
+        Code("gpu-arch-unknown", "The kernel does not report the GPU's arch"),
+        Code(
+            "gpu-not-targeted",
+            "A visible GPU has no code",
+            Layer.PROGRAM,
+            "`hipErrorNoBinaryForGpu`, `invalid device function`",
+        ),
+        Code("igpu-first", "An integrated GPU is device 0, ahead of a discrete one"),
+        Code(
+            "kfd-access",
+            "`/dev/kfd` or a render node cannot be opened",
+            Layer.DRIVER,
+            "/dev/kfd or a render node is absent or may not be opened",
+        ),
+        Code(
+            "no-visible-gpu",
+            "The masks hide every GPU",
+            Layer.PROGRAM,
+            "`hipErrorNoDevice`, `No HIP GPUs are available`",
+            follows=_NO_DEVICE,
+        ),
+        Code("run-failed", "A probe or a target's `run` command failed"),
+        Code("run-skipped", "`--run` found no GPU"),
+        Code(
+            "runtime-init-failed",
+            "The runtime loads, and `hipInit` fails",
+            Layer.PROGRAM,
+            "`hipInit` or `hsa_init` failed for another reason",
+            follows=(*_NO_DEVICE, "no-visible-gpu", "runtime-missing"),
+        ),
+        Code(
+            "runtime-missing",
+            "The HIP runtime library is absent",
+            Layer.DRIVER,
+            "libamdhip64 or its DLL is not found",
+        ),
+        Code("wrong-result", "A probe's output differs from the reference"),
+        Code(
+            "wsl-bridge",
+            "WSL's path to the GPU is incomplete",
+            Layer.DRIVER,
+            "No device, in a log that shows WSL; librocdxg is not found",
+        ),
+    ],
+    "Input, and rocmenv itself": [
+        Code("baseline-invalid", "scan's baseline cannot be read"),
+        Code("binary-damaged", "A built file is cut short or malformed"),
+        Code("binary-unsupported", "A built file is past a limit, or of an unknown version"),
+        Code("check-crashed", "One of doctor's checks crashed"),
+        Code("check-timed-out", "One of doctor's checks hung"),
+        Code("config-invalid", "rocmenv.toml is wrong"),
+        Code("file-exists", "`cmake-guard` found a changed copy"),
+        Code("file-skipped", "scan could not read a file", means_unchecked=True),
+        Code("internal-error", "A bug in rocmenv"),
+        Code("io-error", "A file cannot be read or written"),
+        Code("not-a-binary", "`inspect` was given something that was not built"),
+        Code("target-invalid", "A target names files or values that are not there"),
+        Code("usage", "The command line is wrong"),
+    ],
+}
+
+CODES = {code.name: code for group in GROUPS.values() for code in group}
