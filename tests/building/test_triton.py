@@ -97,3 +97,36 @@ def test_without_triton_it_is_skipped_with_the_reason(shell):
     assert cell["status"] == "skipped"
     assert "Triton is not installed" in cell["reason"]
     assert shell.rocmenv("smoke", "--strict").status == 1
+
+
+MATMUL = """import triton
+import triton.language as tl
+
+@triton.jit
+def matmul(a_ptr, b_ptr, c_ptr, K, stride, B: tl.constexpr):
+    tile = tl.arange(0, B)[:, None] * stride + tl.arange(0, B)[None, :]
+    total = tl.zeros((B, B), tl.float32)
+    for k in range(0, K, B):
+        total += tl.dot(tl.load(a_ptr + tile + k), tl.load(b_ptr + tile + k * stride))
+    tl.store(c_ptr + tile, total)
+"""
+
+
+def test_lds_is_that_of_a_launch_with_aligned_arguments(triton):
+    triton.write("mm.py", MATMUL)
+    keys = {"triton": "mm.py:matmul", "signature": {"*_ptr": "*fp16"}}
+    targets = [
+        target(f"b{n}", **keys, constants={"B": n, "num_stages": 3, "num_warps": 8}) for n in (128, 32)
+    ]
+    triton.configure(["gfx942"], rest="".join(targets))
+    run = smoke(triton)
+    assert list(run.statuses.values()) == ["failed", "passed"]
+    assert "131072 bytes" in run.finding("lds-overflow")["message"]
+
+
+def test_32_warps_are_too_many_threads_only_where_a_warp_has_64(triton):
+    keys = {"signature": {"*": "*fp32"}, "constants": {"N": 4096, "num_warps": 32}}
+    triton.configure(["gfx1100", "gfx942"], rest=target(triton="triton_ptx.py:portable_root", **keys))
+    run = smoke(triton)
+    assert list(run.statuses.values()) == ["passed", "failed"]
+    assert run.codes == ["too-many-threads"]

@@ -154,6 +154,7 @@ GROUPS: dict[str, list[Code]] = {
             "g++ given `--offload-arch`, or HIP's headers with no platform",
             has_one_fix=True,
         ),
+        Code("kernel-skipped", "A Triton kernel needs a value, a type or a package", means_unchecked=True),
         Code("no-gpu-code", "The build made, or the file holds, no GPU code", means_unchecked=True),
         Code("timeout", "A build passed its time limit"),
         Code("tool-missing", "CMake or Ninja is not installed"),

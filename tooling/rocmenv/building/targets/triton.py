@@ -20,6 +20,7 @@ from rocmenv.project.root import shown
 # Triton can print one of these, exit 0 and return a code object.
 _LLVM_ERROR = re.compile(r"(?m)^(?:\S+: )?(?:LLVM ERROR|error): ")
 _REFUSED = re.compile(r"(?m)\berror: unsupported target: '\S+'$")
+_MOST_THREADS = 1024
 
 
 def plan(order: Order) -> list[PlannedCell]:
@@ -49,6 +50,7 @@ def _compile(builder: Builder, target: Target, root: Path, file: Path, kernel: s
         "arch": arch_names.processor(arch),
         "wave_size": facts.wave_size if facts else 64 if arch.startswith("gfx9") else 32,
         "lds_bytes": facts.lds_kib * 1024 if facts else None,
+        "threads": _MOST_THREADS,
         "paths": [str(root / folder) for folder in (*target.include_dirs, ".")],
         "signature": target.signature,
         "constants": target.constants,
@@ -75,6 +77,14 @@ def _compile(builder: Builder, target: Target, root: Path, file: Path, kernel: s
         found = _failure(builder, made, answer, shlex.join(command), root)
         outcome.findings = [
             f if f.line and os.path.exists(f.file or "") else f.model_copy(update=place) for f in found
+        ]
+    elif answer["threads"] > _MOST_THREADS:
+        message = (
+            f"{kernel} is launched with {answer['threads']} threads, and a workgroup has {_MOST_THREADS}"
+        )
+        fix = "lower num_warps: a warp has 64 threads on gfx9"
+        outcome.findings = [
+            Finding(code="too-many-threads", message=message, fix=fix).model_copy(update=place)
         ]
     elif facts and answer["lds_bytes"] > facts.lds_kib * 1024:
         message = (

@@ -106,6 +106,23 @@ def arguments(
     return signature, constants
 
 
+def alignment(function: Any, signature: dict[str, str]) -> Any:
+    """A launch marks what is divisible by 16, and only then are loads pipelined through LDS."""
+    import triton.backends.compiler as backends
+
+    aligned = [
+        parameter.num
+        for parameter in function.params
+        if signature[parameter.name].startswith(("*", "i", "u"))
+        and signature[parameter.name] not in ("i1", "u1")
+        and not parameter.do_not_specialize
+        and not getattr(parameter, "do_not_specialize_on_alignment", False)
+    ]
+    if hasattr(backends, "AttrsDescriptor"):  # Triton 3.2
+        return backends.AttrsDescriptor.from_hints(dict.fromkeys(aligned, 16))
+    return {(index,): [["tt.divisibility", 16]] for index in aligned}
+
+
 def first_that_fits(
     function: Any, tunings: list[dict[str, Any]], target: Any, request: dict[str, Any], answer: dict[str, Any]
 ) -> Any:
@@ -119,14 +136,15 @@ def first_that_fits(
         given = {**tuned, **request["constants"]}
         try:
             compiled = triton.compile(
-                triton.compiler.ASTSource(function, signature, constants),
+                triton.compiler.ASTSource(function, signature, constants, alignment(function, signature)),
                 target=target,
                 options={name: given[name] for name in LAUNCH_OPTIONS if name in given},
             )
         except CompileTimeAssertionFailure as error:
             refusals.append(error)
             continue
-        if request["lds_bytes"] is None or compiled.metadata.shared <= request["lds_bytes"]:
+        fits = request["lds_bytes"] is None or compiled.metadata.shared <= request["lds_bytes"]
+        if fits and compiled.metadata.num_warps * target.warp_size <= request["threads"]:
             return compiled
         too_large.append(compiled)
     if not too_large:
@@ -151,6 +169,7 @@ def build(request: dict[str, Any], folder: Path, answer: dict[str, Any]) -> None
     answer.update(file=function.fn.__code__.co_filename, line=function.fn.__code__.co_firstlineno)
     compiled = first_that_fits(function, tunings, target, request, answer)
     (folder / "kernel.hsaco").write_bytes(compiled.asm["hsaco"])
+    answer["threads"] = compiled.metadata.num_warps * target.warp_size
     answer["lds_bytes"] = compiled.metadata.shared
 
 
