@@ -4,10 +4,18 @@ import json
 
 import pytest
 
+from rocmenv.sources import survey
+from rocmenv.sources.files.scope import Scope
+from rocmenv.sources.hip_build import HipBuild
+
 PTX = '__global__ void k() { asm("bar.sync 0;"); }\n'
 CUDA = "#include <cuda_runtime.h>\n" + PTX
 PORTABLE = "#ifdef __HIPCC__\n#include <hip/hip_runtime.h>\n#else\n#include <cuda_runtime.h>\n#endif\n"
 SETUP = "from torch.utils.cpp_extension import CUDAExtension\n"
+
+
+def hip_sources(project):
+    return HipBuild(survey.take(Scope([project.root], ()), None), ["gfx1100"]).hip_sources()
 
 
 def test_the_cuda_half_is_judged_only_when_named(scan, found):
@@ -66,7 +74,25 @@ def test_cmake_says_what_is_hip(scan, project):
     report = scan(files | {"kernels/deep/a.cu": PTX, "kernels/tensor.cu": PTX})
     assert [finding.place for finding in report.findings] == ["kernels/deep/a.cu:1"]
     assert list(report.components) == ["hipblas", "rocsolver"]
-    assert report.hip_sources == [project.root / "kernels/deep/a.cu"]
+    assert hip_sources(project) == [project.root / "kernels/deep/a.cu"]
+
+
+LEAVE = "if(NOT USE_CUDA)\nreturn()\nendif()\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "reached"),
+    [
+        (f"function(f)\n{LEAVE}endfunction()\n@", True),
+        (f"if(USE_HIP)\nmacro(f)\n{LEAVE}endmacro()\nendif()\n@", True),
+        (f"function(f)\n{LEAVE}@endfunction()", False),
+        (f"function(f)\nendfunction()\n{LEAVE}@", False),
+    ],
+)
+def test_a_cmake_return_ends_only_the_function_that_it_is_in(found, text, reached):
+    cmake = "project(p HIP)\n" + text.replace("@", "add_executable(p k.cu)\n")
+    expected = ["error cuda-header k.cu:1"] if reached else []
+    assert found({"CMakeLists.txt": cmake, "k.cu": "#include <cuda_runtime.h>"}) == expected
 
 
 def test_an_include_knows_its_archs_better_than_cmake(scan):
@@ -80,7 +106,7 @@ def test_a_makefile_for_hipcc(scan):
     assert ([f.code for f in report.findings], list(report.components)) == (["ptx-asm"], ["rocblas"])
 
 
-def test_an_extension_is_judged_as_hipify_leaves_it(scan):
+def test_an_extension_is_judged_as_hipify_leaves_it(scan, project):
     setup = f"""{SETUP}
 sources = [os.path.join("csrc", "a.cu")]
 if not torch.version.hip:
@@ -93,7 +119,7 @@ CUDAExtension("ops", sources)
         "cuda-header csrc/a.cu:3",
         "ptx-asm csrc/a.cu:5",
     ]
-    assert (list(report.components), report.hip_sources) == (["hipblas", "hipcub"], [])
+    assert (list(report.components), hip_sources(project)) == (["hipblas", "hipcub"], [])
     assert [f.code for f in scan({}, "csrc/a.cu").findings] == ["cuda-header", "ptx-asm"]
 
 
@@ -132,5 +158,5 @@ def test_a_part_is_scanned_in_the_light_of_the_whole(found):
 
 def test_host_code_is_no_hip_source(scan, project):
     host = "#include <hip/hip_runtime.h>\n"
-    report = scan({"host.cpp": host, "device.cpp": host + "__global__ void k();", "a.hip": "", "a.h": host})
-    assert report.hip_sources == [project.root / "a.hip", project.root / "device.cpp"]
+    scan({"host.cpp": host, "device.cpp": host + "__global__ void k();", "a.hip": "", "a.h": host})
+    assert hip_sources(project) == [project.root / "a.hip", project.root / "device.cpp"]

@@ -93,6 +93,8 @@ def test_what_turns_hip_on(tmp_path, text, arguments):
     [
         ("set(SUPPORTED_ARCHS gfx900 gfx942)\nset(MY_ARCH gfx942)", ["gfx942"]),
         ("set(SUPPORTED_ARCHS gfx900 gfx942)", ["gfx900", "gfx942"]),
+        ("set(CMAKE_HIP_ARCHITECTURES gfx1100 gfx1390:xnack+)", ["gfx1100", "gfx1390:xnack+"]),
+        ("set(GPU_TARGETS gfx11 gfx110X gfx11000 gfx942 gfx1100:xnack+)", ["gfx942", "gfx1100"]),
         ("add_compile_options(--offload-arch=gfx942)", ["gfx942"]),
         (
             "set(GPU_TARGETS gfx90a:xnack- gfx90a:xnack+)\nset(GPU_TARGETS gfx90a)",
@@ -141,6 +143,18 @@ def test_what_no_target_covers_is_said(tmp_path):
     assert "probes only\nleft out: sources that need PyTorch" in summary("torch", TORCH)
     assert "probes only\nleft out: Triton" in summary("triton", {"k.py": "@triton.jit\ndef k(): pass"})
     assert "left out" not in summary("plain", {"c.hip": KERNEL})
+
+
+def test_an_include_in_a_comment_counts_for_nothing(tmp_path):
+    torch = "#include <torch/extension.h>\n"
+    files = {"comment.hip": f"/*\n{torch}*/\n{KERNEL}", "real.hip": torch + KERNEL}
+    assert config_for(tmp_path, files, ["gfx1100"])["target"][0]["sources"] == ["comment.hip"]
+
+
+def test_a_project_in_one_folder_of_a_repository(tmp_path):
+    fill(tmp_path, {".git/HEAD": "", "CMakeLists.txt": HIP_PROJECT, "a.hip": "#include <hipcub/hipcub.hpp>"})
+    config = config_for(tmp_path / "part", {"b.hip": KERNEL}, ["gfx1100"])
+    assert (config["components"], config["target"]) == ([], [{"name": "part", "sources": ["*.hip"]}])
 
 
 def test_archs_from_presets_and_from_the_gpus(tmp_path, monkeypatch):

@@ -1,5 +1,7 @@
 """CUDA's headers, and what HIP has in their place."""
 
+CUDA_SUFFIXES = (".cu", ".cuh")
+
 EQUIVALENTS: dict[str, str | None] = {
     "channel_descriptor.h": "hip/channel_descriptor.h",
     "cooperative_groups.h": "hip/hip_cooperative_groups.h",

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from rocmenv.project.kinds import kind_of
+from rocmenv.project.kinds import GPU_SUFFIXES, kind_of
 from rocmenv.sources import libraries
 from rocmenv.sources.builds import vendor
 from rocmenv.sources.builds.evidence import Evidence
 from rocmenv.sources.builds.targets import Settings
+from rocmenv.sources.cuda_headers import CUDA_SUFFIXES
 from rocmenv.sources.files.index import Index
 from rocmenv.sources.preprocessor.expression import tokens
 from rocmenv.sources.preprocessor.source import Source
@@ -31,9 +32,8 @@ class Root(NamedTuple):
         path, code = self.source.path, self.source.code
         if kind_of(path) != "source" or self.hipified or not self.surely:
             return False
-        return path.endswith((".hip", ".cu")) or any(
-            sign in code for sign in ("__global__", "__device__", "<<<")
-        )
+        has_device_code = any(sign in code for sign in ("__global__", "__device__", "<<<"))
+        return path.endswith(GPU_SUFFIXES) or has_device_code
 
 
 class Graph:
@@ -126,8 +126,10 @@ class Chooser:
         if source not in self.hip_ever or place is False or source in self.cuda_always:
             return None
         # Both halves of a project use its portability header, so that alone says little of a CUDA file.
-        cuda = path.endswith((".cu", ".cuh"))
-        return None if cuda and self.lists_cu else root._replace(surely=not cuda, if_it_uses_hip=True)
+        cuda = path.endswith(CUDA_SUFFIXES)
+        if cuda and self.lists_cu:
+            return None
+        return root._replace(surely=not cuda, if_it_uses_hip=True)
 
     def choose(self, sources: Iterable[Source], given: list[Root]) -> Iterator[Root]:
         """The roots among `sources`, besides those `given`. A header is one if no other root includes it."""

@@ -18,6 +18,7 @@ from rocmenv.sources.roots import Chooser, Graph, Root
 
 @dataclass
 class Survey:
+    scope: Scope
     index: Index
     evidence: Evidence
     graph: Graph
@@ -39,25 +40,21 @@ def take(scope: Scope, config: Config | None) -> Survey:
         # For a few named files, the rest of the project is read only for how it is built.
         wanted = scope.has_folders or path in scope.named
         if kind == "make":
-            makefile.read(path, index.text(path) or "", index, evidence)
+            makefile.read(path, index.build_text(path), index, evidence)
         elif kind == "python" and (wanted or os.path.basename(path) == "setup.py"):
             embedded.update(python.read(path, index.text(path) or "", index, evidence))
         elif kind == "template" and wanted:
             embedded[jinja.source(path, index.text(path) or "")] = True
         elif (kind in ("source", "header") and wanted) or (kind is None and path in scope.named):
-            sources.update(dict.fromkeys(filter(None, [index.source(path)])))
+            source = index.source(path)
+            if source:
+                sources[source] = None
     evidence.settle()
     for string, live in embedded.items():
         # Of the strings that a module chooses between, one that includes hopper/a.cuh is not the one for AMD.
         if live is None and any(vendor.names_nvidia_gpu(include.header) for include in string.includes):
             embedded[string] = False
-    configured = [
-        Root(source, settings=settings)
-        for path, settings in (targets.compiled(config) if config else ())
-        if not scope.excludes(path)
-        and (scope.has_folders or path in scope.named)
-        and (source := index.source(path))
-    ]
+    configured = _configured_roots(config, scope, index) if config else []
     graph = Graph(index, [*sources, *embedded, *(root.source for root in configured)])
     chooser = Chooser(graph, evidence, scope.relative)
     usable = [*sources, *(source for source, live in embedded.items() if live is not False)]
@@ -69,4 +66,13 @@ def take(scope: Scope, config: Config | None) -> Survey:
             roots[number] = root._replace(settings=targets.of_folder(config, root.source.path))
     roots = [root._replace(surely=root.surely and embedded.get(root.source, True) is True) for root in roots]
     own = {name for name, component in COMPONENTS.items() if index.ending_in(component.header)}
-    return Survey(index, evidence, graph, roots, [source for source in usable if source.embedded], own)
+    return Survey(scope, index, evidence, graph, roots, [source for source in usable if source.embedded], own)
+
+
+def _configured_roots(config: Config, scope: Scope, index: Index) -> list[Root]:
+    roots = []
+    for path, settings in targets.compiled(config):
+        wanted = scope.has_folders or path in scope.named
+        if wanted and not scope.excludes(path) and (source := index.source(path)):
+            roots.append(Root(source, settings=settings))
+    return roots

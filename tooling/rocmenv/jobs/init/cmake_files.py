@@ -4,13 +4,12 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rocmenv.gpu.archs import parse_archs
-from rocmenv.gpu.catalogue import ARCHS
-from rocmenv.sources import c_text
-from rocmenv.sources.builds.cmake_syntax import commands
+from rocmenv.gpu.archs import TARGET_ID, facts, parse_archs, processor
+from rocmenv.project.kinds import kind_of
+from rocmenv.sources.files.index import Index
 
 _STANDARD = ("CMAKE_HIP_ARCHITECTURES", "GPU_TARGETS", "AMDGPU_TARGETS")
-_ARCH = re.compile(r"(?i)\bgfx[0-9a-f]+(?:(?:-\d)?-generic)?(?::(?:xnack|sramecc)[+-])*")
+_ARCH = re.compile(rf"\b{TARGET_ID}(?![0-9a-f])")
 _ARCH_VARIABLE = re.compile(r"(?i)\w*(?:ARCH|TARGETS?|GFX)\w*")
 _VERB = r"(?:\w+_)?(?:USE|ENABLE|WITH|BUILD)_"
 _PREFIX = rf"(?:{_VERB}|(?!NO_|DISABLE_)[a-z0-9]+_(?:CPP_)?)?"
@@ -33,24 +32,26 @@ class Facts:
 
 
 def is_cmake_file(path: Path) -> bool:
-    return path.name in ("CMakeLists.txt", "CMakePresets.json") or path.suffix == ".cmake"
+    return kind_of(str(path)) == "cmake" or path.name == "CMakePresets.json"
 
 
-def read(files: list[Path]) -> Facts:
-    calls = [call for file in files for call in _calls(file)]
+def read(files: list[Path], index: Index) -> Facts:
+    calls = [call for file in files for call in _calls(file, index)]
     # Each cache entry that the user may set, with its default.
     entries = {words[0]: "".join(words[2:3]) for command, words in calls if command == "option"}
     entries |= {words[0]: " ".join(_value(words)) for c, words in calls if c == "set" and "CACHE" in words}
     switches = _switches(calls, entries)
     hip = {"HIP", *(f"${{{name}}}" for name, value in (entries | switches).items() if value == "HIP")}
-    enables_hip = any(
-        hip & set(words[command == "project" :])
-        for command, words in calls
-        if command in ("project", "enable_language")
-    )
+    languages: set[str] = set()
+    for command, words in calls:
+        if command == "project":
+            languages.update(words[1:])
+        elif command == "enable_language":
+            languages.update(words)
+    enables_hip = bool(hip & languages)
     links_device = any(c == "target_link_libraries" and "hip::device" in words for c, words in calls)
     for name, default in entries.items():
-        named = _known_archs(default) or re.search(r"(?i)(HIP|ROCM|AMD).*ARCH", name)
+        named = _archs_in(default) or re.search(r"(?i)(HIP|ROCM|AMD).*ARCH", name)
         if named and _ARCH_VARIABLE.fullmatch(name) and name not in _STANDARD and not _is_table(name):
             switches[name] = "{arch}"
     # hip::device makes C++ sources HIP, which takes a C++ compiler that knows HIP.
@@ -64,14 +65,10 @@ def read(files: list[Path]) -> Facts:
     )
 
 
-def _calls(file: Path) -> list[Call]:
-    try:
-        text = c_text.read(str(file))
-    except OSError:
-        return []
+def _calls(file: Path, index: Index) -> list[Call]:
     if file.suffix == ".json":
-        return [("preset", [name, value]) for name, value in _PRESET.findall(text)]
-    return [(call.name, call.arguments) for call in commands(text) if call.arguments]
+        return [("preset", [name, value]) for name, value in _PRESET.findall(index.build_text(str(file)))]
+    return [(call.name, call.arguments) for call in index.cmake_commands(str(file)) if call.arguments]
 
 
 def _value(words: list[str]) -> list[str]:
@@ -87,7 +84,8 @@ def _switches(calls: list[Call], entries: dict[str, str]) -> dict[str, str]:
         for name, default in entries.items()
         if _HIP_OPTION.fullmatch(name) and default.upper() not in _ON
     }
-    for words in (words for command, words in calls if command in ("if", "elseif")):
+    conditions = [words for command, words in calls if command in ("if", "elseif")]
+    for words in conditions:
         for at, word in enumerate(words):
             name = word.removeprefix("${").removesuffix("}")
             if name in entries and words[at + 1 : at + 2] == ["STREQUAL"]:
@@ -96,11 +94,12 @@ def _switches(calls: list[Call], entries: dict[str, str]) -> dict[str, str]:
                     found.setdefault(name, value)
             elif name not in entries and name not in assigned and re.fullmatch(_VERB + _AMD, name):
                 found[name] = "ON"
-    # The shell has no nvcc.
-    cuda = [
-        name for name, default in entries.items() if _CUDA_OPTION.fullmatch(name) and default.upper() in _ON
-    ]
-    return found | dict.fromkeys(cuda if found else [], "OFF")
+    if found:
+        # The shell has no nvcc.
+        for name, default in entries.items():
+            if _CUDA_OPTION.fullmatch(name) and default.upper() in _ON:
+                found[name] = "OFF"
+    return found
 
 
 def _is_table(name: str) -> bool:
@@ -113,25 +112,34 @@ def _archs(calls: list[Call]) -> list[str]:
     possible: list[str] = []
     for command, words in calls:
         if command in ("set_property", "set_target_properties") and "HIP_ARCHITECTURES" in words:
-            chosen += _known_archs(" ".join(words))
+            chosen += _archs_in(" ".join(words))
         elif command in ("set", "preset") and _ARCH_VARIABLE.fullmatch(words[0]):
             if not re.search(r"(?i)UNSUPP|EXCLU|DEPREC|INVALID", words[0]):
-                (possible if _is_table(words[0]) else chosen).extend(_known_archs(" ".join(_value(words))))
+                named = _archs_in(" ".join(_value(words)))
+                if _is_table(words[0]):
+                    possible += named
+                else:
+                    chosen += named
         elif command != "message":
-            possible += _known_archs(" ".join(re.findall(r"--offload-arch=\S+", " ".join(words))))
+            possible += _archs_in(" ".join(re.findall(r"--offload-arch=\S+", " ".join(words))))
     # clang refuses gfx906 beside gfx906:xnack-, which an if() may give us: the first form wins.
     forms: dict[str, set[str]] = {}
-    return [
-        arch
-        for arch in parse_archs(chosen or possible)
-        if forms.setdefault(arch.split(":")[0], form := set(re.findall(r":(\w+)", arch))) == form
-    ]
+    archs = []
+    for arch in parse_archs(chosen or possible):
+        form = set(re.findall(r":(\w+)", arch))
+        if forms.setdefault(processor(arch), form) == form:
+            archs.append(arch)
+    return archs
 
 
-def _known_archs(text: str) -> list[str]:
-    found = (word.lower().split(":") for word in _ARCH.findall(text))
-    return [
-        ":".join([name, *{f[:-1]: f for f in features if f[:-1] in ARCHS[name].features}.values()])
-        for name, *features in found
-        if name in ARCHS
-    ]
+def _archs_in(text: str) -> list[str]:
+    """Even those that the catalogue lacks, as in the config. A feature that cannot apply is dropped."""
+    archs = []
+    for word in _ARCH.findall(text.lower()):
+        name, *features = word.split(":")
+        known = facts(name)
+        settings = {
+            feature[:-1]: feature for feature in features if not known or feature[:-1] in known.features
+        }
+        archs.append(":".join([name, *settings.values()]))
+    return archs

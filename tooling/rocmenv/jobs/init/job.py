@@ -88,12 +88,15 @@ def _config(root: Path, archs: list[str], report: InitReport) -> str:
     settings = Settings(root, archs)
     report.archs, report.components = settings.archs, settings.components
     left_out = settings.left_out()
-    if projects := sum("cmake" in target for target in settings.targets):
+    projects = len([target for target in settings.targets if "cmake" in target])
+    if projects:
         kind = "the CMake project" if projects == 1 else f"{projects} CMake projects"
     elif settings.targets:
         kind = "the HIP sources"
+    elif left_out:
+        kind = "the built-in probes only"
     else:
-        kind = f"the built-in probes{' only' if left_out else ', as it has no HIP source of its own'}"
+        kind = "the built-in probes, as it has no HIP source of its own"
     report.summary = [
         f"archs: {', '.join(settings.archs)} (from {settings.archs_from})",
         f"components: {', '.join(settings.components) or 'none beyond HIP itself'}",
@@ -140,8 +143,6 @@ def _show_to_nix(root: Path, report: InitReport) -> None:
         )
     else:
         why = result.stderr.strip().partition("\n")[0]
-        message, fix = (
-            f"Nix cannot see the new files, and git would not add them: {why}",
-            f"run `git add {' '.join(needed)}`",
-        )
+        message = f"Nix cannot see the new files, and git would not add them: {why}"
+        fix = f"run `git add {' '.join(needed)}`"
         report.findings.append(Finding(code="untracked-file", message=message, fix=fix))

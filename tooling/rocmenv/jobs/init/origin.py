@@ -18,12 +18,9 @@ def reference(given: str | None) -> str:
         if found := _of_folder(Path(given).resolve()):
             return found
         raise UserError("usage", f"--from {given}: there is no flake.nix there", "name a checkout of rocmenv")
-    if (
-        found := given
-        or rocmenv.origin
-        or _of_folder(Path(rocmenv.__file__).resolve().parents[2])
-        or _of_install()
-    ):
+    checkout = Path(rocmenv.__file__).resolve().parents[2]
+    found = given or rocmenv.origin or _of_folder(checkout) or _of_install()
+    if found:
         return found
     raise UserError(
         "usage",

@@ -10,8 +10,9 @@ from rocmenv.base.paths import DATA
 from rocmenv.gpu.catalogue import BASE
 from rocmenv.gpu.present import present_archs
 from rocmenv.jobs.init import cmake_files, include_dirs, make_flags
-from rocmenv.jobs.scan.job import scan
-from rocmenv.sources.files import tree
+from rocmenv.sources import survey
+from rocmenv.sources.files.scope import Scope
+from rocmenv.sources.hip_build import HipBuild
 
 Values = dict[str, str | list[str]]
 _MOST_LISTED = 8
@@ -20,19 +21,21 @@ _VENDORED = re.compile(r"(?i)(third|3rd)[-_]?party|extern(als?)?|vendor(ed)?|_?d
 
 class Settings:
     def __init__(self, root: Path, archs: list[str]) -> None:
-        self.root = root
-        self.files = [Path(path) for path in tree.files(root, {})]
-        self.cmake = cmake_files.read(self._cmake_files(root, vendored=False))
+        self.root = Path(os.path.realpath(root))
+        found = survey.take(Scope([root], exclude=()), config=None)
+        self.index = found.index
+        # The survey lists the whole repository, of which the project may be one folder.
+        listed = map(Path, dict.fromkeys(found.scope.files))
+        self.files = [path for path in listed if path.is_relative_to(self.root)]
+        self.cmake = cmake_files.read(self._cmake_files(self.root, vendored=False), self.index)
         self.archs, self.archs_from = self._archs(archs)
-        self.scanned = scan([root], self.archs, None)
-        self.components = [name for name in self.scanned.components if name not in BASE]
-        self.cuda_compat = any(
-            f.code == "cuda-header" and f.subject == "math_constants.h" for f in self.scanned.findings
-        )
+        self.build = HipBuild(found, self.archs)
+        self.components = [name for name in self.build.components() if name not in BASE]
+        self.cuda_compat = self.build.includes("math_constants.h")
         self.needing_torch: list[Path] = []
         # Another project's code counts only in one that has no HIP of its own, and so is a wrapper.
         self.targets = self._cmake_targets() or self._sources_target()
-        if not (self.targets or self.needing_torch or self.scanned.hipified):
+        if not (self.targets or self.needing_torch or self.build.runs_hipify()):
             self.targets = self._cmake_targets(vendored=True)
 
     def _archs(self, given: list[str]) -> tuple[list[str], str]:
@@ -51,12 +54,12 @@ class Settings:
         return any(map(_VENDORED.fullmatch, file.relative_to(self.root).parts[:-1]))
 
     def _cmake_files(self, folder: Path, vendored: bool) -> list[Path]:
-        found = (
-            path for path in filter(cmake_files.is_cmake_file, self.files) if path.is_relative_to(folder)
-        )
-        return sorted(
-            (p for p in found if vendored or not self._is_vendored(p)), key=lambda p: (len(p.parts), p)
-        )
+        found = [
+            path for path in self.files if cmake_files.is_cmake_file(path) and path.is_relative_to(folder)
+        ]
+        if not vendored:
+            found = [path for path in found if not self._is_vendored(path)]
+        return sorted(found, key=lambda path: (len(path.parts), path))
 
     def _name(self, folder: Path) -> str:
         name = self.root.name if folder == self.root else self._relative(folder)
@@ -68,8 +71,9 @@ class Settings:
         tops: set[Path] = set()
         for file in self._cmake_files(self.root, vendored=False):
             if file.name == "CMakeLists.txt" and tops.isdisjoint(file.parents):
-                tops.add(folder := file.parent)
-                facts = cmake_files.read(self._cmake_files(folder, vendored))
+                folder = file.parent
+                tops.add(folder)
+                facts = cmake_files.read(self._cmake_files(folder, vendored), self.index)
                 if facts.builds_hip and facts.is_project:
                     where = self._relative(folder)
                     targets.append(
@@ -79,28 +83,28 @@ class Settings:
 
     def _sources_target(self) -> list[Values]:
         own = [
-            p for p in self.scanned.hip_sources if p.is_relative_to(self.root) and not self._is_vendored(p)
+            p for p in self.build.hip_sources() if p.is_relative_to(self.root) and not self._is_vendored(p)
         ]
-        folders, self.needing_torch = include_dirs.find(own, self.files)
+        folders, self.needing_torch = include_dirs.find(own, self.files, self.index)
         if self.needing_torch:
             own = [path for path in own if path not in self.needing_torch]
-            folders, _ = include_dirs.find(own, self.files)
+            folders, _ = include_dirs.find(own, self.files, self.index)
+        makefile = self.root / "Makefile"
         target: Values = {
             "name": self._name(self.root),
             "sources": self._patterns(own),
             "include_dirs": [self._relative(folder) for folder in folders],
-            "flags": make_flags.read(self.root / "Makefile"),
+            "flags": make_flags.read(self.index.build_text(str(makefile))),
         }
         return [target] if own else []
 
     def left_out(self) -> list[str]:
         """The GPU code that no target covers, and that only the user can write one for."""
         notes = []
-        if not any("cmake" in target for target in self.targets) and (
-            self.needing_torch or self.scanned.hipified
-        ):
+        has_cmake = any("cmake" in target for target in self.targets)
+        if not has_cmake and (self.needing_torch or self.build.runs_hipify()):
             notes.append("sources that need PyTorch or hipify, which take a `command` target")
-        if self.scanned.triton:
+        if self.build.survey.evidence.triton:
             notes.append("Triton kernels, which take a `triton` target each")
         return notes
 
@@ -124,10 +128,10 @@ class Settings:
         """The template's config, with this project's values."""
         values = {"archs": self.archs, "components": self.components}
         template = (DATA / "template" / "rocmenv.toml").read_text(encoding="utf-8").splitlines()
-        lines = [
-            _line(key, values[key]) if (key := line.partition(" = ")[0]) in values else line
-            for line in template
-        ]
+        lines = []
+        for line in template:
+            key = line.partition(" = ")[0]
+            lines.append(_line(key, values[key]) if key in values else line)
         if self.cuda_compat:
             lines += ["", "# Supplies CUDA's <math_constants.h>, which ROCm lacks.", "cuda_compat = true"]
         for target in self.targets:

@@ -1,9 +1,8 @@
 """The scan: portability faults and needed components, from source alone."""
 
-import functools
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pydantic import Field
@@ -13,10 +12,12 @@ from rocmenv.jobs.scan import silence
 from rocmenv.project.config import Config, find, load
 from rocmenv.project.kinds import kind_of
 from rocmenv.project.root import CONFIG_NAME, nearest_with, shown, working_directory
-from rocmenv.sources import reach, survey
+from rocmenv.sources import survey
+from rocmenv.sources.cuda_headers import CUDA_SUFFIXES
 from rocmenv.sources.faults import guards, judge, unresolved
 from rocmenv.sources.files.scope import Scope
-from rocmenv.sources.preprocessor.passes import Passes
+from rocmenv.sources.hip_build import HipBuild
+from rocmenv.sources.preprocessor.source import Source
 
 # One of each current family. Every component supports them, so an arch that nobody asked for raises less.
 DEFAULT_ARCHS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1200"]
@@ -30,11 +31,6 @@ class ScanReport(Report):
     unreached: int = 0
     """The .cu and .cuh files among them that no HIP build reaches, and that were not judged."""
     silenced: int = 0
-    hip_sources: list[Path] = Field(default_factory=list, exclude=True)
-    """The files that a HIP compiler would be given as they are, with no hipify. Absolute."""
-    hipified: bool = Field(default=False, exclude=True)
-    """Whether the build passes other sources through hipify."""
-    triton: bool = Field(default=False, exclude=True)
 
 
 def config_for(paths: list[Path]) -> Config | None:
@@ -55,34 +51,19 @@ def scan(
     """With no `archs`: the config's, else DEFAULT_ARCHS. With no `paths`: the working directory."""
     accepted = silence.read_baseline(baseline) if baseline and not write_baseline else Counter[silence.Key]()
     scope = Scope(paths or [working_directory()], exclude)
-    passes = Passes(archs or (config.archs if config else DEFAULT_ARCHS))
     found = survey.take(scope, config)
-    reached = reach.follow(found.roots, found.index, passes)
-
-    # A header outside the given paths counts when a file inside them includes it.
-    inside = sum(1 << number for number, root in enumerate(found.roots) if scope.covers(root.source.path))
-    pulled_in = {source.path for source, roots in reached.sources.items() if roots & inside}
-
-    @functools.cache
-    def wanted(path: str) -> bool:
-        return scope.covers(path) or (path in pulled_in and not scope.excludes(path))
-
+    build = HipBuild(found, archs or (config.archs if config else DEFAULT_ARCHS))
     listed = [
         path for path in found.index.files if (kind_of(path) or path in scope.named) and scope.covers(path)
     ]
-    judged = {source.path for source in reached.sources}
+    judged = {source.path for source in build.reached.sources}
     report = ScanReport(
-        archs=passes.archs,
-        components=_components(found, reached, passes, wanted),
+        archs=build.passes.archs,
+        components=build.components(),
         files=len(listed),
-        unreached=sum(path.endswith((".cu", ".cuh")) and path not in judged for path in listed),
-        hip_sources=sorted(
-            {Path(root.source.path) for root in reached.roots if wanted(root.source.path) and root.is_hip}
-        ),
-        hipified=any(root.hipified for root in reached.roots),
-        triton=found.evidence.triton,
+        unreached=len([path for path in listed if path.endswith(CUDA_SUFFIXES) and path not in judged]),
     )
-    findings = [f for f in _findings(found, reached, passes, scope, config, wanted) if wanted(f.file or "")]
+    findings = [finding for finding in _findings(build, config) if build.is_wanted(finding.file or "")]
     kept, by_comment = _quoted(findings, found, scope)
     if write_baseline:
         accepted = Counter(key for _, key in kept)
@@ -92,54 +73,36 @@ def scan(
         if accepted[key] < 0:
             report.findings.append(finding)
     report.silenced = by_comment + len(kept) - len(report.findings)
-    report.findings = merge([*report.findings, *_skipped(scope, wanted)])
+    report.findings = merge([*report.findings, *_skipped(build)])
     return report
 
 
-def _findings(
-    found: survey.Survey,
-    reached: reach.Reach,
-    passes: Passes,
-    scope: Scope,
-    config: Config | None,
-    wanted: Callable[[str], bool],
-) -> Iterator[Finding]:
+def _findings(build: HipBuild, config: Config | None) -> Iterator[Finding]:
+    found, reached, passes = build.survey, build.reached, build.passes
     for finding in found.evidence.findings:
-        yield (
-            finding.model_copy(update={"archs": list(passes.archs)}) if finding.code == "ptx-asm" else finding
-        )
+        if finding.code == "ptx-asm":
+            finding = finding.model_copy(update={"archs": list(passes.archs)})
+        yield finding
     for (source, site), live in reached.sites.items():
         yield from judge.site_findings(site, source, live, passes)
     compat = bool(config and config.cuda_compat)
     for (source, include, hipified), live in reached.external.items():
         if judge.component_of(include, hipified) not in found.own_components:
             yield from judge.include_findings(source, include, hipified, live, passes, compat)
-    finder = unresolved.Finder(found.index, str(scope.top))
+    finder = unresolved.Finder(found.index, str(found.scope.top))
     for source in found.embedded:
-        yield from finder.findings(source) if wanted(source.path) and scope.in_project(source.path) else ()
-    headers = [source for source in found.graph.included if not source.embedded and wanted(source.path)]
-    yield from guards.findings(headers, found.graph, reached)
+        if build.is_wanted(source.path) and found.scope.in_project(source.path):
+            yield from finder.findings(source)
+    headers = [
+        source for source in found.graph.included if not source.embedded and build.is_wanted(source.path)
+    ]
+    yield from guards.findings(headers, found.graph, reached, _guard_is_silenced)
 
 
-def _components(
-    found: survey.Survey, reached: reach.Reach, passes: Passes, wanted: Callable[[str], bool]
-) -> dict[str, list[str]]:
-    needs: dict[str, int] = {}
-    for (source, include, hipified), live in reached.external.items():
-        if wanted(source.path) and (name := judge.component_of(include, hipified)):
-            needs[name] = needs.get(name, 0) | judge.needing(live, passes)
-    # Includes say which archs; a build file says only that some arch needs it.
-    named = {
-        name for source in reached.sources for i in source.includes if (name := judge.component_of(i, False))
-    }
-    for name, path in found.evidence.components:
-        if wanted(path) and name not in named:
-            needs[name] = passes.devices
-    return {
-        name: passes.named(bits)
-        for name, bits in sorted(needs.items())
-        if bits and name not in found.own_components
-    }
+def _guard_is_silenced(header: Source) -> bool:
+    """The comment may stand in any of the headers, not only in the one that the finding points at."""
+    assert header.guard
+    return silence.by_comment("guard-collision", header.text.split("\n"), header.line(header.guard.start))
 
 
 def _quoted(
@@ -162,14 +125,16 @@ def _quoted(
             silenced += 1
         else:
             key = silence.key(finding.code, scope.relative(path), lines, line)
-            finding.file, finding.excerpt = name, key[2] if len(key[2]) <= 100 else key[2][:97] + "..."
+            _, _, text = key
+            finding.file = name
+            finding.excerpt = text if len(text) <= 100 else text[:97] + "..."
             kept.append((finding, key))
     return kept, silenced
 
 
-def _skipped(scope: Scope, wanted: Callable[[str], bool]) -> Iterator[Finding]:
-    for path, why in sorted(scope.unreadable.items()):
-        if wanted(os.path.join(path, "") if os.path.isdir(path) else path):
+def _skipped(build: HipBuild) -> Iterator[Finding]:
+    for path, why in sorted(build.survey.scope.unreadable.items()):
+        if build.is_wanted(os.path.join(path, "") if os.path.isdir(path) else path):
             yield Finding(
                 code="file-skipped",
                 severity="info",

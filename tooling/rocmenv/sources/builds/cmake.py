@@ -6,20 +6,17 @@ from dataclasses import dataclass, field, replace
 
 from rocmenv.gpu import catalogue
 from rocmenv.project.kinds import SOURCE_SUFFIXES, kind_of
-from rocmenv.sources.builds import cmake_syntax, vendor
+from rocmenv.sources.builds import cmake_paths
+from rocmenv.sources.builds.cmake_flow import Flow
 from rocmenv.sources.builds.cmake_syntax import Command
 from rocmenv.sources.builds.evidence import Evidence
 from rocmenv.sources.c_text import Lines
 from rocmenv.sources.faults import rocm_path
 from rocmenv.sources.files.index import Index
-from rocmenv.sources.preprocessor import logic
 from rocmenv.sources.preprocessor.logic import Truth
 
 _REFERENCE = re.compile(r"\$\{(\w++)\}")
 _MOST_VALUES, _DEEPEST = 20_000, 50
-# These search or mention a place: they still work when ROCm is elsewhere.
-_HARMLESS_COMMANDS = ("find_", "message", "if", "elseif", "else", "endif", "option")
-_HARMLESS_WORDS = {"CACHE", "APPEND", "PREPEND", "INSERT"}
 _BUILDS_NOTHING = ("set", "list", "file", "message", "install", "source_group", "set_source_files_properties")
 
 
@@ -29,14 +26,6 @@ class _Scope:
     variables: dict[str, list[str]] = field(default_factory=dict)
     languages: frozenset[str] = frozenset()
     hipify: bool = False
-
-
-@dataclass
-class _If:
-    outside: Truth
-    left: Truth
-    tested: set[str]
-    """The words of the conditions so far."""
 
 
 def read_all(paths: list[str], index: Index, evidence: Evidence) -> None:
@@ -58,40 +47,21 @@ class _Reader:
         if path in self.done or depth > _DEEPEST or not os.path.isfile(path):
             return
         self.done.add(path)
-        text = self.index.text(path) or ""
-        commands, lines = list(cmake_syntax.commands(text)), Lines(text)
+        commands, lines = self.index.cmake_commands(path), Lines(self.index.build_text(path))
         if any("hipify" in word for command in commands for word in (command.name, *command.arguments)):
             scope.hipify = True
             self.evidence.hipify_folders.add(scope.folder)
-        stack: list[_If] = []
+        flow = Flow(live)
         for position, command in enumerate(commands):
-            if command.name == "if":
-                stack.append(_If(live, live, set()))
-            if command.name in ("if", "elseif", "else") and stack:
-                holds = command.name == "else" or cmake_syntax.condition(command.arguments, _switch)
-                block = stack[-1]
-                live, block.left = (
-                    logic.every([block.left, holds]),
-                    logic.every([block.left, logic.negation(holds)]),
-                )
-                block.tested.update(command.arguments)
-            elif command.name == "endif" and stack:
-                live = stack.pop().outside
-            elif command.name == "return" and stack:
-                for block in stack:
-                    block.outside = False if live is True else block.outside
-            else:
-                scope.variables["CMAKE_CURRENT_SOURCE_DIR"] = [scope.folder]
-                scope.variables["CMAKE_CURRENT_LIST_DIR"] = [os.path.dirname(path)]
-                self.run(command, path, scope, live, depth)
-                start = (
-                    None
-                    if live is False
-                    else _fixed_path(command, stack[-10:], commands[position + 1 : position + 4])
-                )
-                if start is not None:
-                    instead = "`$ENV{ROCM_PATH}`, or find_package(hip) and its targets"
-                    self.evidence.findings.append(rocm_path.finding(path, lines.number(start), instead))
+            if flow.follow(command):
+                continue
+            scope.variables["CMAKE_CURRENT_SOURCE_DIR"] = [scope.folder]
+            scope.variables["CMAKE_CURRENT_LIST_DIR"] = [os.path.dirname(path)]
+            self.run(command, path, scope, flow.live, depth)
+            start = cmake_paths.fixed(command, flow.tested(), commands[position + 1 : position + 4])
+            if start is not None and flow.live is not False:
+                instead = "`$ENV{ROCM_PATH}`, or find_package(hip) and its targets"
+                self.evidence.findings.append(rocm_path.finding(path, lines.number(start), instead))
 
     def run(self, command: Command, path: str, scope: _Scope, live: Truth, depth: int) -> None:
         name, evidence = command.name, self.evidence
@@ -122,7 +92,8 @@ class _Reader:
             return
         _assign(name, words, scope, live)
         if name in ("project", "enable_language"):
-            scope.languages |= {"HIP", "CUDA"} & set(words[name == "project" :])
+            languages = words[1:] if name == "project" else words
+            scope.languages |= {"HIP", "CUDA"} & set(languages)
         if name == "project":
             scope.variables["PROJECT_SOURCE_DIR"] = [scope.folder]
         elif name.endswith("include_directories"):
@@ -146,19 +117,15 @@ class _Reader:
                 evidence.any_vendor.add(source)
 
 
-def _switch(name: str) -> Truth:
-    last = name.rpartition("_")[2].upper()
-    if last in ("HIP", "ROCM", "CUDA", "MUSA") and not re.search(r"(?i)(^|_)(NO|DISABLE|WITHOUT)_", name):
-        return vendor.of(last)
-    return vendor.switch(name)
-
-
 def _expand(argument: str, scope: _Scope) -> list[str]:
     if whole := _REFERENCE.fullmatch(argument):
         return scope.variables.get(whole[1], [argument])
-    text = _REFERENCE.sub(
-        lambda match: "".join(scope.variables.get(match[1], [match[0]])[-1:])[:4096], argument
-    )
+
+    def last_value(reference: re.Match[str]) -> str:
+        values = scope.variables.get(reference[1], [reference[0]])
+        return values[-1][:4096] if values else ""
+
+    text = _REFERENCE.sub(last_value, argument)
     return [part for part in text.split(";") if part]
 
 
@@ -183,35 +150,10 @@ def _components(name: str, words: list[str]) -> list[str]:
     if name in ("find_package", "find_dependency", "rocmenv_require"):
         owners = [catalogue.owner_of_cmake_package(words[0])]
     elif name.endswith("link_libraries"):
-        for word in words[name.startswith("target") :]:
+        for word in words[1:] if name.startswith("target") else words:
             space, _, bare = word.removeprefix("-l").rpartition("::")
-            owners.append(catalogue.owner_of_cmake_package(bare) if space in ("roc", "hip") else None)
-            owners.append(None if space else catalogue.owner_of_library(bare))
+            if space in ("roc", "hip"):
+                owners.append(catalogue.owner_of_cmake_package(bare))
+            elif not space:
+                owners.append(catalogue.owner_of_library(bare))
     return [owner.name for owner in owners if owner]
-
-
-def _fixed_path(command: Command, around: list[_If], following: list[Command]) -> int | None:
-    """The offset of a ROCm path that the user cannot override."""
-    found = (
-        start + match.start()
-        for word, start in zip(command.arguments, command.starts, strict=True)
-        if (match := rocm_path.FIXED.search(word))
-    )
-    start = next(found, None)
-    if (
-        start is None
-        or command.name.startswith(_HARMLESS_COMMANDS)
-        or _HARMLESS_WORDS & set(command.arguments)
-    ):
-        return None
-    if any(word.startswith(("$ENV{", "${ROCM", "${HIP")) for word in command.arguments):
-        return None
-    variable = command.arguments[0] if command.name == "set" else "/opt/rocm"
-    if command.name == "set" and (f"${{{variable}}}" in " ".join(command.arguments) or "DEFAULT" in variable):
-        return None
-    tested = (word for block in around for word in block.tested)
-    if any(rocm_path.OVERRIDE.search(word) or variable in word or "/opt/rocm" in word for word in tested):
-        return None
-    # A default, which the environment then replaces or which seeds a cache entry.
-    later = [" ".join(other.arguments) for other in following if other.name == "set"]
-    return None if any(variable in text and ("ENV{" in text or "CACHE" in text) for text in later) else start

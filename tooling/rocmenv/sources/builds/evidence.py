@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from rocmenv.findings.model import Finding
+from rocmenv.project.kinds import GPU_SUFFIXES
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Evidence:
     def settle(self) -> None:
         """Call once all build files are read."""
         # Beside a port, an extension for nvcc is the CUDA half. Alone, it is what is to be ported.
-        if any(path.endswith((".cu", ".hip")) for path in self.hip):
+        if any(path.endswith(GPU_SUFFIXES) for path in self.hip):
             self.other_vendor |= self.unported
         else:
             for path in self.unported:

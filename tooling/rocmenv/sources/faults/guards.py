@@ -3,30 +3,25 @@
 import functools
 import operator
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from rocmenv.findings.model import Finding
-from rocmenv.jobs.scan import silence
 from rocmenv.sources import include_guards
 from rocmenv.sources.preprocessor.source import Source
 from rocmenv.sources.reach import Reach
 from rocmenv.sources.roots import Graph
 
 
-def _is_silenced(header: Source) -> bool:
-    """The comment may stand in any of the headers, not only in the one that the finding points at."""
-    assert header.guard
-    return silence.by_comment("guard-collision", header.text.split("\n"), header.line(header.guard.start))
-
-
-def findings(headers: Iterable[Source], graph: Graph, reach: Reach) -> Iterator[Finding]:
+def findings(
+    headers: Iterable[Source], graph: Graph, reach: Reach, is_silenced: Callable[[Source], bool]
+) -> Iterator[Finding]:
     groups: dict[str, list[Source]] = {}
     for header in headers:
         if header.guard:
             groups.setdefault(header.guard.name, []).append(header)
     for group in groups.values():
-        group = [header for header in group if len(group) > 1 and not _is_silenced(header)]
+        group = [header for header in group if len(group) > 1 and not is_silenced(header)]
         paths = sorted(Path(header.path) for header in group)
         for finding in include_guards.collisions(paths):
             roots = [reach.sources.get(header, 0) for header in group]

@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from rocmenv.project.kinds import kind_of
 from rocmenv.sources import c_text, libraries
+from rocmenv.sources.builds import cmake_syntax
 from rocmenv.sources.preprocessor.source import Include, Source
 
 _INCLUDE_FOLDER = re.compile(r"inc(ludes?)?|.*(compat|shim|stub).*")
@@ -31,6 +32,8 @@ class Index:
                 folder = split[0]
                 self._subfolders.setdefault(folder, set()).add(split[1])
         self._sources: dict[str, Source | None] = {}
+        self._build_texts: dict[str, str] = {}
+        self._commands: dict[str, list[cmake_syntax.Command]] = {}
         self._by_real_path: dict[str, Source] = {}
         self._found: dict[tuple[str, str, bool, tuple[str, ...]], str | None] = {}
         self._suffixes: dict[str, dict[str, list[str]]] = {}
@@ -41,6 +44,17 @@ class Index:
         except OSError as error:
             self.unreadable[path] = error.strerror or "unreadable"
             return None
+
+    def build_text(self, path: str) -> str:
+        """Of a build file, which several readers ask for. Empty if it is unreadable."""
+        if path not in self._build_texts:
+            self._build_texts[path] = self.text(path) or ""
+        return self._build_texts[path]
+
+    def cmake_commands(self, path: str) -> list[cmake_syntax.Command]:
+        if path not in self._commands:
+            self._commands[path] = list(cmake_syntax.commands(self.build_text(path)))
+        return self._commands[path]
 
     def source(self, path: str) -> Source | None:
         """One for each file, by whichever path it is reached."""

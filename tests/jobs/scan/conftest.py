@@ -1,0 +1,3 @@
+from tests.support.scanning import found, scan
+
+__all__ = ["found", "scan"]
