@@ -33,10 +33,15 @@ enter() {
     --bind "$checkout" "$checkout" --setenv TESTBED_CHECKOUT "$checkout"
     --setenv PYTHONPYCACHEPREFIX /home/dev/.cache/pycache
   )
+  # The extras, where they are set up. The loader's cache adds torch's libraries to the root's.
+  sandbox+=(
+    --ro-bind-try "$bed/extra-debs" /opt/extra-debs --ro-bind-try "$bed/large-debs" /opt/large-debs
+    --ro-bind-try "$bed/torch" /opt/torch --ro-bind-try "$bed/torch/ld.so.cache" /etc/ld.so.cache
+  )
   local here
   here=$(pwd -P)
   case $here/ in
-    / | /tmp/* | /usr/* | /etc/* | /proc/* | /dev/* | /var/ | /opt/ | /home/ | "$checkout"/*) ;;
+    // | /tmp/* | /usr/* | /etc/* | /proc/* | /dev/* | /var/ | /opt/ | /home/ | "$checkout"/*) ;;
     *) sandbox+=(--bind "$here" "$here") ;;
   esac
   if [[ -d ${ROCMENV_TEST_ROCWMMA:-} ]]; then

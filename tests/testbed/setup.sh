@@ -16,7 +16,9 @@ discard() {
 
 clean() {
   local part
-  for part in stamps root old-nix debs python triton store quick home logs; do discard "$bed/$part"; done
+  for part in stamps root old-nix {,extra-,large-}debs python triton torch store quick home logs; do
+    discard "$bed/$part"
+  done
 }
 
 words() { sed 's/#.*//' "$testbed/$1" | xargs; }
@@ -29,6 +31,7 @@ inputs_of() {
     python) declare -f make_python && cat "$bed/stamps/root" "$testbed"/requirements{,-lint}.txt ;;
     triton) declare -f make_triton && cat "$bed/stamps/root" ;;
     store) cat "$bed/stamps/debs" "$bed/stamps/python" "$testbed"/nixpkgs/* ;;
+    *) extra_inputs_of "$1" ;;
   esac | cksum
 }
 

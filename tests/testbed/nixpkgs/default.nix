@@ -5,6 +5,7 @@
   config ? { },
 }:
 let
+  extras = import ./extras.nix final;
   base = pkgs: {
     lib = import ./lib.nix;
     # pkgs/top-level/stage.nix
@@ -27,7 +28,8 @@ let
       ninja
       ;
     python3Packages = import ./python.nix pkgs;
-    rocmPackages = import ./rocm.nix pkgs;
+    rocmPackages = import ./rocm.nix pkgs // extras.rocmPackages;
+    inherit (extras) numactl nlohmann_json;
   };
   final = builtins.foldl' (prev: overlay: prev // overlay final prev) (base final) overlays;
 in

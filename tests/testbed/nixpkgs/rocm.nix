@@ -1,24 +1,10 @@
 # pkgs/development/rocm-modules: default.nix for the names, <name>/default.nix for each layout.
 pkgs:
 let
-  # `needs` go on the run path of the package's programs and libraries.
-  fromDebs =
-    pname: debs:
-    { needs ? [ ], version ? "7.2.4", after ? "", ... }@attrs:
-    pkgs.runCommand "${pname}-${version}"
-      (
-        removeAttrs attrs [ "needs" "after" ]
-        // {
-          inherit pname version debs;
-          runPath = builtins.concatStringsSep ":" (map (need: "${need}/lib") needs);
-        }
-      )
-      ''
-        source ${./unpack-debs.sh}
-        ${after}
-      '';
-
+  fromDebs = import ./from-debs.nix pkgs;
   hipClang = import ./toolchain.nix pkgs;
+  # roctracer without its header, which is among the extras.
+  roctx = fromDebs "roctracer" "libroctx64-4" { };
 in
 rec {
   rocm-core = fromDebs "rocm-core" "librocm-core1 librocm-core-dev" {
@@ -69,9 +55,8 @@ rec {
     '';
   };
 
-  roctracer = fromDebs "roctracer" "libroctx64-4" { };
   hipblas-common = fromDebs "hipblas-common" "libhipblas-common-dev" { };
-  rocblas = fromDebs "rocblas" "librocblas5 librocblas-dev" { needs = [ clr roctracer ]; };
+  rocblas = fromDebs "rocblas" "librocblas5 librocblas-dev" { needs = [ clr roctx ]; };
   rocsolver = fromDebs "rocsolver" "librocsolver0 librocsolver-dev" { needs = [ clr rocblas ]; };
   hipblaslt = fromDebs "hipblaslt" "libhipblaslt1 libhipblaslt-dev" { needs = [ clr ]; };
   hipblas = fromDebs "hipblas" "libhipblas3 libhipblas-dev" {

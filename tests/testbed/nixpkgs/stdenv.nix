@@ -61,8 +61,13 @@ let
             passthru = attrs.passthru or { };
             meta = attrs.meta or { };
           };
+          # A dependency that names no output stands for its dev output.
+          inputs = builtins.mapAttrs (_: map pkgs.lib.getDev) (
+            builtins.intersectAttrs { nativeBuildInputs = 0; buildInputs = 0; propagatedBuildInputs = 0; } attrs
+          );
           drv = derivation (
             removeAttrs attrs [ "passthru" "meta" "env" ]
+            // inputs
             // attrs.env or { }
             // {
               inherit stdenv system;

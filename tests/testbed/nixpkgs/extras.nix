@@ -1,0 +1,60 @@
+# What only real projects need. Set-up downloads these, and Nix unpacks one when a shell first asks for it.
+pkgs:
+let
+  fromDebs = import ./from-debs.nix pkgs;
+  inherit (pkgs.rocmPackages) clr rocblas rocsolver;
+
+  # Names are relative to /opt/debs.
+  extra = names: toString (map (name: "../extra-debs/${name}") names);
+  large = name: "../large-debs/lib${name}1 ../extra-debs/lib${name}-dev";
+
+  libdrm = fromDebs "libdrm-dev" (extra [ "libdrm-dev" ]) { version = "2.4"; };
+in
+{
+  # pkgs/development/rocm-modules/<name>/default.nix
+  rocmPackages = rec {
+    rocthrust = fromDebs "rocthrust" (extra [ "librocthrust-dev" ]) { };
+    # Debian has the marker library, roctx, and not libroctracer64.
+    roctracer = fromDebs "roctracer" "libroctx64-4 ${extra [ "libroctx-dev" ]}" { };
+    rocm-smi = fromDebs "rocm-smi" (extra [ "librocm-smi64-7" "librocm-smi-dev" ]) {
+      after = "ln -s ${libdrm}/include/libdrm $out/include/libdrm";
+    };
+    rccl = fromDebs "rccl" (large "rccl") { needs = [ clr rocm-smi ]; };
+    rocrand = fromDebs "rocrand" (large "rocrand") { needs = [ clr ]; };
+    hiprand = fromDebs "hiprand" (extra [ "libhiprand1" "libhiprand-dev" ]) { needs = [ rocrand ]; };
+    rocsparse = fromDebs "rocsparse" (large "rocsparse") { needs = [ clr roctracer ]; };
+    hipsparse = fromDebs "hipsparse" (extra [ "libhipsparse4" "libhipsparse-dev" ]) { needs = [ clr rocsparse ]; };
+    hipsolver = fromDebs "hipsolver" (extra [ "libhipsolver1" "libhipsolver-dev" ]) {
+      needs = [ clr rocblas rocsolver ];
+    };
+  };
+
+  # pkgs/by-name/nu/numactl/package.nix. As multiple-outputs.sh leaves it: the headers and the pkg-config
+  # file are in dev, which propagates out. Here the outputs are two derivations.
+  numactl =
+    let
+      whole = fromDebs "numactl-debs" (extra [ "numactl" "libnuma1" "libnuma-dev" ]) { version = "2.0.19"; };
+      out = pkgs.runCommand "numactl-2.0.19" { } ''
+        mkdir -p $out/lib
+        cp -r --no-preserve=mode ${whole}/bin $out
+        cp -P ${whole}/lib/*.so* $out/lib
+        chmod u+w,+x $out/bin/* $out/lib/*.so.*.*
+        patchelf --set-rpath $out/lib $out/bin/* $out/lib/*.so.*.*
+      '';
+      dev = pkgs.runCommand "numactl-2.0.19-dev" { propagatedBuildInputs = [ out ]; } ''
+        mkdir -p $out/lib/pkgconfig
+        cp -r ${whole}/include $out
+        sed "s#^libdir=.*#libdir=${out}/lib#; s#^includedir=.*#includedir=$out/include#; s#=/usr\$#=${out}#" \
+          ${whole}/lib/pkgconfig/numa.pc >$out/lib/pkgconfig/numa.pc
+      '';
+      outputs = {
+        outputs = [ "out" "dev" ];
+        out = out // outputs // { outputSpecified = true; };
+        dev = dev // outputs // { outputSpecified = true; };
+      };
+    in
+    out // outputs;
+
+  # pkgs/by-name/nl/nlohmann_json/package.nix
+  nlohmann_json = fromDebs "nlohmann_json" (extra [ "nlohmann-json3-dev" ]) { version = "3.12.0"; };
+}
