@@ -40,6 +40,22 @@ def test_each_case_has_one_cause_at_its_line(shell, name, arch, code, line):
     assert arch not in finding.message
 
 
+@pytest.mark.parametrize(
+    ("divisor", "code"),
+    [("warpSize", "wave-size"), ("LANES", "wave-size"), ("props.warpSize", "compile-error")],
+)
+def test_an_array_sized_by_warp_size_through_macros_is_wave_size(shell, tmp_path, divisor, code):
+    (tmp_path / "lanes.h").write_text("#define LANES \\\n  warpSize\n")
+    source = tmp_path / "k.hip"
+    source.write_text(
+        '#include <hip/hip_runtime.h>\n#include "lanes.h"\nextern hipDeviceProp_t props;\n'
+        f"#define WAVES 512 / {divisor} // per warpSize\nint table[WAVES];\n"
+    )
+    run = compile_for(shell, "gfx1100", source)
+    [finding] = diagnose(run.stderr, Advice(), shell.root, [source])
+    assert (finding.code, finding.line) == (code, 5)
+
+
 def test_a_redefined_macro_is_found_in_a_compile_that_passes(shell):
     run = compile_for(shell, "gfx1100", CASES / "headers" / "both_tiles.hpp").succeeded()
     [finding] = warnings(run.stderr, Advice(), shell.root)

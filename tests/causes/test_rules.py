@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from rocmenv.causes.cleaning import plain
 from rocmenv.causes.known import RULES
 from rocmenv.causes.scene import Scene
 from rocmenv.causes.search import Search, windows
@@ -13,44 +14,13 @@ from rocmenv.toolchain.advice import Advice
 from tests.support.logs import LOGS, codes, explained
 
 CODES = [code.name for code in ALL_CODES.values() if code.layer]
-NEAR_MISSES = {
-    "arch-unknown": "cuda-arch.written",
-    "arch-unset": "cuda-default.written",
-    "bare-hipcc": "nvcc.written",
-    "builtin-arch": "x86-builtin",
-    "cmake-cache-stale": "ninja",
-    "cmake-hipcc": "cmake-compiler.written",
-    "cmake-root": "cmake-compiler.written",
-    "compiler-crash": "program-crash.written",
-    "component-arch": "own-assertion",
-    "component-broken": "misuse",
-    "component-missing": "header",
-    "cuda-header": "own-cuda-folder.written",
-    "device-libs": "symbol.written",
-    "flakes-disabled": "nix-feature",
-    "gfx-override": "override.written",
-    "gpu-not-targeted": "cuda-kernel-image.written",
-    "hardcoded-rocm-path": "opt-rocm.written",
-    "hardening-flag": "option-for-target.written",
-    "hip-runtime-not-found": "cuda-installation.written",
-    "hipblas-api": "hipblas-call",
-    "host-compiler-flags": "unknown-option",
-    "host-stdlib": "overload.written",
-    "kfd-access": "kfd.written",
-    "lds-overflow": "stack.written",
-    "macro-redefined": "redefinition",
-    "mixed-installs": "registered.written",
-    "no-visible-gpu": "quoted-source",
-    "ptx-asm": "amd-assembly",
-    "runtime-init-failed": "runtime-loaded.written",
-    "runtime-missing": "runtime-loaded.written",
-    "shared-library-missing": "optional-library.written",
-    "untracked-file": "store-path.written",
-    "warp-mask": "mask.written",
-    "wave-size": "not-constant",
-    "windows-sdk": "windows-command.written",
-    "wsl-bridge": "wsl.written",
-}
+each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.example)
+
+
+def fires(rule, name):
+    search = Search([rule], Scene(Advice()))
+    [window] = windows([LOGS[name]])
+    return bool(list(search.sightings(window)))
 
 
 @pytest.mark.parametrize("name", [name for name in LOGS if name != "several"])
@@ -61,25 +31,36 @@ def test_a_log_gives_the_code_in_its_name_once(name):
     assert all(finding.fix for finding in findings)
 
 
-def test_every_code_has_a_log_and_a_near_miss():
+def test_every_code_has_a_log():
     assert {name.partition(".")[0] for name in LOGS} == {*CODES, "none", "several"}
-    assert sorted(NEAR_MISSES) == sorted(CODES)
-    assert all(f"none.{name}" in LOGS for name in NEAR_MISSES.values())
 
 
-def test_every_rule_fires_on_some_log():
-    pieces = [window for log in LOGS.values() for window in windows([log])]
+@each_rule
+def test_a_rule_fires_on_its_example(rule):
+    assert fires(rule, rule.example)
 
-    def fires(rule):
-        search = Search([rule], Scene(Advice()))
-        return any(list(search.sightings(window)) for window in pieces if rule.cue in window.text)
 
-    assert [rule.pattern for rule in RULES if not fires(rule)] == []
+@each_rule
+def test_a_near_miss_has_the_cue_and_does_not_fire_the_rule(rule):
+    text = plain(LOGS[rule.near_miss])
+    assert rule.cue in text
+    assert rule.needs in text
+    assert not fires(rule, rule.near_miss)
+
+
+def repeats_without_a_bound(pattern):
+    without_escapes = re.sub(r"\\.", "c", pattern)
+    without_classes = re.sub(r"\[[^\]]+\]", "c", without_escapes)
+    return bool(re.search(r"[*+]|,}", without_classes))
 
 
 def test_no_pattern_repeats_without_a_bound():
-    bare = {rule.cue: re.sub(r"\[(?:\\.|[^\]])+\]", "c", re.sub(r"\\.", "c", rule.pattern)) for rule in RULES}
-    assert [cue for cue, pattern in bare.items() if re.search(r"[*+]|,}", pattern)] == []
+    assert [rule.pattern for rule in RULES if repeats_without_a_bound(rule.pattern)] == []
+
+
+def test_a_repeat_without_a_bound_is_told_from_a_plus_or_star_in_the_text():
+    assert all(map(repeats_without_a_bound, [r"a.*b", r"[\w+]+", r"\d{2,}"]))
+    assert not any(map(repeats_without_a_bound, [r"c\+\+", r"[*+\]]{1,9}"]))
 
 
 @pytest.mark.parametrize(

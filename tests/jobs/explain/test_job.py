@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from rocmenv.base.errors import UserError
 from rocmenv.causes.search import PIECE
+from rocmenv.jobs.explain.decoding import decoded
 from rocmenv.jobs.explain.job import explain
 from rocmenv.toolchain.advice import Advice
 from tests.support.logs import LOGS, codes, explained
@@ -39,6 +40,16 @@ DISGUISES = {
     "nix -L": prefixed("demo-1.0> "),
     "nix tail": prefixed("       > "),
     "sub-project": prefixed("2026-07-05T10:11:12Z [demo] "),
+    "syslog": prefixed("Jul  5 10:11:12 builder make[4242]: "),
+    "syslog with no pid": prefixed("Jul  5 10:11:12 builder.example.org ci: "),
+    "ts": prefixed("Jul 05 10:11:12 "),
+    "journal precise": prefixed("Jul 05 10:11:12.123456 builder nix-daemon[42]: "),
+    "journal iso": prefixed("2026-07-05T10:11:12+0200 builder sh[42]: "),
+    "journal full": prefixed("Sun 2026-07-05 10:11:12 UTC builder sh[42]: "),
+    "journal monotonic": prefixed("[ 8123.456789] builder sh[42]: "),
+    "cr": lambda log: log.replace("\n", "\r"),
+    "progress bars": lambda log: log.replace("[1/", " 10%\r 60%\r100%\r[1/"),
+    "no-break spaces": lambda log: log.replace(" ", "\xa0"),
     "utf-16": lambda log: log.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 unmarked": lambda log: log.encode("utf-16-le"),
     "utf-16 big-endian": lambda log: log.encode("utf-16-be"),
@@ -53,6 +64,70 @@ def test_the_answer_is_that_for_the_plain_log(disguise):
     plain = explained(BUILD)
     assert len(plain.findings) == 6
     assert explained(DISGUISES[disguise](BUILD)) == plain
+
+
+@pytest.mark.parametrize("stamp", ["Jul  5 10:11:12", "2026-07-05T10:11:12Z"])
+@pytest.mark.parametrize("line", ["fatal error: too many errors", "CMake Error: no source folder"])
+def test_the_words_after_a_stamp_are_not_taken_for_a_host_and_a_program(stamp, line):
+    assert explained(f"{stamp} {line}\n").first_error.text == line
+
+
+def test_a_progress_bar_is_one_line_however_often_it_is_drawn():
+    [finding] = explained("fetching\n" + " 50%\r" * PIECE + f"100%\n 10%\r{MISSING}\n").findings
+    assert (finding.line, finding.also) == (3, ["a.hip:3"])
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("utf-8", "utf-16"),
+        ("utf-8", "utf-16-le"),
+        ("utf-16", "utf-8"),
+        ("utf-16-be", "utf-8"),
+        ("utf-16", "utf-8-sig"),
+        ("utf-16", "utf-16"),
+    ],
+)
+def test_a_log_may_change_its_encoding(first, second):
+    head, tail = LOGS["warp-mask"], LOGS["component-missing.header"]
+    assert len(explained(head + tail).findings) == 2
+    assert explained(head.encode(first) + tail.encode(second)) == explained(head + tail)
+
+
+@pytest.mark.parametrize("size", [1, 7, 300])
+def test_a_change_of_encoding_is_seen_wherever_the_bytes_are_cut(size):
+    data = BUILD.encode() + BUILD.encode("utf-16-le") + BUILD.encode()
+    pieces = (data[at : at + size] for at in range(0, len(data), size))
+    assert "".join(decoded(pieces)) == BUILD * 3
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("building now\nこれはそのままでただしいはずです\n上一个文件没有找到请检查路径\n", "utf-16-le"),
+        ("src/a.hip\0src/b.hip\0\0\0\0 found\n", "utf-8"),
+    ],
+)
+def test_other_scripts_and_stray_zeros_are_no_change_of_encoding(text, encoding):
+    assert "".join(decoded(iter([text.encode(encoding)]))) == text
+
+
+NUMBERS = "".join(f"{n}\n" for n in range(5000))
+
+
+def test_a_gzip_file_that_is_cut_before_any_error_is_refused():
+    whole = gzip.compress((NUMBERS + MISSING).encode())
+    assert codes(whole) == ["component-missing"]
+    with pytest.raises(UserError, match="log is cut short"):
+        explained(whole[: len(whole) // 2])
+
+
+def test_a_gzip_file_that_is_cut_gives_the_causes_before_the_cut_and_says_so():
+    whole = gzip.compress(f"{MISSING}\n{NUMBERS}".encode())
+    assert codes(whole) == ["component-missing"]
+    cause, cut = explained(whole[: len(whole) // 2]).findings
+    assert (cause.code, cut.code, cut.severity) == ("component-missing", "io-error", "warning")
+    assert "cut short" in cut.message
 
 
 def test_a_finding_points_at_the_log_and_names_the_source_and_archs():

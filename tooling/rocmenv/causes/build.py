@@ -11,8 +11,9 @@ from rocmenv.causes.diagnostic import Place, parse_message
 from rocmenv.causes.first_error import first_error
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.known import RULES, settle
+from rocmenv.causes.macros import hides_warp_size
 from rocmenv.causes.rule import Cause, Rule
-from rocmenv.causes.rules import kernels
+from rocmenv.causes.rules import kernels, waves
 from rocmenv.causes.scene import Scene
 from rocmenv.causes.search import PIECE, Search, Sighting, Window, windows
 from rocmenv.findings.model import Finding, merge
@@ -22,6 +23,7 @@ from rocmenv.toolchain.advice import Advice
 _ENTERED = re.compile(r"Entering directory [`'](.{1,1000})'$", re.MULTILINE)
 _TEMPORARY = re.compile(r"(?:-gfx[\w+-]{3,30})?-[0-9a-f]{6}(?=\.\w)")
 _SUMMARY = re.compile(r"^\d{1,9} (?:warning|error).{0,40} generated.*", re.MULTILINE)
+_NOT_CONSTANT = re.compile(r"variable length array|constant expression|integer constant")
 _LONGEST_MESSAGE = 300
 
 
@@ -51,15 +53,16 @@ def _search(log: str, rules: Sequence[Rule], scene: Scene) -> list[Sighting]:
 
 def _unknown(log: str, scene: Scene) -> Sighting:
     pieces = _windows(log)
-    hit = next(filter(None, (first_error(window, scene) for window in pieces)), None)
-    if hit:
-        message, place = _wording(hit), hit.users_place
-    else:
-        last = _SUMMARY.sub("", pieces[-1].text).strip().rpartition("\n")[2]
-        message, place = (
-            f"the command failed: {last}" if last else "the command failed and printed nothing",
-            None,
-        )
+    for window in pieces:
+        if hit := first_error(window, scene):
+            return _compile_error(_wording(hit), hit.users_place)
+    last = _SUMMARY.sub("", pieces[-1].text).strip().rpartition("\n")[2]
+    if last:
+        return _compile_error(f"the command failed: {last}", None)
+    return _compile_error("the command failed and printed nothing", None)
+
+
+def _compile_error(message: str, place: Place | None) -> Sighting:
     if len(message) > _LONGEST_MESSAGE:
         message = message[:_LONGEST_MESSAGE] + "..."
     fix = "fix this error first: those after it in the log may follow from it"
@@ -94,11 +97,19 @@ def _findings(sightings: list[Sighting], log: str, cwd: Path, sources: Sequence[
             paths = (folder / place.file for folder in folders)
             path = next(filter(os.path.isfile, paths), cwd / place.file)
             finding.file, finding.line = shown(path), place.line
-            finding.excerpt = (
-                place.source or "".join(_lines(path)[place.line - 1 : place.line]).strip() or None
-            )
+            finding.excerpt = place.source or _line(path, place.line)
+            if _is_warp_size_in_macro(finding, path):
+                finding.code, finding.message = waves.WARP_SIZE.code, waves.WARP_SIZE.message
+                finding.fix = waves.WARP_SIZE.fix
         findings.append(finding)
     return merge(findings)
+
+
+def _is_warp_size_in_macro(finding: Finding, path: Path) -> bool:
+    """Of an array's size, clang shows the macro's name and not what it stands for."""
+    if finding.code != "compile-error" or not _NOT_CONSTANT.search(finding.message):
+        return False
+    return hides_warp_size(finding.excerpt or "", path)
 
 
 def _builtin_in_source(sighting: Sighting, sources: Sequence[Path]) -> Sighting:
@@ -114,6 +125,13 @@ def _builtin_in_source(sighting: Sighting, sources: Sequence[Path]) -> Sighting:
                     sighting, cause=kernels.foreign_builtin(found[0]), place=Place(str(source), number)
                 )
     return sighting
+
+
+def _line(path: Path, number: int) -> str | None:
+    lines = _lines(path)
+    if 1 <= number <= len(lines):
+        return lines[number - 1].strip() or None
+    return None
 
 
 def _lines(path: Path) -> list[str]:

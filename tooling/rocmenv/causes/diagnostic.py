@@ -102,7 +102,9 @@ def _quoting(message: Message, source: str) -> Message:
 
 def _lead_up(message: Message, before: Iterator[str]) -> list[Place]:
     """GCC's instantiations, then the includes. Compilers do not repeat these for a file's next message."""
-    requests, includes, from_gcc = list[Place](), list[Place](), False
+    requests: list[Place] = []
+    includes: list[Place] = []
+    from_gcc = False
     below = ""
     for line in before:
         if included := _INCLUDED.match(line):

@@ -23,13 +23,20 @@ _MOST_TRIES = 50
 def first_error(window: Window, scene: Scene) -> Hit | None:
     hits: list[Hit] = []
     for cue, pattern in _ERRORS.items():
-        if cue in window.text:
-            matches = re.compile(pattern, re.MULTILINE).finditer(window.text, window.start)
-            tried = (
-                Hit(match, scene) for match in islice(matches, _MOST_TRIES) if match.start() < window.end
-            )
-            hits += islice((hit for hit in tried if not _is_aside(hit.line)), 1)
+        if cue in window.text and (hit := _first_hit(pattern, window, scene)):
+            hits.append(hit)
     return min(hits, key=lambda hit: hit.match.start(), default=None)
+
+
+def _first_hit(pattern: str, window: Window, scene: Scene) -> Hit | None:
+    matches = re.compile(pattern, re.MULTILINE).finditer(window.text, window.start)
+    for match in islice(matches, _MOST_TRIES):
+        if match.start() >= window.end:
+            break
+        hit = Hit(match, scene)
+        if not _is_aside(hit.line):
+            return hit
+    return None
 
 
 def _is_aside(line: str) -> bool:

@@ -23,13 +23,25 @@ _SUMMARY = re.compile(
 _CRASHED = re.compile(rf"(?:-target-cpu\"? \"?|-mcpu=|diagnostic msg: [^\n]{{0,300}}-)({TARGET_ID})")
 
 
+def _find(text: str, character: str, start: int, end: int) -> int:
+    """Where `character` is next, or `end`."""
+    at = text.find(character, start, end)
+    return at if at >= 0 else end
+
+
+def _line_around(text: str, at: int) -> tuple[int, int]:
+    """The start and end of the line. A CR bounds it too: what a progress bar drew is no part of it."""
+    low, high = max(at - _LONGEST_LINE, 0), min(at + _LONGEST_LINE, len(text))
+    start = max(low, text.rfind("\n", low, at) + 1, text.rfind("\r", low, at) + 1)
+    end = min(_find(text, "\n", at, high), _find(text, "\r", at, high))
+    return start, end
+
+
 class Hit:
     def __init__(self, match: re.Match[str], scene: Scene) -> None:
         self.match, self.scene, self.advice = match, scene, scene.advice
         self._text, self._at = match.string, match.start()
-        low, high = max(self._at - _LONGEST_LINE, 0), min(self._at + _LONGEST_LINE, len(self._text))
-        self._start = max(low - 1, *(self._text.rfind(end, low, self._at) for end in "\r\n")) + 1
-        self._end = min(at if (at := self._text.find(end, self._at, high)) >= 0 else high for end in "\r\n")
+        self._start, self._end = _line_around(self._text, self._at)
         self.line = unprefixed(self._text[self._start : self._end])
 
     def __getitem__(self, group: str) -> str:
@@ -45,7 +57,9 @@ class Hit:
         at = len(self.line) - (self._end - self._at)
         start = max(0, min(at - _LONGEST_EXCERPT // 2, len(line) - _LONGEST_EXCERPT))
         end = start + _LONGEST_EXCERPT
-        return f"{'...' if start else ''}{line[start:end]}{'...' if end < len(line) else ''}"
+        opening = "..." if start else ""
+        closing = "..." if end < len(line) else ""
+        return opening + line[start:end] + closing
 
     def before(self) -> Iterator[str]:
         """The lines above, nearest first."""
@@ -62,7 +76,7 @@ class Hit:
         for _ in range(_MOST_LINES):
             if start >= high:
                 return
-            end = at if (at := self._text.find("\n", start, high)) >= 0 else high
+            end = _find(self._text, "\n", start, high)
             yield unprefixed(self._text[start : min(end, start + _LONGEST_LINE)])
             start = end + 1
 
@@ -91,8 +105,10 @@ class Hit:
     @property
     def users_place(self) -> Place | None:
         """The innermost place in the user's own source."""
-        places = filter(None, [self.diagnostic.place, *self.diagnostic.trail])
-        return next((place for place in places if self.scene.is_users(place.file)), None)
+        for place in (self.diagnostic.place, *self.diagnostic.trail):
+            if place and self.scene.is_users(place.file):
+                return place
+        return None
 
     @property
     def compiled_for(self) -> list[str]:

@@ -4,14 +4,40 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from rocmenv.causes.rule import Cause
-from rocmenv.causes.rules import cmake, components, crashes, includes, kernels, nix, runtime, toolchain
+from rocmenv.causes.rules import (
+    archs,
+    assembly,
+    cmake,
+    components,
+    crashes,
+    host,
+    includes,
+    kernels,
+    loader,
+    nix,
+    paths,
+    runtime,
+    toolchain,
+    waves,
+)
 from rocmenv.causes.search import Sighting
 from rocmenv.findings.codes import CODES
 
 RULES = [
-    rule
-    for module in (nix, toolchain, cmake, includes, components, kernels, crashes, runtime)
-    for rule in module.RULES
+    *nix.RULES,
+    *archs.RULES,
+    *toolchain.RULES,
+    *host.RULES,
+    *paths.RULES,
+    *cmake.RULES,
+    *includes.RULES,
+    *components.RULES,
+    *assembly.RULES,
+    *waves.RULES,
+    *kernels.RULES,
+    *crashes.RULES,
+    *runtime.RULES,
+    *loader.RULES,
 ]
 
 

@@ -1,7 +1,7 @@
 """What a rule is, and what it concludes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from rocmenv.causes.hit import Hit
 from rocmenv.findings.model import Severity
@@ -30,5 +30,10 @@ class Rule:
     """Matches within one line. Every repeat in it has a bound, so that a long line costs no more."""
     verdict: Cause | Judge
     """A judge may look at the lines around, and decline."""
+    _: KW_ONLY
+    example: str
+    """The name of a log in tests/causes/logs that fires this rule."""
+    near_miss: str
+    """The name of one that holds `cue` and `needs`, and does not fire it."""
     needs: str = ""
     """Text that must be near, where the pattern alone matches many unrelated errors."""

@@ -21,6 +21,14 @@ def _normal(file: str) -> str:
     return posixpath.normpath(file.replace("\\", "/"))
 
 
+def _named_after(name: str) -> Component | None:
+    """The component whose main header is `name` and bears its own name, as rocwmma.hpp does."""
+    for component in COMPONENTS.values():
+        if name == f"{component.name}.hpp" and name == posixpath.basename(component.header):
+            return component
+    return None
+
+
 @dataclass(frozen=True)
 class Scene:
     advice: Advice
@@ -43,10 +51,7 @@ class Scene:
         path = _normal(file)
         if "/" not in path:
             # Shortened by whoever pasted it; in a build of ours it would be the project's own file.
-            named = (
-                c for c in COMPONENTS.values() if path == f"{c.name}.hpp" == posixpath.basename(c.header)
-            )
-            return None if self.cwd else next(named, None)
+            return None if self.cwd else _named_after(path)
         _, found, header = f"/{path}".rpartition("/include/")
         owner = owner_of_header(header) if found else None
         # A project may keep wrappers of its own in a folder named after the component.

@@ -45,18 +45,29 @@ class Window:
 
 def windows(chunks: Iterable[str]) -> Iterator[Window]:
     """The cleaned text of `chunks`, which may be cut anywhere."""
-    text, start, line, held = "", 0, 1, ""
+    text, held = "", ""
+    start, line = 0, 1
     for chunk in chunks:
         chunk = held + chunk
-        # A colour code or CRLF may be cut in two, so the last line waits, unless it is very long.
-        cut = chunk.rfind("\n", -_SOON) + 1 or chunk.rfind(" ", -_SOON) + 1 or max(len(chunk) - _SOON, 0)
-        text, held = text + plain(chunk[:cut]), chunk[cut:]
+        cut = _safe_cut(chunk)
+        text += plain(chunk[:cut])
+        held = chunk[cut:]
         while len(text) - start >= PIECE + AHEAD:
             window = Window(text, start, start + PIECE, line)
             yield window
-            text, start, line = text[window.end - BEHIND :], BEHIND, window.line_at(window.end)
+            text = text[window.end - BEHIND :]
+            start, line = BEHIND, window.line_at(window.end)
     text += plain(held)
     yield Window(text, start, len(text), line)
+
+
+def _safe_cut(chunk: str) -> int:
+    """A colour code or CRLF may be cut in two, so the last line waits, unless it is very long."""
+    for separator in ("\n", " "):
+        at = chunk.rfind(separator, -_SOON)
+        if at >= 0:
+            return at + 1
+    return max(len(chunk) - _SOON, 0)
 
 
 @dataclass
@@ -111,9 +122,10 @@ class _Watch:
         verdict = self.rule.verdict
         for match in self._chosen(window):
             hit = Hit(match, scene)
-            if not is_quoted_source(hit.line) and (
-                cause := verdict if isinstance(verdict, Cause) else verdict(hit)
-            ):
+            if is_quoted_source(hit.line):
+                continue
+            cause = verdict if isinstance(verdict, Cause) else verdict(hit)
+            if cause:
                 yield hit, cause
 
 
@@ -133,5 +145,6 @@ class Search:
                     found += watch.causes(window, self._scene)
         line, counted = window.line, window.start
         for hit, cause in sorted(found, key=lambda pair: pair[0].match.start()):
-            line, counted = line + window.text.count("\n", counted, hit.match.start()), hit.match.start()
+            line += window.text.count("\n", counted, hit.match.start())
+            counted = hit.match.start()
             yield Sighting(cause, line, hit.excerpt, hit.users_place, cause.archs or tuple(hit.compiled_for))

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
+from rocmenv.causes.rules.archs import unknown_arch_named
 from rocmenv.causes.rules.components import broken, missing, unsupported
-from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, fixed_path, unknown_arch_named
+from rocmenv.causes.rules.paths import fixed_path
+from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME
 from rocmenv.gpu.archs import TARGET_ID
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_cmake_package
 
@@ -103,33 +105,113 @@ RULES = [
         "rocmenv_require[",
         r"rocmenv_require\[(?P<code>[a-z-]{1,30})\]: \"?(?P<name>[^\s\"]{1,100}).{0,200}",
         _guard,
+        example="component-missing.guard",
+        near_miss="none.guard-usage.written",
     ),
     Rule(
         "Could not find a package",
         r"Could not find a package configuration file provided by.{0,60}",
         _package,
+        example="component-missing.cmake",
+        near_miss="none.cmake-package",
     ),
-    Rule("Could NOT find ", r"Could NOT find (?i:hip|roc|rccl|miopen)[\w-]{0,40}", _package),
+    Rule(
+        "Could NOT find ",
+        r"Could NOT find (?i:hip|roc|rccl|miopen)[\w-]{0,40}",
+        _package,
+        example="component-missing.module.written",
+        near_miss="none.optional-module.written",
+    ),
     Rule(
         "//nix/store/",
         r"[^\s:]//nix/store/[^\n]{1,200}-targets\.cmake",
         _NOT_RELOCATABLE,
         needs="include could not",
+        example="cmake-root.copied-prefix.written",
+        near_miss="none.own-include.written",
     ),
-    Rule("is set to the hipcc wrapper", r"is set to the hipcc wrapper", _HIPCC),
-    Rule("HIP runtime CMake package", r"does not contain the HIP runtime CMake package", _ROOT),
-    Rule("Failed to find ", r"Failed to find ROCm root directory", _ROOT),
-    Rule("Failed to find ", r"Failed to find a default HIP architecture", _ARCH_UNSET),
-    Rule("HIP_ARCHITECTURES is empty", r"HIP_ARCHITECTURES is empty for target", _ARCH_UNSET),
-    Rule("GPU_TARGETS was not set", r"GPU_TARGETS was not set", _arch_unset),
-    Rule("is not a full path to an existing", r"is not a full path to an existing compiler tool", _gone),
-    Rule("includes non-existent path", r"includes non-existent path", _gone),
+    Rule(
+        " is set to",
+        r"is set to the hipcc wrapper",
+        _HIPCC,
+        example="cmake-hipcc",
+        near_miss="none.root-variable.written",
+    ),
+    Rule(
+        "HIP runtime CMake package",
+        r"does not contain the HIP runtime CMake package",
+        _ROOT,
+        example="cmake-root",
+        near_miss="none.cmake-compiler.written",
+    ),
+    Rule(
+        "Failed to find ",
+        r"Failed to find ROCm root directory",
+        _ROOT,
+        example="cmake-root.none.written",
+        near_miss="none.cmake-nvcc.written",
+    ),
+    Rule(
+        "Failed to find ",
+        r"Failed to find a default HIP architecture",
+        _ARCH_UNSET,
+        example="arch-unset.cmake.written",
+        near_miss="none.cmake-nvcc.written",
+    ),
+    Rule(
+        "_ARCHITECTURES is empty",
+        r"HIP_ARCHITECTURES is empty for target",
+        _ARCH_UNSET,
+        example="arch-unset",
+        near_miss="none.cuda-architectures.written",
+    ),
+    Rule(
+        "GPU_TARGETS",
+        r"GPU_TARGETS was not set",
+        _arch_unset,
+        example="arch-unset.hip-config.written",
+        near_miss="none.gpu-targets.written",
+    ),
+    Rule(
+        "is not a full path to an existing",
+        r"is not a full path to an existing compiler tool",
+        _gone,
+        example="cmake-cache-stale.compiler",
+        near_miss="none.cmake-no-compiler",
+    ),
+    Rule(
+        "includes non-existent path",
+        r"includes non-existent path",
+        _gone,
+        example="cmake-cache-stale.imported.written",
+        near_miss="none.imported.written",
+    ),
     Rule(
         "missing and no known rule",
         rf"{_PINNED}[^'\n]{{1,250}}', needed by .{{1,250}} missing and no known rule",
         _STALE,
+        example="cmake-cache-stale.ninja",
+        near_miss="none.ninja",
     ),
-    Rule("No rule to make target", rf"No rule to make target [`'][^'\n]{{0,250}}{_PINNED}", _STALE),
-    Rule("/.rocmenv/clang.cfg' ", r"/\.rocmenv/clang\.cfg' cannot be (?:opened|found)", _STALE),
-    Rule("/bin/clang++: ", r"/bin/clang\+\+: (?:not found|No such file)", _program_gone),
+    Rule(
+        "No rule to make target",
+        rf"No rule to make target [`'][^'\n]{{0,250}}{_PINNED}",
+        _STALE,
+        example="cmake-cache-stale.make.written",
+        near_miss="none.make",
+    ),
+    Rule(
+        "/.rocmenv/clang.cfg",
+        r"/\.rocmenv/clang\.cfg' cannot be (?:opened|found)",
+        _STALE,
+        example="cmake-cache-stale.config.written",
+        near_miss="none.clang-version",
+    ),
+    Rule(
+        "/bin/clang++: ",
+        r"/bin/clang\+\+: (?:not found|No such file)",
+        _program_gone,
+        example="cmake-cache-stale.compiler.written",
+        near_miss="none.own-clang.written",
+    ),
 ]

@@ -4,7 +4,8 @@ import re
 
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
-from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, NO_STDLIB
+from rocmenv.causes.rules.host import NO_STDLIB
+from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME
 from rocmenv.findings.model import Severity
 from rocmenv.gpu.archs import TARGET_ID
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_library
@@ -98,31 +99,95 @@ _LIBRARY = rf"(?P<name>{'|'.join(_LIBRARIES)}|amdhip64|hiprtc|stdc\+\+|gcc_s|gcc
 _REMOVED = r"(?:hipblasDatatype_t|hipblas(?:Double)?Complex|hipblas\w{1,40}_v2|HIPBLAS_[RC]_\d{1,2}[FBIU])"
 
 RULES = [
-    Rule("unable to find library -l", rf"unable to find library -l{_LIBRARY}", _library),
-    Rule("cannot find ", rf"cannot find -l{_LIBRARY}", _library),
-    Rule("library not found: ", rf"library not found: {_LIBRARY}", _library),
-    Rule(".lib'", rf"not open (?:input )?(?:file )?'(?:lib)?{_LIBRARY}\.lib'", _library),
+    Rule(
+        "unable to find library -l",
+        rf"unable to find library -l{_LIBRARY}",
+        _library,
+        example="component-missing.lld",
+        near_miss="none.lld-library",
+    ),
+    Rule(
+        "cannot find ",
+        rf"cannot find -l{_LIBRARY}",
+        _library,
+        example="component-missing.ld",
+        near_miss="none.library",
+    ),
+    Rule(
+        "library not found: ",
+        rf"library not found: {_LIBRARY}",
+        _library,
+        example="component-missing.mold.written",
+        near_miss="none.mold.written",
+    ),
+    Rule(
+        ".lib'",
+        rf"not open (?:input )?(?:file )?'(?:lib)?{_LIBRARY}\.lib'",
+        _library,
+        example="component-missing.lld-link.written",
+        near_miss="none.lld-link.written",
+    ),
     Rule(
         "Unsupported architecture",
         r"static.assert(?:ion)? failed.{0,200}Unsupported architecture",
         _static_assertion,
+        example="component-arch",
+        near_miss="none.own-assertion",
     ),
-    Rule("TensileLibrary", r"(?:Cannot read|Could not load) .{0,400}TensileLibrary.{0,150}", _tensile),
     Rule(
-        "hipBLASLt on a", r"Attempting to use hipBLASLt on an? unsupported architecture", _hipblaslt_refused
+        "TensileLibrary",
+        r"(?:Cannot read|Could not load) .{0,400}TensileLibrary.{0,150}",
+        _tensile,
+        example="component-arch.rocblas.written",
+        near_miss="none.tensile.written",
     ),
-    Rule("'data' in 'HIP_vector_", r"no member named 'data' in 'HIP_vector_(?:type|base)", _vector_type),
-    Rule("'hipblas", r"no matching function for call to 'hipblas\w{1,60}'", _hipblas_call),
-    Rule("'hipblas", rf"(?:unknown type name|undeclared identifier) '{_REMOVED}'", _HIPBLAS_API),
+    Rule(
+        "hipBLASLt on a",
+        r"Attempting to use hipBLASLt on an? unsupported architecture",
+        _hipblaslt_refused,
+        example="component-arch.hipblaslt.written",
+        near_miss="none.quoted-message",
+    ),
+    Rule(
+        "'data' in 'HIP_vector_",
+        r"no member named 'data' in 'HIP_vector_(?:type|base)",
+        _vector_type,
+        example="component-broken.vector.written",
+        near_miss="none.own-vector.written",
+    ),
+    Rule(
+        "'hipblas",
+        r"no matching function for call to 'hipblas\w{1,60}'",
+        _hipblas_call,
+        example="hipblas-api.call.written",
+        near_miss="none.hipblas-call",
+    ),
+    Rule(
+        "'hipblas",
+        rf"(?:unknown type name|undeclared identifier) '{_REMOVED}'",
+        _HIPBLAS_API,
+        example="hipblas-api",
+        near_miss="none.hipblas-typo",
+    ),
     Rule(
         "'hipblas",
         rf"'{_REMOVED}' (?:was not declared|does not name a type|has not been declared)",
         _HIPBLAS_API,
+        example="hipblas-api.gcc",
+        near_miss="none.hipblas-typo-gcc",
     ),
     Rule(
         "'hipblas",
         r"cannot convert '(?:hipblasDatatype_t|hipDataType)' to 'hipblas(?:Compute|Data)[Tt]ype_t'",
         _HIPBLAS_API,
+        example="hipblas-api.gcc",
+        near_miss="none.hipblas-typo-gcc",
     ),
-    Rule("'HIPBLAS_", rf"undeclared identifier '{_REMOVED}'", _HIPBLAS_API),
+    Rule(
+        "'HIPBLAS_",
+        rf"undeclared identifier '{_REMOVED}'",
+        _HIPBLAS_API,
+        example="hipblas-api.constant.written",
+        near_miss="none.hipblas-typo",
+    ),
 ]

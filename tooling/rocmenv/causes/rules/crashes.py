@@ -37,19 +37,53 @@ def _crashed(hit: Hit) -> Cause | None:
 
 
 RULES = [
-    Rule("error in backend: ", rf"error in backend: (?!{_KNOWN})(?P<reason>.{{1,120}})", _aborted),
-    Rule("LLVM ERROR: ", rf"LLVM ERROR: (?!{_KNOWN})(?P<reason>.{{1,120}})", _aborted),
     Rule(
-        "available on code object version",
+        "error in backend: ",
+        rf"error in backend: (?!{_KNOWN})(?P<reason>.{{1,120}})",
+        _aborted,
+        example="compiler-crash.backend",
+        near_miss="builtin-arch.abort",
+    ),
+    Rule(
+        "LLVM ERROR: ",
+        rf"LLVM ERROR: (?!{_KNOWN})(?P<reason>.{{1,120}})",
+        _aborted,
+        example="compiler-crash.llvm.written",
+        near_miss="mixed-installs.llvm.written",
+    ),
+    Rule(
+        "is only available on ",
         r"generic is only available on code object version",
         _GENERIC_TARGET,
+        example="arch-unknown.generic",
+        near_miss="none.availability.written",
     ),
-    Rule("PLEASE submit a bug report", r"PLEASE submit a bug report", _crashed),
-    Rule("command failed ", r"command failed (?:due to signal|with exit code 1[3-9]\d)", _crashed),
-    Rule("internal compiler error", r"internal compiler error: (?!Killed)", _CRASHED),
+    Rule(
+        "PLEASE submit a bug report",
+        r"PLEASE submit a bug report",
+        _crashed,
+        example="compiler-crash.signal",
+        near_miss="mixed-installs.llvm.written",
+    ),
+    Rule(
+        "command failed ",
+        r"command failed (?:due to signal|with exit code 1[3-9]\d)",
+        _crashed,
+        example="compiler-crash.signal",
+        near_miss="none.undefined",
+    ),
+    Rule(
+        "internal compiler error",
+        r"internal compiler error: (?!Killed)",
+        _CRASHED,
+        example="compiler-crash.gcc.written",
+        near_miss="compiler-crash.gcc-killed.written",
+    ),
     Rule(
         ": Killed",
         r": Killed(?:(?<=execute command: Killed)| signal terminated program| \(program cc1)",
         _KILLED,
+        example="compiler-crash.killed.written",
+        near_miss="none.program-killed.written",
     ),
 ]

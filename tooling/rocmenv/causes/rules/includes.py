@@ -6,7 +6,8 @@ from dataclasses import replace
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.components import broken, missing
-from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, NO_STDLIB
+from rocmenv.causes.rules.host import NO_STDLIB
+from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME
 from rocmenv.findings import wording
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_header
 from rocmenv.sources import cuda_headers
@@ -25,7 +26,8 @@ _NVIDIA_PLATFORM = Cause(
 
 
 def _not_found(hit: Hit) -> Cause | None:
-    header, includer = hit["header"], hit.file and hit.scene.component_of(hit.file)
+    header = hit["header"]
+    includer = hit.scene.component_of(hit.file) if hit.file else None
     if header in _STANDARD:
         return NO_STDLIB
     if header in _HIP:
@@ -64,9 +66,39 @@ _KNOWN = rf"(?P<header>{_alternatives()})"
 _OTHER = rf"(?!(?:{_alternatives()})[\\':])(?P<header>[\w./+-]{{1,200}})"
 
 RULES = [
-    Rule("' file not found", rf"'{_KNOWN}\\?' file not found", _not_found),
-    Rule("' file not found", rf"error: '{_OTHER}' file not found", _not_found),
-    Rule(": No such file or directory", rf"fatal error: {_KNOWN}: No such file or directory", _not_found),
-    Rule(": No such file or directory", rf"fatal error: {_OTHER}: No such file or directory", _not_found),
-    Rule(": No such file or directory", rf"Cannot open include file: '{_KNOWN}'", _not_found),
+    Rule(
+        "' file not found",
+        rf"'{_KNOWN}\\?' file not found",
+        _not_found,
+        example="component-missing.header",
+        near_miss="none.own-cuda-folder.written",
+    ),
+    Rule(
+        "' file not found",
+        rf"error: '{_OTHER}' file not found",
+        _not_found,
+        example="component-broken",
+        near_miss="none.third-party-in-component.written",
+    ),
+    Rule(
+        ": No such file or directory",
+        rf"fatal error: {_KNOWN}: No such file or directory",
+        _not_found,
+        example="component-missing.gcc",
+        near_miss="none.gcc-header",
+    ),
+    Rule(
+        ": No such file or directory",
+        rf"fatal error: {_OTHER}: No such file or directory",
+        _not_found,
+        example="component-broken.gcc.written",
+        near_miss="none.gcc-header",
+    ),
+    Rule(
+        ": No such file or directory",
+        rf"Cannot open include file: '{_KNOWN}'",
+        _not_found,
+        example="component-missing.msvc.written",
+        near_miss="none.msvc-header.written",
+    ),
 ]

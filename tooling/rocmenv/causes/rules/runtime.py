@@ -1,4 +1,4 @@
-"""A program that was built, and cannot load or finds no GPU that suits it."""
+"""A program that was built, and finds no GPU that suits it."""
 
 import re
 from dataclasses import replace
@@ -6,7 +6,6 @@ from dataclasses import replace
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Judge, Rule
 from rocmenv.gpu.archs import TARGET_ID
-from rocmenv.gpu.catalogue import owner_of_library
 
 WSL_BRIDGE = Cause(
     "wsl-bridge",
@@ -51,20 +50,10 @@ _NOT_TARGETED = Cause(
     "build for that GPU's arch, or hide the GPU (often an integrated one, as device 0) with "
     "HIP_VISIBLE_DEVICES; `rocmenv doctor` prints the value",
 )
-_NO_RUNTIME = Cause(
-    "runtime-missing",
-    "the HIP runtime library was not found",
-    "install the ROCm release that the program was built with, or link it with `-Wl,-rpath,$ROCM_PATH/lib`",
-)
 _INIT_FAILED = Cause(
     "runtime-init-failed",
     "the HIP runtime loaded, and could not start",
     "run `rocmenv doctor` to check the driver, the device files and the GPU variables",
-)
-_NO_LOADER = Cause(
-    "shared-library-missing",
-    "a prebuilt program expects the libraries of an ordinary Linux, which NixOS does not have",
-    "use the program from nixpkgs, or set `programs.nix-ld.enable = true`",
 )
 _CODE = re.compile(
     r"\b(?:case|return|define) .{0,40}\bhipError|[=!]= ?hipError|hipError\w{1,30} ?= ?\d{1,4},"
@@ -90,68 +79,121 @@ def _not_targeted(hit: Hit) -> Cause | None:
 
 
 def _no_code_object(hit: Hit) -> Cause:
-    return replace(_NOT_TARGETED, archs=tuple(re.findall(TARGET_ID, hit.line)[:1]))
+    named = re.search(TARGET_ID, hit.line)
+    return replace(_NOT_TARGETED, archs=(named[0],) if named else ())
 
 
 def _kfd(hit: Hit) -> Cause:
     return _NO_DRIVER if hit["why"].lower().startswith("no such") else _NO_PERMISSION
 
 
-def _shared_library(hit: Hit) -> Cause | None:
-    file = hit["file"]
-    name = file.removeprefix("lib").partition(".so")[0]
-    # Programs try optional libraries, and say so.
-    if re.search(r"(?i)\bwarn|\bINFO\b|dlerror|: [WI] ", hit.line):
-        return None
-    if name in ("rocdxg", "dxcore"):
-        return WSL_BRIDGE
-    if name in ("amdhip64", "hsa-runtime64"):
-        return _NO_RUNTIME
-    if owner := owner_of_library(name):
-        fix = (
-            f"install the {owner.name} that the program was built with, or link it with "
-            "`-Wl,-rpath,$ROCM_PATH/lib`"
-        )
-    elif re.match(r"cu(?:da|blas|dnn|fft|rand|sparse|solver)|nv|nccl", name):
-        fix = "it is NVIDIA's, so this is a build for CUDA: install the program's ROCm build"
-    else:
-        fix = (
-            "install the package that has it; under Nix, a prebuilt tool or wheel needs its folder "
-            "on LD_LIBRARY_PATH, or nix-ld"
-        )
-    return Cause("shared-library-missing", f"{file} was not found when the program loaded", fix)
-
-
 _WHY = r"(?P<why>Permission denied|Operation not permitted|[Nn]o such (?:file|device))"
-_FILE = r"(?P<file>lib[\w+.-]{1,80}\.so[\d.]{0,20})"
 
 RULES = [
-    Rule("/dev/kfd", rf"/dev/kfd(?: read-write|['\"])?: {_WHY}", _kfd),
-    Rule("/dev/dri/renderD", r"/dev/dri/renderD\d{1,4}['\"]?: Permission denied", _NO_PERMISSION),
-    Rule("ROCk module is NOT ", r"ROCk module is NOT (?:loaded|live)", _NO_DRIVER),
+    Rule(
+        "/dev/kfd",
+        rf"/dev/kfd(?: read-write|['\"])?: {_WHY}",
+        _kfd,
+        example="kfd-access.permission.written",
+        near_miss="none.kfd.written",
+    ),
+    Rule(
+        "/dev/dri/renderD",
+        r"/dev/dri/renderD\d{1,4}['\"]?: Permission denied",
+        _NO_PERMISSION,
+        example="kfd-access.render-node.written",
+        near_miss="none.render-node.written",
+    ),
+    Rule(
+        "ROCk module is ",
+        r"ROCk module is NOT (?:loaded|live)",
+        _NO_DRIVER,
+        example="kfd-access",
+        near_miss="none.kfd.written",
+    ),
     Rule(
         "HSA_OVERRIDE_GFX_VERSION",
         r"Invalid HSA_OVERRIDE_GFX_VERSION|HSA_OVERRIDE_GFX_VERSION .{0,40}is invalid",
         _BAD_OVERRIDE,
+        example="gfx-override.format.written",
+        near_miss="none.override.written",
     ),
-    Rule("HSA_STATUS_ERROR_INVALID_ISA", r"HSA_STATUS_ERROR_INVALID_ISA\b", _printed(_WRONG_ISA)),
-    Rule("hipError", r"hipErrorNoDevice\b", _printed(_NO_GPU)),
-    Rule("No HIP GPUs are available", r"No HIP GPUs are available", _printed(_NO_GPU)),
-    Rule("no ROCm-capable device", r"no ROCm-capable device is detected", _printed(_NO_GPU)),
-    Rule("hipError", r"hipError(?:NoBinaryForGpu|InvalidDeviceFunction)\b", _not_targeted),
-    Rule("invalid device function", r"invalid device function", _not_targeted),
-    Rule("kernel image is ", r"kernel image is (?:invalid|available for execution)", _not_targeted),
-    Rule("No compatible code objects found", r"No compatible code objects found for.{0,60}", _no_code_object),
-    Rule("hipInit", r"hipInit(?:\(0?\))?:? (?:failed|returned (?:error|[1-9]))", _printed(_INIT_FAILED)),
-    Rule("hsa_init", r"hsa_init(?:\(\))?:? [Ff]ailed", _printed(_INIT_FAILED)),
-    Rule("cannot open shared object file", rf"{_FILE}: cannot open shared object file", _shared_library),
-    Rule("while loading shared libraries", rf"while loading shared libraries: {_FILE}", _shared_library),
     Rule(
-        "amdhip64",
-        r"amdhip64(?:_\d)?\.dll['\"]? (?:was not found|\(or one of its dependencies\))",
-        _NO_RUNTIME,
+        "HSA_STATUS_ERROR_INVALID_ISA",
+        r"HSA_STATUS_ERROR_INVALID_ISA\b",
+        _printed(_WRONG_ISA),
+        example="gfx-override.isa.written",
+        near_miss="none.isa-name.written",
     ),
-    Rule("Could not start dynamically linked", r"Could not start dynamically linked executable", _NO_LOADER),
-    Rule("WSL", r"WSL(?:2\b| environment|(?<=standard-WSL))", SIGN_OF_WSL),
-    Rule("/dev/dxg", r"/dev/dxg\b", SIGN_OF_WSL),
+    Rule(
+        "hipError",
+        r"hipErrorNoDevice\b",
+        _printed(_NO_GPU),
+        example="no-visible-gpu",
+        near_miss="none.error-names.written",
+    ),
+    Rule(
+        " GPUs are available",
+        r"No HIP GPUs are available",
+        _printed(_NO_GPU),
+        example="no-visible-gpu.torch.written",
+        near_miss="none.no-cuda-gpu.written",
+    ),
+    Rule(
+        "-capable device",
+        r"no ROCm-capable device is detected",
+        _printed(_NO_GPU),
+        example="no-visible-gpu",
+        near_miss="none.no-cuda-device.written",
+    ),
+    Rule(
+        "hipError",
+        r"hipError(?:NoBinaryForGpu|InvalidDeviceFunction)\b",
+        _not_targeted,
+        example="gpu-not-targeted.binary.written",
+        near_miss="none.error-names.written",
+    ),
+    Rule(
+        "invalid device function",
+        r"invalid device function",
+        _not_targeted,
+        example="gpu-not-targeted.function.written",
+        near_miss="none.cuda-function.written",
+    ),
+    Rule(
+        "kernel image is ",
+        r"kernel image is (?:invalid|available for execution)",
+        _not_targeted,
+        example="gpu-not-targeted.image.written",
+        near_miss="none.cuda-kernel-image.written",
+    ),
+    Rule(
+        " code object",
+        r"No compatible code objects found for.{0,60}",
+        _no_code_object,
+        example="gpu-not-targeted.code-objects.written",
+        near_miss="none.code-object.written",
+    ),
+    Rule(
+        "hipInit",
+        r"hipInit(?:\(0?\))?:? (?:failed|returned (?:error|[1-9]))",
+        _printed(_INIT_FAILED),
+        example="runtime-init-failed.hip.written",
+        near_miss="none.runtime-loaded.written",
+    ),
+    Rule(
+        "hsa_init",
+        r"hsa_init(?:\(\))?:? [Ff]ailed",
+        _printed(_INIT_FAILED),
+        example="runtime-init-failed.hsa.written",
+        near_miss="none.hsa-symbol",
+    ),
+    Rule(
+        "WSL",
+        r"WSL(?:2\b| environment|(?<=standard-WSL))",
+        SIGN_OF_WSL,
+        example="wsl-bridge.banner.written",
+        near_miss="none.windows-terminal.written",
+    ),
+    Rule("dxg", r"/dev/dxg\b", SIGN_OF_WSL, example="wsl-bridge.dxg.written", near_miss="none.dxgi.written"),
 ]

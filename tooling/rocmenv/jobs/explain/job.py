@@ -1,12 +1,14 @@
 """Finds the causes in a log, and points at the log's own lines."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from rocmenv.causes.first_error import first_error
 from rocmenv.causes.known import RULES, settle
 from rocmenv.causes.scene import Scene
 from rocmenv.causes.search import Search, Sighting, windows
-from rocmenv.findings.model import Finding, Model, Report
+from rocmenv.findings.model import Finding, Model, Report, as_warnings
+from rocmenv.jobs.explain.reader import CutShortError
 from rocmenv.toolchain.advice import Advice
 
 _MOST_PLACES, _MOST_PER_CODE = 50, 20
@@ -27,20 +29,36 @@ class ExplainReport(Report):
 
 def explain(chunks: Iterable[str], name: str, advice: Advice) -> ExplainReport:
     scene = Scene(advice)
-    search, sightings, first = Search(RULES, scene), list[Sighting](), None
-    for window in windows(chunks):
+    search = Search(RULES, scene)
+    sightings: list[Sighting] = []
+    cuts: list[CutShortError] = []
+    first = None
+    for window in windows(_until_cut(chunks, cuts)):
         sightings += search.sightings(window)
         if first is None and (hit := first_error(window, scene)):
             first = LogLine(line=window.line_at(hit.match.start()), text=hit.excerpt)
     report = ExplainReport(log=name)
+    counts: Counter[str] = Counter()
     for finding in _findings(settle(sightings), name):
-        if sum(shown.code == finding.code for shown in report.findings) < _MOST_PER_CODE:
+        counts[finding.code] += 1
+        if counts[finding.code] <= _MOST_PER_CODE:
             report.findings.append(finding)
         else:
             report.omitted += 1
     if not any(finding.severity == "error" for finding in report.findings):
         report.first_error = first
+    if cuts and not report.findings and first is None:
+        raise cuts[0]
+    report.findings += as_warnings(Finding.of(cut) for cut in cuts)
     return report
+
+
+def _until_cut(chunks: Iterable[str], cuts: list[CutShortError]) -> Iterator[str]:
+    """The part of a log that is there is still worth searching."""
+    try:
+        yield from chunks
+    except CutShortError as cut:
+        cuts.append(cut)
 
 
 def _findings(sightings: list[Sighting], name: str) -> list[Finding]:

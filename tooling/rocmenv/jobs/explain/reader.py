@@ -1,25 +1,23 @@
 """Reads a log of any size and of unknown encoding as pieces of text."""
 
-import codecs
 import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 from typing import BinaryIO
 
 from rocmenv.base.errors import UserError
 from rocmenv.causes.search import PIECE
+from rocmenv.jobs.explain.decoding import decoded
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 # Searching these would give "no known cause", which would not be true.
 _PACKED = {b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ\0": "xz", b"BZh91AY": "bzip2"}
 _GZIP = b"\x1f\x8b\x08"
+
+
+class CutShortError(UserError):
+    """The end of the log is missing."""
 
 
 def opened(log: str) -> AbstractContextManager[BinaryIO]:
@@ -35,49 +33,65 @@ def opened(log: str) -> AbstractContextManager[BinaryIO]:
 
 
 def chunks(stream: BinaryIO, name: str) -> Iterator[str]:
+    """The log's text. Of a file that is cut short, all that can be read, and then CutShortError."""
     try:
-        yield from _decoded(_unpacked(stream, name))
+        content = _Content(stream, name)
+        yield from _with_line_feeds(decoded(content.pieces()))
     except (OSError, EOFError, zlib.error) as error:
         raise _unreadable(name, getattr(error, "strerror", None) or str(error)) from error
+    if content.is_cut_short:
+        raise CutShortError(
+            "io-error",
+            f"{name} is cut short: its gzip data stops before the end of the log",
+            "download or copy it again; what stopped a build is usually at the end",
+        )
 
 
 def _unreadable(name: str, why: str, fix: str = "name a log file, or pipe the log in") -> UserError:
     return UserError("io-error", f"cannot read {name}: {why}", fix)
 
 
-def _unpacked(stream: BinaryIO, name: str) -> Iterator[bytes]:
-    data = stream.read(PIECE)
-    for mark, kind in _PACKED.items():
-        if data.startswith(mark):
-            raise _unreadable(name, f"it is a {kind} file", "unpack it, and name the log that is in it")
-    if not data.startswith(_GZIP):
+class _Content:
+    """The bytes of a log, unpacked if it is a gzip file."""
+
+    def __init__(self, stream: BinaryIO, name: str) -> None:
+        self._stream, self._name = stream, name
+        self.is_cut_short = False
+
+    def pieces(self) -> Iterator[bytes]:
+        data = self._stream.read(PIECE)
+        for mark, kind in _PACKED.items():
+            if data.startswith(mark):
+                fix = "unpack it, and name the log that is in it"
+                raise _unreadable(self._name, f"it is a {kind} file", fix)
+        if data.startswith(_GZIP):
+            yield from self._inflated(data)
+            return
         while data:
             yield data
-            data = stream.read(PIECE)
+            data = self._stream.read(PIECE)
+
+    def _inflated(self, data: bytes) -> Iterator[bytes]:
+        inflater = zlib.decompressobj(wbits=31)
+        while data:
+            if inflater.eof:
+                inflater = zlib.decompressobj(wbits=31)
+            yield inflater.decompress(data, PIECE)
+            data = inflater.unused_data or inflater.unconsumed_tail or self._stream.read(PIECE)
+        yield inflater.flush()
+        self.is_cut_short = not inflater.eof
+
+
+def _with_line_feeds(pieces: Iterator[str]) -> Iterator[str]:
+    """A CR ends a line only in a log that has no LF. In any other it redraws one, as a progress bar does."""
+    first = ""
+    for piece in pieces:
+        first += piece
+        if "\n" in piece or len(first) >= PIECE:
+            break
+    if "\n" in first:
+        yield first
+        yield from pieces
         return
-    inflater = zlib.decompressobj(wbits=31)
-    while data:
-        if inflater.eof:
-            inflater = zlib.decompressobj(wbits=31)
-        yield inflater.decompress(data, PIECE)
-        data = inflater.unused_data or inflater.unconsumed_tail or stream.read(PIECE)
-    yield inflater.flush()
-
-
-def _encoding(start: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    sample = start[:4096]
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if abs(even - odd) > len(sample) // 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
-
-
-def _decoded(pieces: Iterator[bytes]) -> Iterator[str]:
-    first = next(pieces, b"")
-    decoder = codecs.getincrementaldecoder(_encoding(first))(errors="replace")
-    yield decoder.decode(first)
-    yield from map(decoder.decode, pieces)
-    yield decoder.decode(b"", final=True)
+    for piece in chain([first], pieces):
+        yield piece.replace("\r\n", "\n").replace("\r", "\n")

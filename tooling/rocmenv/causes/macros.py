@@ -1,0 +1,49 @@
+"""Follows the macros in a line of source, where the compiler's message does not."""
+
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
+# A member, as in props.warpSize, is another thing of the same name.
+_NAME = re.compile(r"(?<![\w.])(?<!->)[A-Za-z_]\w*")
+_MOST_FILES = 200
+
+
+def hides_warp_size(line: str, file: Path) -> bool:
+    """Whether a macro in `line`, defined in `file` or in a header near it, uses warpSize."""
+    uses = _names_by_macro(file)
+    waiting = _NAME.findall(_COMMENT.sub(" ", line))
+    while waiting:
+        names = uses.pop(waiting.pop(), [])
+        if "warpSize" in names:
+            return True
+        waiting += names
+    return False
+
+
+def _names_by_macro(file: Path) -> dict[str, list[str]]:
+    uses: dict[str, list[str]] = defaultdict(list)
+    seen: set[str] = set()
+    waiting = [file]
+    while waiting and len(seen) < _MOST_FILES:
+        path = waiting.pop()
+        if not os.path.isfile(path) or os.path.realpath(path) in seen:
+            continue
+        seen.add(os.path.realpath(path))
+        code = _code(path)
+        for macro, body in _DEFINE.findall(code):
+            uses[macro] += _NAME.findall(body)
+        waiting += [path.parent / header for header in _INCLUDE.findall(code)]
+    return uses
+
+
+def _code(path: Path) -> str:
+    try:
+        text = path.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""
+    return _COMMENT.sub(" ", text.replace("\\\n", " "))

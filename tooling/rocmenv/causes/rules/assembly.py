@@ -1,0 +1,91 @@
+"""Inline assembly that is NVIDIA's, or another GPU family's."""
+
+import re
+
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.rule import Cause, Rule
+from rocmenv.findings import wording
+
+_PTX = Cause(*wording.ptx())
+_FOREIGN_INSTRUCTION = Cause(
+    "builtin-arch",
+    "inline assembly uses an instruction that the arch does not have",
+    "put it under a guard for its family, such as `#ifdef __GFX9__`, with a portable path for the rest",
+)
+_LOOKS_LIKE_PTX = re.compile(
+    r"\b[a-z][a-z0-9]{1,15}(?:\.[\w:]{1,20}){0,8}\.(?:[bsuf](?:8|16|32|64)|bf16|pred|sync|async|gl|cta|sys)(?:x2)?\b"
+    r"|\.reg\b|%(?:laneid|warpid|smid|tid|clock)"
+)
+_AMD_MNEMONIC = re.compile(r"(?:^|\")\s{0,9}(?:[vs]|ds|buffer|global|flat|scratch|image)_\w")
+
+
+def _assembly(hit: Hit) -> list[str]:
+    """The assembly as the assembler saw it, then the statement, as far as the log quotes them."""
+    found = hit.diagnostic
+    places = [*(note.place for note in found.notes), found.place]
+    return [place.source for place in places if place and place.source]
+
+
+def _invalid_instruction(hit: Hit) -> Cause | None:
+    quoted = _assembly(hit)
+    if quoted and (_AMD_MNEMONIC.search(quoted[0]) or re.fullmatch(r"\w+ .*%[re]\w\w\b.*", quoted[0])):
+        return None
+    return _PTX
+
+
+def _if_ptx(hit: Hit) -> Cause | None:
+    return _PTX if any(map(_LOOKS_LIKE_PTX.search, _assembly(hit))) else None
+
+
+def _constraint(hit: Hit) -> Cause | None:
+    # x86 has a "d" too.
+    return _if_ptx(hit) if hit["letter"] == "d" and _assembly(hit) else _PTX
+
+
+_CONSTRAINT = r"constraint '[=+&]{0,2}(?P<letter>[fdlh])'"
+
+RULES = [
+    Rule(
+        "constraint '",
+        rf"invalid (?:in|out)put {_CONSTRAINT} in asm",
+        _constraint,
+        example="ptx-asm.constraint",
+        near_miss="none.x86-assembly",
+    ),
+    Rule(
+        "constraint '",
+        rf"allocate (?:output register|input reg) for {_CONSTRAINT}",
+        _constraint,
+        example="ptx-asm.triton",
+        near_miss="none.amd-constraint",
+    ),
+    Rule(
+        "error: invalid ",
+        r"error: invalid instruction(?:, did you mean.{0,100})?\r?$",
+        _invalid_instruction,
+        example="ptx-asm.instruction",
+        near_miss="none.amd-assembly",
+    ),
+    Rule(
+        "error: invalid ",
+        r"error: invalid % escape in inline assembly",
+        _if_ptx,
+        example="ptx-asm.escape",
+        near_miss="none.amd-escape",
+    ),
+    Rule(
+        "error: un",
+        r"error: un(?:known directive|expected token|known token)",
+        _if_ptx,
+        needs="<inline asm>",
+        example="ptx-asm.block",
+        near_miss="none.amd-directive",
+    ),
+    Rule(
+        "not supported on this ",
+        r"instruction not supported on this GPU",
+        _FOREIGN_INSTRUCTION,
+        example="builtin-arch.assembly",
+        near_miss="none.type-for-target",
+    ),
+]

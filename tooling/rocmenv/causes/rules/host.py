@@ -1,0 +1,126 @@
+"""The host's compiler, flags or C++ library, where they do not suit HIP."""
+
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.rule import Cause, Rule
+
+NO_STDLIB = Cause(
+    "host-stdlib",
+    "clang picked a GCC install that lacks the C++ headers or library",
+    "install libstdc++'s development package for the GCC that `clang++ -v` selects (such as "
+    "libstdc++-14-dev), or name a complete one with `--gcc-install-dir=DIR`",
+)
+_GCC_ASSERTIONS = Cause(
+    "host-stdlib",
+    "libstdc++'s assertions, which GCC 15 turns on at -O0, call a host function from device code",
+    "compile with `-D_GLIBCXX_NO_ASSERTIONS` and without `-D_GLIBCXX_ASSERTIONS`, or use an older "
+    "GCC through `--gcc-install-dir=DIR`",
+)
+_NEW_MSVC = Cause(
+    "host-stdlib",
+    "the host's <cmath> is newer than this clang's HIP headers allow for",
+    "select an older MSVC toolset (`vcvarsall.bat x64 -vcvars_ver=VERSION`), or update the HIP SDK",
+)
+_NO_PLATFORM = Cause(
+    "host-compiler-flags",
+    "HIP's headers were compiled by a host compiler that was given no platform, or both",
+    "link the target to hip::host in CMake, or compile with `-D__HIP_PLATFORM_AMD__` alone",
+)
+_DEVICE_FLAGS = Cause(
+    "host-compiler-flags",
+    "the host compiler was given flags that only clang's HIP mode knows",
+    "link host code to hip::host, not hip::device, and build kernels as CMake's HIP language or with hipcc",
+)
+
+
+def _old_libstdcxx(hit: Hit) -> Cause:
+    return Cause(
+        "host-stdlib",
+        f"an older libstdc++ was loaded, without {hit['version']}",
+        "take its folder (often conda's lib) off LD_LIBRARY_PATH, or update it: "
+        "`conda install -c conda-forge libstdcxx-ng`",
+        subject="old",
+    )
+
+
+_HARDENING = {"zero-call": "zerocallusedregs", "cf-prot": "shadowstack", "stack-prot": "stackprotector"}
+
+
+def _hardening(hit: Hit) -> Cause:
+    flag = "-f" + hit["flag"]
+    name = next((name for start, name in _HARDENING.items() if hit["flag"].startswith(start)), "all")
+    return Cause(
+        "hardening-flag",
+        f"the host hardening flag {flag} reached the GPU compile",
+        f"drop it, or put `-Xarch_host` before it; with a clang that Nix wraps, "
+        f'set `hardeningDisable = [ "{name}" ]`',
+    )
+
+
+RULES = [
+    Rule(
+        "' not found",
+        r"version [`'](?P<version>(?:GLIBCXX|CXXABI)_[\d.]{1,12})' not found",
+        _old_libstdcxx,
+        example="host-stdlib.version",
+        near_miss="none.glibc.written",
+    ),
+    Rule(
+        "__glibcxx_assert_fail",
+        r"reference to __host__ function '(?:std::)?__glibcxx_assert_fail",
+        _GCC_ASSERTIONS,
+        example="host-stdlib.assertions.written",
+        near_miss="none.assert-symbol.written",
+    ),
+    Rule(
+        "' cannot overload",
+        r"__device__ function "
+        r"'(?:is(?:greater|less|unordered|finite|inf|nan|normal)\w{0,7}|signbit)' cannot overload",
+        _NEW_MSVC,
+        example="host-stdlib.msvc.written",
+        near_miss="none.overload.written",
+    ),
+    Rule(
+        "Could not find ",
+        r"Could not find standard C\+\+ header",
+        NO_STDLIB,
+        example="host-stdlib.headers",
+        near_miss="none.cmake-package",
+    ),
+    Rule(
+        "' for target 'amdgcn",
+        r"unsupported option '-f(?P<flag>(?:zero-call|stack-|cf-prot|strict-flex|trivial-auto)[\w=-]{1,60})' "
+        r"for target 'amdgcn",
+        _hardening,
+        example="hardening-flag.registers",
+        near_miss="none.option-for-target.written",
+    ),
+    Rule(
+        "cf-protection",
+        r"option '(?P<flag>cf-protection)=\w{1,9}' cannot be specified",
+        _hardening,
+        example="hardening-flag.cf",
+        near_miss="none.cf-value",
+    ),
+    Rule(
+        "unrecognized command",
+        r"unrecognized command.line option "
+        r"[`']-(?:-offload-|-hip-|-rocm-|-cuda-gpu-|-amdgpu-|fgpu-|fhip-|mllvm)",
+        _DEVICE_FLAGS,
+        example="host-compiler-flags.arch",
+        near_miss="none.unknown-option",
+    ),
+    Rule(
+        " not recognized",
+        r"language hip not recognized",
+        _DEVICE_FLAGS,
+        example="host-compiler-flags.language.written",
+        near_miss="none.language",
+    ),
+    Rule(
+        "Must define exactly one of",
+        r"Must define exactly one of __HIP_PLATFORM_",
+        _NO_PLATFORM,
+        example="host-compiler-flags.platform",
+        near_miss="none.own-choice",
+    ),
+]

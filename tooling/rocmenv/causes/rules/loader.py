@@ -1,0 +1,78 @@
+"""A program whose shared libraries cannot be loaded."""
+
+import re
+
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.rule import Cause, Rule
+from rocmenv.causes.rules.runtime import WSL_BRIDGE
+from rocmenv.gpu.catalogue import owner_of_library
+
+_NO_RUNTIME = Cause(
+    "runtime-missing",
+    "the HIP runtime library was not found",
+    "install the ROCm release that the program was built with, or link it with `-Wl,-rpath,$ROCM_PATH/lib`",
+)
+_NO_LOADER = Cause(
+    "shared-library-missing",
+    "a prebuilt program expects the libraries of an ordinary Linux, which NixOS does not have",
+    "use the program from nixpkgs, or set `programs.nix-ld.enable = true`",
+)
+
+
+def _shared_library(hit: Hit) -> Cause | None:
+    file = hit["file"]
+    name = file.removeprefix("lib").partition(".so")[0]
+    # Programs try optional libraries, and say so.
+    if re.search(r"(?i)\bwarn|\bINFO\b|dlerror|: [WI] ", hit.line):
+        return None
+    if name in ("rocdxg", "dxcore"):
+        return WSL_BRIDGE
+    if name in ("amdhip64", "hsa-runtime64"):
+        return _NO_RUNTIME
+    if owner := owner_of_library(name):
+        fix = (
+            f"install the {owner.name} that the program was built with, or link it with "
+            "`-Wl,-rpath,$ROCM_PATH/lib`"
+        )
+    elif re.match(r"cu(?:da|blas|dnn|fft|rand|sparse|solver)|nv|nccl", name):
+        fix = "it is NVIDIA's, so this is a build for CUDA: install the program's ROCm build"
+    else:
+        fix = (
+            "install the package that has it; under Nix, a prebuilt tool or wheel needs its folder "
+            "on LD_LIBRARY_PATH, or nix-ld"
+        )
+    return Cause("shared-library-missing", f"{file} was not found when the program loaded", fix)
+
+
+_FILE = r"(?P<file>lib[\w+.-]{1,80}\.so[\d.]{0,20})"
+
+RULES = [
+    Rule(
+        "cannot open shared object file",
+        rf"{_FILE}: cannot open shared object file",
+        _shared_library,
+        example="shared-library-missing.python",
+        near_miss="none.optional-library.written",
+    ),
+    Rule(
+        "while loading shared libraries",
+        rf"while loading shared libraries: {_FILE}",
+        _shared_library,
+        example="shared-library-missing",
+        near_miss="none.damaged-library.written",
+    ),
+    Rule(
+        "amdhip64",
+        r"amdhip64(?:_\d)?\.dll['\"]? (?:was not found|\(or one of its dependencies\))",
+        _NO_RUNTIME,
+        example="runtime-missing.windows.written",
+        near_miss="none.runtime-loaded.written",
+    ),
+    Rule(
+        "dynamically linked",
+        r"Could not start dynamically linked executable",
+        _NO_LOADER,
+        example="shared-library-missing.nixos.written",
+        near_miss="none.file-type.written",
+    ),
+]

@@ -1,0 +1,88 @@
+"""A program or file that is not where a script looks for it."""
+
+import re
+
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.rule import Cause, Rule
+
+_SPACE_IN_PATH = Cause(
+    "windows-sdk",
+    "a script was started through a path with a space in it, unquoted",
+    'call hipcc.exe (hipcc.bin.exe in older SDKs), or run the script as `cmd /c call "PATH\\hipcc.bat"`',
+)
+_NO_PERL = Cause(
+    "windows-sdk",
+    "perl was not found, and hipcc.bat needs it",
+    "call hipcc.exe (hipcc.bin.exe in older SDKs) in place of hipcc.bat, or install Perl",
+)
+_SDK_NOT_ON_PATH = Cause(
+    "windows-sdk",
+    "the HIP SDK's programs are not on PATH",
+    "add %HIP_PATH%bin to PATH: the installer does not",
+)
+
+
+def _fixed_path(hit: Hit) -> Cause | None:
+    # A library that lacks its data files there is another fault.
+    if re.search(r"Tensile|\.(?:dat|ids|hsaco|co|kdb)\b|ignoring nonexistent", hit.line):
+        return None
+    return fixed_path(hit["path"])
+
+
+def fixed_path(path: str) -> Cause:
+    return Cause(
+        "hardcoded-rocm-path",
+        f"the build looks for {path}, and ROCm is not there",
+        "have the build file take ROCm's root from the ROCM_PATH variable, with /opt/rocm as the "
+        "default only",
+        subject="/opt/rocm",
+    )
+
+
+_OPT_ROCM = r"(?P<path>/opt/rocm(?<![\w./+-]/opt/rocm)[\w./+-]{0,200})"
+_UNKNOWN_COMMAND = "is not recognized"
+
+RULES = [
+    Rule(
+        "/opt/rocm",
+        rf"{_OPT_ROCM}['\"]?(?:: (?:No such file|(?:[Cc]ommand )?not found)| does not exist)",
+        _fixed_path,
+        example="hardcoded-rocm-path.make",
+        near_miss="none.opt-rocm.written",
+    ),
+    Rule(
+        " /opt/rocm",
+        rf"not (?:be )?found (?:at|in) {_OPT_ROCM}",
+        _fixed_path,
+        example="hardcoded-rocm-path.hipconfig.written",
+        near_miss="none.opt-rocm.written",
+    ),
+    Rule(
+        "such file or directory: '/opt/rocm",
+        rf"such file or directory: '{_OPT_ROCM}",
+        _fixed_path,
+        example="hardcoded-rocm-path.python.written",
+        near_miss="none.python-data-file.written",
+    ),
+    Rule(
+        _UNKNOWN_COMMAND,
+        r":[\\/]Program['\"]{1,2} is not recognized",
+        _SPACE_IN_PATH,
+        example="windows-sdk.space.written",
+        near_miss="none.windows-command.written",
+    ),
+    Rule(
+        _UNKNOWN_COMMAND,
+        r"'perl(?:\.exe)?' is not recognized",
+        _NO_PERL,
+        example="windows-sdk.perl.written",
+        near_miss="none.windows-command.written",
+    ),
+    Rule(
+        _UNKNOWN_COMMAND,
+        r"'hip(?:cc|config)(?:\.\w{3}){0,2}' is not recognized",
+        _SDK_NOT_ON_PATH,
+        example="windows-sdk.path.written",
+        near_miss="none.windows-command.written",
+    ),
+]

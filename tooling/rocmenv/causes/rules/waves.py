@@ -1,0 +1,92 @@
+"""Source that takes the size of a wave for granted."""
+
+import re
+
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.rule import Cause, Rule
+from rocmenv.causes.rules.toolchain import OLD_HEADERS
+from rocmenv.findings import wording
+
+_WARP_MASK = Cause(*wording.narrow_mask())
+WARP_SIZE = Cause(*wording.warp_size_as_constant())
+_WAVE_MACRO = Cause(*wording.wave_macro_removed())
+
+
+def _quoted(hit: Hit) -> str:
+    place = hit.diagnostic.place
+    return place.source if place and place.source else ""
+
+
+def _warp_size(hit: Hit) -> Cause | None:
+    found = hit.diagnostic
+    if found.severity in ("warning", "note"):
+        return None
+    # "declared here" would show warpSize for a constant that only depends on the faulty one.
+    notes = [note for note in found.notes if "declared here" not in note.text]
+    texts = [hit.line, *(f"{note.text} {note.place.source}" for note in notes)]
+    texts.append(_quoted(hit) or hit.onward(1))
+    return WARP_SIZE if re.search(r"(?<![\w.>])warpSize\b", " ".join(texts)) else None
+
+
+def _template_argument(hit: Hit) -> Cause | None:
+    found = hit.diagnostic
+    refused = any("invalid explicitly-specified argument" in note.text for note in found.notes)
+    source = _quoted(hit)
+    return WARP_SIZE if refused and re.search(r"<[^<>]{0,200}(?<![\w.])warpSize\b", source) else None
+
+
+def _wave_macro(hit: Hit) -> Cause:
+    # The place that spells the macro is the last one that it was expanded from.
+    expansions = [note.place.file for note in hit.diagnostic.notes if "expanded from" in note.text]
+    file = expansions[-1] if expansions else hit.file
+    return OLD_HEADERS if file and not hit.scene.is_users(file) else _WAVE_MACRO
+
+
+RULES = [
+    Rule(
+        "The mask must be a ",
+        r"The mask must be a 64-bit integer",
+        _WARP_MASK,
+        example="warp-mask",
+        near_miss="none.mask.written",
+    ),
+    Rule(
+        "constant expression",
+        r"constant expression",
+        _warp_size,
+        needs="warpSize",
+        example="wave-size",
+        near_miss="none.other-warp-size",
+    ),
+    Rule(
+        "length array",
+        r"length array",
+        _warp_size,
+        needs="warpSize",
+        example="wave-size.array.written",
+        near_miss="none.other-warp-size",
+    ),
+    Rule(
+        "an integer constant",
+        r"to be an integer constant",
+        _warp_size,
+        needs="warpSize",
+        example="wave-size.forms",
+        near_miss="none.other-warp-size",
+    ),
+    Rule(
+        "no matching function",
+        r"no matching function for call",
+        _template_argument,
+        needs="warpSize",
+        example="wave-size.template",
+        near_miss="none.other-warp-size",
+    ),
+    Rule(
+        "'__AMDGCN_WAVEFRONT_SIZE",
+        r"undeclared identifier '__AMDGCN_WAVEFRONT_SIZE(?:__)?'",
+        _wave_macro,
+        example="wave-size.macro",
+        near_miss="none.wave-macro-deprecated.written",
+    ),
+]
