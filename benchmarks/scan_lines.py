@@ -1,4 +1,4 @@
-"""`rocmenv scan` on a generated project of a million lines, and how the time grows."""
+"""`rocmenv scan` on generated projects of a million lines and of many folders, and how the time grows."""
 
 import random
 from functools import partial
@@ -107,6 +107,28 @@ def generate(root: Path, lines: int) -> None:
         library += 1
 
 
+def generate_folders(root: Path, files: int) -> None:
+    """Each folder has a common.h of its own, which is not beside the source that includes it."""
+    for n in range(files // 2):
+        (root / f"m{n}/src").mkdir(parents=True)
+        (root / f"m{n}/common.h").write_text(f"#pragma once\n#include <hip/hip_runtime.h>\n#define N{n} 1\n")
+        kernel = f"__global__ void k(float* o) {{ o[0] = N{n}; }}\n"
+        (root / f"m{n}/src/k.hip").write_text('#include "common.h"\n' + kernel)
+
+
+def many_folders(folder: Path) -> list[Figure]:
+    sizes = {"few": 5_000, "many": 20_000}
+    for name, files in sizes.items():
+        generate_folders(folder / name, files)
+    costs = best_of(3, {name: partial(measure, ["rocmenv", "scan"], folder / name) for name in sizes})
+    few, many = costs["few"].seconds, costs["many"].seconds
+    basis = f"{many:.2f} s / {few:.2f} s"
+    return [
+        Figure("scan, 20,000 files, a common.h in each folder", many, "s", at_most=15),
+        Figure("scan, four times the folders", many / few, "x", at_most=5, basis=basis),
+    ]
+
+
 def run(folder: Path) -> list[Figure]:
     sizes = {"quarter": 250_000, "million": 1_000_000}
     for name, lines in sizes.items():
@@ -125,4 +147,5 @@ def run(folder: Path) -> list[Figure]:
             basis=f"{million:.2f} s / {quarter:.2f} s",
         ),
         Figure("scan, a million lines, peak memory", costs["million"].peak_mb, "MB"),
+        *many_folders(folder),
     ]

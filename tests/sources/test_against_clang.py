@@ -5,6 +5,7 @@ import re
 
 from rocmenv.gpu.catalogue import ARCHS
 from rocmenv.sources.faults import builtins
+from tests.support.scanning import ARRAY_BOUNDS, BOUND_MACROS
 
 PTX = 'asm("bar.sync 0;");'
 CLANG = ["clang++", "-x", "hip", "--cuda-device-only", "-nogpuinc", "-nogpulib"]
@@ -46,6 +47,14 @@ def test_random_conditions_select_the_same_sites(shell, scan):
     for arch in archs:
         kept = [int(line) for line in re.findall(r"at (\d+)", preprocessed(shell, arch, "a.hip"))]
         assert [finding.line for finding in findings if arch in finding.archs] == kept
+
+
+def test_the_array_bounds_that_scan_refuses_are_those_that_clang_refuses(shell):
+    lines = [f"namespace case{number} {{ {text} }}" for number, (text, _) in enumerate(ARRAY_BOUNDS)]
+    shell.write("a.hip", f"#include <hip/hip_runtime.h>\n{BOUND_MACROS}#line 1\n" + "\n".join(lines))
+    run = shell.run("hipcc", "--offload-arch=gfx1100", "--cuda-device-only", "-fsyntax-only", "a.hip")
+    refused = {int(line) for line in re.findall(r"a\.hip:(\d+):\d+: error", run.stderr)}
+    assert refused == {line for line, (_, faulty) in enumerate(ARRAY_BOUNDS, 1) if faulty}, run.stderr
 
 
 def test_no_builtin_is_credited_to_an_arch_that_clang_denies_it(shell):

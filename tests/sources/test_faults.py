@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.scanning import ARRAY_BOUNDS, BOUND_MACROS
+
 
 def kernel(body, before=""):
     return {"a.hip": f"{before}\n__global__ void k(int* v) {{\n{body}\n}}\n"}
@@ -74,7 +76,7 @@ def test_other_assembly_is_not_ptx(scan, statement):
     ],
 )
 def test_masks(scan, before, body, faulty):
-    assert codes(scan(kernel(body, before))) == ["error warp-mask"] * faulty
+    assert codes(scan(kernel(body, before))) == (["error warp-mask"] if faulty else [])
 
 
 def test_a_mask_from_another_header(found):
@@ -99,7 +101,13 @@ def test_a_mask_from_another_header(found):
     ],
 )
 def test_warp_size_as_a_constant(scan, before, body, faulty):
-    assert codes(scan(kernel(body, before))) == ["error wave-size"] * faulty
+    assert codes(scan(kernel(body, before))) == (["error wave-size"] if faulty else [])
+
+
+@pytest.mark.parametrize(("text", "faulty"), ARRAY_BOUNDS)
+def test_warp_size_as_an_array_bound(found, text, faulty):
+    files = {"m.h": BOUND_MACROS, "a.hip": f'#include "m.h"\n{text}'}
+    assert found(files) == (["error wave-size a.hip:2"] if faulty else [])
 
 
 @pytest.mark.parametrize(
@@ -165,9 +173,16 @@ def test_a_project_does_not_need_itself(scan):
     assert (report.components, report.findings) == ({}, [])
 
 
+@pytest.mark.parametrize("include", ['#include "s.h"\n', "#include <s.h>\n"])
+def test_programs_may_each_have_a_header_with_the_same_guard(found, include):
+    headers = {f"{name}/s.h": f"#ifndef S_H\n#define S_H\nint {name};\n#endif\n" for name in "ab"}
+    assert found(headers | {"a/k.hip": include, "b/k.hip": include}) == []
+    assert found({"a/k.hip": include + '#include "../b/s.h"'}) == ["error guard-collision a/s.h:1"]
+
+
 def test_a_shared_guard_is_an_error_where_the_headers_meet(found):
     headers = {f"{name}/s.h": f"#ifndef S_H\n#define S_H\nint {name};\n#endif\n" for name in "ab"}
-    apart = {"a/k.hip": '#include "s.h"', "b/k.hip": '#include "s.h"'}
+    apart = {"one.hip": '#include "a/s.h"', "two.hip": '#include "b/s.h"'}
     assert found(headers | apart) == ["warning guard-collision a/s.h:1"]
     assert found({"k.hip": '#include "a/s.h"\n#include "b/s.h"'}) == ["error guard-collision a/s.h:1"]
     assert found({"b/s.h": "// rocmenv: ignore[guard-collision]\n" + headers["b/s.h"]}) == []

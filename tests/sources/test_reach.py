@@ -151,6 +151,23 @@ def test_compile_commands(found, project):
     assert found({"cc.json": json.dumps(database)}) == ["error ptx-asm a.cu:2"]
 
 
+def test_a_backend_stays_off_though_its_switch_is_first_seen_under_an_unknown_condition(found):
+    switch = "#pragma once\n#ifdef @\n#define LIB_HAVE_FAST_ATOMICS\n#endif\n"
+    files = {
+        "a.hip": '#ifdef EARLY\n#include "lib/switch.h"\n#endif\n#include "lib/all.h"\n',
+        "lib/all.h": '#include "switch.h"\n#ifdef LIB_HAVE_FAST_ATOMICS\n#include "fast.h"\n#endif\n',
+        "lib/fast.h": PTX,
+    }
+    assert found(files | {"lib/switch.h": switch.replace("@", "__CUDACC__")}) == []
+    assert found({"lib/switch.h": switch.replace("@", "__HIPCC__")}) == ["error ptx-asm lib/fast.h:1"]
+    assert found({"lib/switch.h": switch.replace("@", "TUNED")}) == ["warning ptx-asm lib/fast.h:1"]
+
+
+def test_an_include_resolves_to_the_nearest_file_of_its_name(found):
+    files = {f"{folder}/common.h": PTX for folder in ("a", "ab", "ab/deep/er", "b")}
+    assert found(files | {"ab/src/k.hip": '#include "common.h"'}) == ["error ptx-asm ab/common.h:1"]
+
+
 def test_a_part_is_scanned_in_the_light_of_the_whole(found):
     files = {"src/a.hip": "#include <lib/a.cuh>\n", "include/lib/a.cuh": PTX, "other/b.hip": PTX}
     assert found(files, "include") == found({}, "src") == ["error ptx-asm include/lib/a.cuh:1"]

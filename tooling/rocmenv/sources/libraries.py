@@ -51,6 +51,7 @@ def is_known(header: str) -> bool:
 @functools.lru_cache(maxsize=1024)
 def hipified(header: str) -> tuple[bool, str | None]:
     """Whether hipify rewrites a CUDA header, and the component that it then belongs to."""
-    return next(
-        ((True, name) for form, name in _HIPIFIED.items() if re.fullmatch(form, header)), (False, None)
-    )
+    for form, name in _HIPIFIED.items():
+        if re.fullmatch(form, header):
+            return True, name
+    return False, None

@@ -9,8 +9,9 @@ from rocmenv.sources import libraries
 from rocmenv.sources.faults import uses
 from rocmenv.sources.faults.site import Site
 from rocmenv.sources.files.index import Index
+from rocmenv.sources.preprocessor import macros
 from rocmenv.sources.preprocessor.passes import Live, Passes
-from rocmenv.sources.preprocessor.preprocess import Preprocessor, Visit, macros_that_matter
+from rocmenv.sources.preprocessor.preprocess import Preprocessor, Visit
 from rocmenv.sources.preprocessor.source import Include, Source
 from rocmenv.sources.roots import Root
 
@@ -33,7 +34,7 @@ def follow(roots: list[Root], index: Index, passes: Passes) -> Reach:
     reached: list[tuple[Visit, Live]] = []
     for (include_dirs, hipified), group in groups.items():
         resolve = functools.partial(index.resolve, include_dirs=include_dirs)
-        matter = macros_that_matter(_closure([root.source for _, root in group], resolve))
+        matter = macros.that_matter(_closure([root.source for _, root in group], resolve))
         preprocessor = Preprocessor(passes, matter, resolve, functools.partial(_has_include, resolve))
         lives: dict[Visit, Live] = {}
         origins: dict[Visit, int] = {}
@@ -96,7 +97,8 @@ def _using_hip(visits: list[Visit]) -> set[Visit]:
     """Those that surely come to include a HIP header."""
     found: set[Visit] = set()
     for visit in visits:
-        if any(live.sure and child in found for child, live in visit.children) or any(
+        through_header = any(live.sure and child in found for child, live in visit.children)
+        if through_header or any(
             live.sure and libraries.is_hip(include.header) for include, live in visit.external
         ):
             found.add(visit)

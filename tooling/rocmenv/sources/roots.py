@@ -75,7 +75,8 @@ class Graph:
     def add_below(self, source: Source, found: set[Source]) -> None:
         pending = [source]
         while pending:
-            if (source := pending.pop()) not in found:
+            source = pending.pop()
+            if source not in found:
                 found.add(source)
                 pending += self.included.get(source, ())
 

@@ -1,5 +1,6 @@
 """Finds a ROCm path in a CMake command that the user cannot override."""
 
+import re
 from collections.abc import Iterable
 
 from rocmenv.sources.builds.cmake_syntax import Command
@@ -8,12 +9,15 @@ from rocmenv.sources.faults import rocm_path
 # These search or mention a place: they still work when ROCm is elsewhere.
 _HARMLESS_COMMANDS = ("find_", "message", "if", "elseif", "else", "endif", "option")
 _HARMLESS_WORDS = {"CACHE", "APPEND", "PREPEND", "INSERT"}
+# Two plain words in a row make a help text: flags and paths have none.
+_PROSE = re.compile(r"(?<![^\s(])[A-Za-z]++[,:.]?\s++\(?[A-Za-z]++[,:.]?(?!\S)|\be\.g\.|\b[Dd]efault:")
 
 
 def fixed(command: Command, tested: Iterable[str], following: list[Command]) -> int | None:
     """Its offset. `tested` has the words of the conditions around the command."""
     for word, start in zip(command.arguments, command.starts, strict=True):
-        if match := rocm_path.FIXED.search(word):
+        match = rocm_path.FIXED.search(word)
+        if match and ("COMMAND" in command.arguments or not _PROSE.search(word)):
             return None if _is_harmless(command, tested, following) else start + match.start()
     return None
 

@@ -36,7 +36,10 @@ def commands(text: str) -> Iterator[Command]:
             else:
                 command = Command(word.lower(), [], [])
             continue
-        depth += (bare == "(") - (bare == ")")
+        if bare == "(":
+            depth += 1
+        elif bare == ")":
+            depth -= 1
         if depth == 0:
             yield command
             command = Command("", [], [])
@@ -70,9 +73,10 @@ def _split(words: list[str | Truth], separator: str) -> list[list[str | Truth]]:
 
 
 def _flat(words: list[str | Truth], variable: Callable[[str], Truth]) -> Truth:
-    return logic.some(
-        logic.every(_test(term, variable) for term in _split(part, "AND")) for part in _split(words, "OR")
-    )
+    alternatives = []
+    for part in _split(words, "OR"):
+        alternatives.append(logic.every(_test(term, variable) for term in _split(part, "AND")))
+    return logic.some(alternatives)
 
 
 def _test(words: list[str | Truth], variable: Callable[[str], Truth]) -> Truth:

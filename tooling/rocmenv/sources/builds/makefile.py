@@ -35,9 +35,9 @@ def read(path: str, text: str, index: Index, evidence: Evidence) -> None:
         evidence.hipify_folders.add(folder)
     if "hipcc" in code and "nvcc" not in code.lower():
         for word in set(re.split(r"[\s:=(),]+", code)):
-            for source in (
-                index.glob(os.path.join(folder, word.replace("%", "*"))) if word.endswith(".cu") else ()
-            ):
+            if not word.endswith(".cu"):
+                continue
+            for source in index.glob(os.path.join(folder, word.replace("%", "*"))):
                 evidence.compiles(source, True, "hipify" in code)
 
 

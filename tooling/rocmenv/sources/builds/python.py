@@ -52,18 +52,12 @@ def read(path: str, text: str, index: Index, evidence: Evidence) -> list[Embedde
         _extension(path, text, flow, strings, index, evidence)
     if re.search("hiprtc|hipcc", text) and not re.search("nvrtc|nvcc", text):
         evidence.compiles(path, True)
-    return [
-        (
-            Source(
-                path,
-                value,
-                functools.cache(functools.partial(_line_in_file, lines, placed.node, value.split("\n"))),
-            ),
-            flow.runs(placed),
-        )
-        for placed, value in strings
-        if isinstance(placed.node, ast.expr) and ("#" in value or "__" in value) and _CPP.search(value)
-    ]
+    embedded = []
+    for placed, value in strings:
+        if isinstance(placed.node, ast.expr) and ("#" in value or "__" in value) and _CPP.search(value):
+            line_in_file = functools.partial(_line_in_file, lines, placed.node, value.split("\n"))
+            embedded.append((Source(path, value, functools.cache(line_in_file)), flow.runs(placed)))
+    return embedded
 
 
 def _strings(flow: Flow) -> Iterator[tuple[Placed, str]]:
@@ -138,7 +132,9 @@ def _fixed_paths(path: str, lines: list[str], strings: list[tuple[Placed, str]])
         # A fallback stands beside the lookup: in the same function, or at module level in a nearby test.
         around = function or statement
         first, last = around.lineno - 1, around.end_lineno or around.lineno
-        if not overridable(max(0, first - 3) if not function and statement.col_offset else first, last):
+        if not function and statement.col_offset:
+            first = max(0, first - 3)
+        if not overridable(first, last):
             yield rocm_path.finding(path, node.lineno, '`os.environ.get("ROCM_PATH", "/opt/rocm")`')
 
 
@@ -172,8 +168,9 @@ def _extension(
         evidence.compiles(path, True, hipified=True)
     extensions = {placed.statement for placed in flow.nodes if _called(placed.node) == "CUDAExtension"}
     for placed, value in strings:
-        if owner := catalogue.owner_of_library(value.removeprefix("-l")):
-            evidence.components += [(owner.name, path)] if placed.live is not False else []
+        owner = catalogue.owner_of_library(value.removeprefix("-l"))
+        if owner and placed.live is not False:
+            evidence.components.append((owner.name, path))
         if len(value) > 500 or kind_of(value) != "source":
             continue
         tail = value.rpartition(PLACEHOLDER)[2].lstrip("/")

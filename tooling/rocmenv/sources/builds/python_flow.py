@@ -24,7 +24,9 @@ class Placed(NamedTuple):
 
 
 def last_name(node: ast.expr) -> str:
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+    if isinstance(node, ast.Name):
+        return node.id
+    return node.attr if isinstance(node, ast.Attribute) else ""
 
 
 class Flow:
@@ -55,7 +57,8 @@ class Flow:
             case ast.UnaryOp(ast.Not(), operand):
                 return logic.negation(self.truth(operand))
             case ast.BoolOp(op, values):
-                return (logic.every if isinstance(op, ast.And) else logic.some)(map(self.truth, values))
+                combine = logic.every if isinstance(op, ast.And) else logic.some
+                return combine(map(self.truth, values))
             case ast.Call(function, [argument]) if last_name(function) in ("bool", "constexpr"):
                 return self.truth(argument)
             case ast.Call(function, []):
@@ -89,7 +92,8 @@ class Flow:
     def _walk(self, module: ast.Module) -> Iterator[Placed]:
         pending = [Placed(module, True, None, module)]
         while pending:
-            yield (placed := pending.pop())
+            placed = pending.pop()
+            yield placed
             node, live, function, statement = placed
             lives: dict[str, Truth] = {}
             if isinstance(node, _Function):

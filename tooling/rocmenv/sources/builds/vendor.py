@@ -41,5 +41,8 @@ def names_nvidia_gpu(name: str) -> bool:
 
 def of_path(relative: str) -> bool | None:
     """What the innermost part of a path that names a vendor says."""
-    verdicts = (of(part) for part in reversed(relative.split("/")))
-    return next((verdict for verdict in verdicts if verdict is not None), None)
+    for part in reversed(relative.split("/")):
+        verdict = of(part)
+        if verdict is not None:
+            return verdict
+    return None

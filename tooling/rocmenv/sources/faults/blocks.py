@@ -19,6 +19,7 @@ class Surroundings(NamedTuple):
     """The function, if the compiler makes code for it only where it is used."""
     dependent: bool
     """Whether template arguments or `if constexpr` decide if code is made for this place."""
+    in_function: bool
 
 
 def around(code: str, offsets: list[int]) -> Iterator[Surroundings]:
@@ -47,11 +48,13 @@ def _surroundings(heads: list[tuple[str, bool]]) -> Surroundings:
     for head, _ in heads[:-1]:
         head = "\n".join(line for line in head.split("\n") if not line.lstrip().startswith("#"))
         if "__global__" in head:
-            break
+            return Surroundings(None, dependent, in_function=True)
         dependent = dependent or "template" in head
         if "(" in head and not _CONTAINER.search(head):
             names = (
                 name for name in _CALLED.findall(head) if name not in _NOT_FUNCTIONS and not name.isupper()
             )
-            return Surroundings(next(names, None) if _ON_DEMAND.search(head) else None, dependent)
-    return Surroundings(None, dependent)
+            return Surroundings(
+                next(names, None) if _ON_DEMAND.search(head) else None, dependent, in_function=True
+            )
+    return Surroundings(None, dependent, in_function=False)

@@ -60,7 +60,7 @@ def _lacks(name: str, arch: str) -> bool:
 def sites(code: str) -> Iterator[Site]:
     calls = [(match, rule[0]) for match in _CALL.finditer(code) if (rule := _rule(match[0]))]
     places = blocks.around(code, [match.start() for match, _ in calls])
-    for (match, who), (helper, dependent) in zip(calls, places, strict=True):
+    for (match, who), place in zip(calls, places, strict=True):
         # The compiler objects only when it makes code, which for a template it may never do.
         yield Site(
             match.start(),
@@ -68,7 +68,7 @@ def sites(code: str) -> Iterator[Site]:
             f"{match[0]} exists only on {who}",
             "guard it with the arch's macro, such as __gfx942__ or __GFX12__, and give the other archs "
             "a path of their own; or do not build it for them",
-            "warning" if dependent else "error",
+            "warning" if place.dependent else "error",
             fails_on=functools.partial(_lacks, match[0]),
-            helper=helper,
+            helper=place.helper,
         )

@@ -20,6 +20,8 @@ class Site:
     """Whether it is a fault, given the macros at that point."""
     names: tuple[str, ...] = ()
     """The macros that `when` starts from."""
+    through: str | None = None
+    """A word that one of `names` must be able to expand to. Where none can, they are not followed."""
     helper: str | None = None
     """The function around it, if the fault shows only where that is used."""
     subject: str | None = None

@@ -19,8 +19,13 @@ def limit(
     passes: Passes,
     roots: set[Source],
 ) -> None:
-    macros = {key: name for key in sites if (name := key[0].macro_at(key[1].start))}
-    helpers = {key: key[1].helper for key in sites if key[1].helper and key not in macros}
+    macros: dict[tuple[Source, Site], str] = {}
+    helpers: dict[tuple[Source, Site], str] = {}
+    for source, site in sites:
+        if macro := source.macro_at(site.start):
+            macros[source, site] = macro
+        elif site.helper:
+            helpers[source, site] = site.helper
     if not macros and not helpers:
         return
     functions = set(helpers.values())

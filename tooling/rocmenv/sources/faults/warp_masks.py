@@ -50,7 +50,10 @@ def _is_fault(function: str, mask: str, lookup: Lookup) -> bool:
 def _first_argument(text: str) -> str:
     depth = 0
     for index, character in enumerate(text):
-        depth += (character == "(") - (character == ")")
+        if character == "(":
+            depth += 1
+        elif character == ")":
+            depth -= 1
         if depth < 0:
             return text[:index].strip()
     return text.strip()

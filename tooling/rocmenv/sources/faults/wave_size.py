@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from rocmenv.findings import wording
 from rocmenv.gpu.archs import facts
+from rocmenv.sources.faults import blocks
 from rocmenv.sources.faults.site import Site
 from rocmenv.sources.preprocessor.expression import Lookup, tokens
 
@@ -33,6 +34,11 @@ _LANE = re.compile(r"threadIdx\.x\s*+(?:%\s*+(32|64)|&\s*+(31|63|0x1[fF]|0x3[fF]
 _LANE_NAME = re.compile(r"\blane(?:_?id|_?idx)?\s*=\s*$", re.IGNORECASE)
 _CROSS_LANE = re.compile(r"__(?:shfl|ballot|builtin_amdgcn_(?:mfma|wmma|readlane|ds_b?permute|\w{3,6}_dpp))")
 _SHUFFLE_OF_32 = re.compile(r"__shfl\w*+\([^;]{0,200}?,\s*+32\s*+\)")
+# Brackets with a name in them that may be a macro's, followed by what can follow a declared array.
+_BOUND = re.compile(r"\[(?=[^\[\];]{0,100}?(?:\bk?[A-Z_]|warp|wave))([^\[\];]{1,100}+)\](?=\s*+[;={,\[])")
+_BOUND_NAME = re.compile(r"(?<![\w.:>])[A-Za-z_]\w*+(?!\s*+[.:(])")
+_DECLARES_ARRAY = re.compile(r"[\w>)][\s*&,]++\w++\s*+(?:\[[^\[\]]*+\]\s*+)*+$")
+_STATIC_STORAGE = re.compile(r"\b(?:__shared__|static)\b")
 _REMOVED = ("__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__")
 
 
@@ -42,7 +48,8 @@ def _differs(lanes: int, arch: str) -> bool:
 
 
 def _literal(start: int, what: str, lanes: int) -> Site:
-    message = f"{what} assumes {lanes} lanes, but a wave has {96 - lanes}"
+    actual = 64 if lanes == 32 else 32
+    message = f"{what} assumes {lanes} lanes, but a wave has {actual}"
     return Site(start, *wording.wave_size(message), "warning", functools.partial(_differs, lanes))
 
 
@@ -88,7 +95,40 @@ def sites(code: str) -> Iterator[Site]:
         elif not (own and name == "warpSize") and _needs_constant(before, code[end : end + 40]):
             when = functools.partial(_is_warp_size, name)
             yield Site(start, *wording.warp_size_as_constant(name), when=when, names=(name,))
+    if not own:
+        yield from _array_bounds(code)
     yield from _lane_indices(code)
+
+
+def _array_bounds(code: str) -> Iterator[Site]:
+    """Here a macro of any name is suspect."""
+    for bound in _BOUND.finditer(code):
+        statement = _statement_before(code, bound.start())
+        is_parameter = statement.count("(") > statement.count(")")
+        if "=" in statement or is_parameter or not _DECLARES_ARRAY.search(statement):
+            continue
+        for match in _BOUND_NAME.finditer(code, *bound.span(1)):
+            name = match[0]
+            when = functools.partial(_is_variable_bound, name, code, bound.start())
+            said = wording.warp_size_as_constant(name)
+            yield Site(match.start(), *said, when=when, names=(name,), through="warpSize")
+
+
+def _statement_before(code: str, end: int) -> str:
+    window = code[max(0, end - 200) : end]
+    statement = window[max(window.rfind(";"), window.rfind("{"), window.rfind("}")) + 1 :]
+    if "#" in statement:
+        # What follows the last directive. Nothing, if the place is in one.
+        return statement.rpartition("#")[2].partition("\n")[2]
+    return statement
+
+
+def _is_variable_bound(name: str, code: str, start: int, lookup: Lookup) -> bool:
+    if not _is_warp_size(name, lookup):
+        return False
+    # clang lets an array on the stack have a variable length.
+    (place,) = blocks.around(code, [start])
+    return not place.in_function or bool(_STATIC_STORAGE.search(_statement_before(code, start)))
 
 
 def _lane_indices(code: str) -> Iterator[Site]:
@@ -98,10 +138,10 @@ def _lane_indices(code: str) -> Iterator[Site]:
         return
     logical = _SHUFFLE_OF_32.search(code)
     for match in matches:
-        lanes = int(match[1] or int(match[2], 0) + 1)
-        if _LANE_NAME.search(code[max(0, match.start() - 40) : match.start()]) and not (
-            logical and lanes == 32
-        ):
+        divisor, mask = match.groups()
+        lanes = int(divisor) if divisor else int(mask, 0) + 1
+        is_lane = _LANE_NAME.search(code[max(0, match.start() - 40) : match.start()])
+        if is_lane and not (logical and lanes == 32):
             yield _literal(match.start(), "this lane index", lanes)
 
 

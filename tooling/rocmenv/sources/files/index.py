@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 
@@ -28,14 +28,16 @@ class Index:
             self.by_name.setdefault(name, []).append(path)
             self._in_folder.setdefault(folder, []).append(name)
         for folder in self._in_folder:
-            while (split := os.path.split(folder))[1] and split[1] not in self._subfolders.get(split[0], ()):
-                folder = split[0]
-                self._subfolders.setdefault(folder, set()).add(split[1])
+            parent, name = os.path.split(folder)
+            while name and name not in self._subfolders.get(parent, ()):
+                self._subfolders.setdefault(parent, set()).add(name)
+                parent, name = os.path.split(parent)
         self._sources: dict[str, Source | None] = {}
         self._build_texts: dict[str, str] = {}
         self._commands: dict[str, list[cmake_syntax.Command]] = {}
         self._by_real_path: dict[str, Source] = {}
         self._found: dict[tuple[str, str, bool, tuple[str, ...]], str | None] = {}
+        self._best: dict[tuple[str, bool], dict[str, str]] = {}
         self._suffixes: dict[str, dict[str, list[str]]] = {}
 
     def text(self, path: str) -> str | None:
@@ -117,15 +119,38 @@ class Index:
         for base in (folder, *include_dirs) if quoted else include_dirs:
             if os.path.isfile(path := os.path.normpath(os.path.join(base, header))):
                 return path
+        if (header, quoted) not in self._best:
+            self._best[header, quoted] = self._best_below_each_folder(header, quoted)
+        best = self._best[header, quoted]
+        for nearest in _upwards(folder):
+            if nearest in best:
+                return best[nearest]
+        return None
+
+    def _best_below_each_folder(self, header: str, quoted: bool) -> dict[str, str]:
+        """Worked out once for a header, as thousands of folders may each have a file of its name."""
+
+        def base(path: str) -> str:
+            return path[: -len(header) - 1]
+
         candidates = [path for path in self.ending_in(header) if kind_of(path) != "python"]
-        named = [path for path in candidates if path[: -len(header) - 1] in self.include_dirs]
+        named = [path for path in candidates if base(path) in self.include_dirs]
         if libraries.is_known(header) or not (quoted or "/" in header):
             # A vendors/cuda.h of the project's is not <cuda.h>, unless it stands where headers are searched.
-            bases = ((path, os.path.basename(path[: -len(header) - 1])) for path in candidates)
-            candidates = named or [path for path, base in bases if _INCLUDE_FOLDER.fullmatch(base)]
-        own = os.path.join(folder, "")
-        return max(candidates, key=lambda path: (_shared(own, path), path in named, -len(path)), default=None)
+            searched = [
+                path for path in candidates if _INCLUDE_FOLDER.fullmatch(os.path.basename(base(path)))
+            ]
+            candidates = named or searched
+        best: dict[str, str] = {}
+        for path in sorted(candidates, key=lambda path: (base(path) not in self.include_dirs, len(path))):
+            for folder in _upwards(os.path.dirname(path)):
+                best.setdefault(folder, path)
+        return best
 
 
-def _shared(a: str, b: str) -> int:
-    return os.path.commonprefix([a, b]).count(os.sep)
+def _upwards(folder: str) -> Iterator[str]:
+    """`folder` and those above it."""
+    yield folder
+    while folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+        yield folder

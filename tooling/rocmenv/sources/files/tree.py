@@ -63,9 +63,11 @@ def files(top: Path, unreadable: dict[str, str]) -> Iterator[str]:
     if repository:
         inherited = rules_in(str(repository), ".git/info/exclude")
         for above in reversed(top.parents):
-            inherited += rules_in(str(above), ".gitignore") if above.is_relative_to(repository) else ()
+            if above.is_relative_to(repository):
+                inherited += rules_in(str(above), ".gitignore")
         # An ignored folder that the user asks for is wanted, with all that is in it.
-        inherited = () if matches(inherited, os.path.join(top, "")) else inherited
+        if matches(inherited, os.path.join(top, "")):
+            inherited = ()
     pending = [(str(top), inherited)]
     while pending:
         folder, rules = pending.pop()

@@ -43,6 +43,11 @@ _UNARY: dict[str, Callable[[int], int]] = {
 _WORDS = {"and": "&&", "or": "||", "not": "!", "true": "1", "false": "0"}
 
 
+def flag(is_set: bool | None) -> Value:
+    """The value of a macro that is 1 where it is defined."""
+    return "1" if is_set else is_set
+
+
 def _quotient(a: int, b: int) -> int:
     return abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1)
 
@@ -99,8 +104,7 @@ class _Expansion:
                 continue
             arguments = _arguments(ahead) if ahead and ahead[-1] == "(" else ""
             if token == "defined":
-                value = self.lookup(arguments[1:-1] if arguments else ahead.pop() if ahead else "")
-                yield _UNKNOWN if value is None else "0" if value is False else "1"
+                yield self.defined(arguments, ahead)
                 continue
             value = False if token in within else self.lookup(token + arguments)
             if isinstance(value, str):
@@ -108,13 +112,26 @@ class _Expansion:
             else:
                 yield "0" if value is False else _UNKNOWN
 
+    def defined(self, arguments: str, ahead: list[str]) -> str:
+        """The name stands in parentheses, or comes next."""
+        name = arguments[1:-1]
+        if not arguments and ahead:
+            name = ahead.pop()
+        value = self.lookup(name)
+        if value is None:
+            return _UNKNOWN
+        return "0" if value is False else "1"
+
 
 def _arguments(ahead: list[str]) -> str:
     taken: list[str] = []
     depth = 0
     while ahead and (depth or not taken):
         taken.append(ahead.pop())
-        depth += (taken[-1] == "(") - (taken[-1] == ")")
+        if taken[-1] == "(":
+            depth += 1
+        elif taken[-1] == ")":
+            depth -= 1
     return "".join(taken)
 
 
@@ -146,7 +163,9 @@ class _Parser:
             yes = self.expression(0, depth + 1)
             self.take(":")
             no = self.expression(0, depth + 1)
-            return None if left is None and yes != no else yes if left else no
+            if left is None and yes != no:
+                return None
+            return yes if left else no
         return left
 
     def operand(self, depth: int) -> int | None:

@@ -19,10 +19,17 @@ def _condition(keyword: str, test: str) -> str:
     if keyword in ("else", "for"):
         return "1"
     simple = _SIMPLE_TEST.fullmatch(test)
-    value = simple and (vendor.switch(simple[2]) if simple[2] else vendor.of(simple[4]))
-    if not simple or value is None:
+    if not simple:
         return PLACEHOLDER
-    return str(int(value ^ bool(simple[1]) ^ (simple[3] == "!")))
+    negated, name, comparison, compared = simple.groups()
+    value = vendor.switch(name) if name else vendor.of(compared)
+    if value is None:
+        return PLACEHOLDER
+    if comparison == "!":
+        value = not value
+    if negated:
+        value = not value
+    return "1" if value else "0"
 
 
 def source(path: str, text: str) -> Source:

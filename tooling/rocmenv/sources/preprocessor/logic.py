@@ -11,7 +11,9 @@ def negation(value: Truth) -> Truth:
 
 def every(values: Iterable[Truth]) -> Truth:
     seen = set(values)
-    return False if False in seen else None if None in seen else True
+    if False in seen:
+        return False
+    return None if None in seen else True
 
 
 def some(values: Iterable[Truth]) -> Truth:

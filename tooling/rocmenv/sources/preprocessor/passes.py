@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rocmenv.gpu.archs import processor
 from rocmenv.sources.builds import vendor
 from rocmenv.sources.faults import builtins
-from rocmenv.sources.preprocessor.expression import Value
+from rocmenv.sources.preprocessor.expression import Value, flag
 
 State = tuple[Value, ...]
 """A macro's value in each pass."""
@@ -73,13 +73,15 @@ class Passes:
         if name in _EVERY_PASS:
             return self.same(_EVERY_PASS[name])
         if name in _DEVICE or _ARCH_MACRO.fullmatch(name):
-            return (*(name in (*_DEVICE, *_arch_macros(arch)) and "1" for arch in self.archs), False)
+            on_devices = [flag(name in _DEVICE or name in _arch_macros(arch)) for arch in self.archs]
+            return (*on_devices, False)
         if name.startswith("__has_builtin(__builtin_amdgcn_"):
-            answers = (builtins.available(name[14:-1], arch) for arch in self.archs)
-            return (*(answer and "1" for answer in answers), None)
+            builtin = name.removeprefix("__has_builtin(")[:-1]
+            on_devices = [flag(builtins.available(builtin, arch)) for arch in self.archs]
+            return (*on_devices, None)
         if _OTHER_VENDORS.fullmatch(name) or vendor.names_nvidia_gpu(name):
             return self.same(False)
-        return self.same(vendor.switch(name) and "1")
+        return self.same(flag(vendor.switch(name)))
 
 
 def _arch_macros(arch: str) -> tuple[str, str]:

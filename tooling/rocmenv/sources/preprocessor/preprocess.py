@@ -6,13 +6,12 @@ it. That keeps the time linear in the size of the project.
 
 import bisect
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from operator import and_, ne
 
-from rocmenv.sources.faults import warp_masks
 from rocmenv.sources.faults.site import Site
-from rocmenv.sources.preprocessor.expression import Lookup, Value, evaluate, tokens
+from rocmenv.sources.preprocessor.expression import Lookup, Value, evaluate, flag
+from rocmenv.sources.preprocessor.macros import blended
 from rocmenv.sources.preprocessor.passes import Live, Passes, State
 from rocmenv.sources.preprocessor.source import Branch, Define, Include, Source
 
@@ -41,32 +40,13 @@ class Visit:
         # A macro that stands as this walk left it means a second inclusion, which changes nothing.
         before, after = self._states
         now = list(map(macros.get, self.reads))
-        return now == before or not any(map(and_, map(ne, now, before), map(ne, now, after)))
+        if now == before:
+            return True
+        return all(state in (old, new) for state, old, new in zip(now, before, after, strict=True))
 
     @functools.cached_property
     def _states(self) -> tuple[list[State | None], list[State | None]]:
         return list(self.reads.values()), [self.writes.get(name, state) for name, state in self.reads.items()]
-
-
-def macros_that_matter(sources: Iterable[Source]) -> set[str]:
-    """Those that a condition or a site depends on, directly or through other macros."""
-    bodies: dict[str, set[str]] = {}
-    pending: list[str] = []
-    for source in sources:
-        for step in source.steps:
-            if isinstance(step, Branch):
-                pending += tokens(step.condition)
-            elif isinstance(step, Site):
-                pending += step.names
-            elif isinstance(step, Define) and isinstance(step.value, str):
-                bodies.setdefault(step.name, set()).add(step.value)
-    found: set[str] = set()
-    while pending:
-        word = pending.pop()
-        for name in () if word in found else (word, warp_masks.variable(word)):
-            found.add(name)
-            pending += (token for body in bodies.get(name, ()) for token in tokens(body))
-    return found
 
 
 class Preprocessor:
@@ -82,6 +62,8 @@ class Preprocessor:
         self.visits: list[Visit] = []
         """Each comes after all that it includes."""
         self.open: set[Source] = set()
+        self.undefined: set[str] = set()
+        """The macros that an #undef has named so far."""
         self.conditions: dict[str, tuple[Macros, Live]] = {}
         self._variants: dict[Source, list[Visit]] = {}
 
@@ -128,20 +110,25 @@ class _Walk:
                     stack.append((outside, left))
                 visit.spans.append((step.start, live))
             elif isinstance(step, Define):
+                if step.value is False:
+                    self.owner.undefined.add(step.name)
                 if step.name in self.owner.matter:
                     self.assign(step.name, self.passes.same(step.value), live)
             elif not live.may:
                 continue
             elif isinstance(step, Include):
                 self.include(step, live)
-            elif (faulty := live.both(self.truth(step.when, {})) if step.when else live).may:
-                visit.sites.append((step, faulty))
+            elif not step.through or self.owner.matter.intersection(step.names):
+                faulty = live.both(self.truth(step.when, {})) if step.when else live
+                if faulty.may:
+                    visit.sites.append((step, faulty))
         return visit
 
     def state(self, name: str) -> State:
         if name.startswith("__has_include("):
-            header = Include(0, name[15:-2], name[14:15] == '"', True)
-            return self.passes.same(self.owner.has_include(self.visit.source, header) and "1")
+            written = name.removeprefix("__has_include(")[:-1]
+            header = Include(0, written[1:-1], quoted=written.startswith('"'), conditional=True)
+            return self.passes.same(flag(self.owner.has_include(self.visit.source, header)))
         state = self.macros.get(name)
         if name not in self.visit.writes:
             self.visit.reads[name] = state
@@ -170,14 +157,16 @@ class _Walk:
         while left:
             index, alike = left.bit_length() - 1, left
             value = test(lookup)
-            sure |= alike if value else 0
-            may |= alike if value != 0 else 0
+            if value:
+                sure |= alike
+            if value != 0:
+                may |= alike
             left &= ~alike
         return Live(sure, may)
 
     def assign(self, name: str, new: State, live: Live) -> None:
         if live != self.passes.everywhere:
-            new = _blended(self.state(name), new, live, name not in self.macros)
+            new = blended(self.state(name), new, live, name not in self.macros, name in self.owner.undefined)
         self.macros[name] = self.visit.writes[name] = new
 
     def include(self, step: Include, live: Live) -> None:
@@ -209,22 +198,3 @@ def _split(left: Live, holds: Live) -> tuple[Live, Live]:
 @functools.lru_cache(maxsize=4096)
 def _agreeing(state: State, index: int) -> int:
     return sum(1 << other for other, value in enumerate(state) if value == state[index])
-
-
-@functools.lru_cache(maxsize=4096)
-def _blended(old: State, new: State, live: Live, fresh: bool) -> State:
-    pairs = enumerate(zip(old, new, strict=True))
-    return tuple(
-        _blend(a, b, live.sure >> index & 1, live.may >> index & 1, fresh) for index, (a, b) in pairs
-    )
-
-
-def _blend(before: Value, after: Value, sure: int, may: int, fresh: bool) -> Value:
-    if sure:
-        return after
-    if not may:
-        # A macro that the source defines for other passes is the source's own, not one from the command line.
-        return False if fresh and before is None and after is not False else before
-    if before == after:
-        return before
-    return True if {before, after}.isdisjoint((None, False)) else None

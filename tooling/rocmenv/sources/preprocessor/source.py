@@ -69,9 +69,8 @@ class Source:
         """Directives and sites, in order. Only what a HIP build reaches pays for finding the sites."""
         steps: list[Step] = [*self._control, *ptx.sites(self.text, self.code), *builtins.sites(self.code)]
         steps += wave_size.sites(self.code)
-        steps += (
-            found if isinstance(found, Site) else Define(*found) for found in warp_masks.find(self.code)
-        )
+        for found in warp_masks.find(self.code):
+            steps.append(found if isinstance(found, Site) else Define(*found))
         return sorted(steps, key=lambda step: step.start)
 
     def directive_at(self, offset: int) -> Directive | None:
@@ -95,7 +94,9 @@ class Source:
                     yield Include(start, header[1] or header[2], bool(header[2]), depth > 0)
             elif name in ("define", "undef"):
                 if macro := _DEFINE.match(rest):
-                    yield Define(start, macro[1], name == "define" and (bool(macro[2]) or macro[3].strip()))
+                    # What a macro with parameters expands to is not followed.
+                    body = True if macro[2] else macro[3].strip()
+                    yield Define(start, macro[1], body if name == "define" else False)
             elif self.guard and start == self.guard.start:
                 yield Branch(start, "if", "1")
             elif name in ("if", "ifdef", "ifndef"):
