@@ -47,6 +47,7 @@ DISGUISES = {
     "journal iso": prefixed("2026-07-05T10:11:12+0200 builder sh[42]: "),
     "journal full": prefixed("Sun 2026-07-05 10:11:12 UTC builder sh[42]: "),
     "journal monotonic": prefixed("[ 8123.456789] builder sh[42]: "),
+    "zero bytes": prefixed("\0" * 40),
     "cr": lambda log: log.replace("\n", "\r"),
     "progress bars": lambda log: log.replace("[1/", " 10%\r 60%\r100%\r[1/"),
     "no-break spaces": lambda log: log.replace(" ", "\xa0"),

@@ -39,6 +39,9 @@ def plain(text: str) -> str:
     """`text` without colour codes, CRLF, curly quotes or odd spaces. Its lines keep their numbers."""
     if "\x1b" in text:
         text = _ESCAPE.sub("", text)
+    # A log that was rotated while a program wrote to it has a run of these.
+    if "\0" in text:
+        text = text.replace("\0", "")
     if "\r" in text:
         text = text.replace("\r\n", "\n")
     if not text.isascii():

@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+from rocmenv.sources import c_text
+
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
 # A member, as in props.warpSize, is another thing of the same name.
@@ -16,7 +17,7 @@ _MOST_FILES = 200
 def hides_warp_size(line: str, file: Path) -> bool:
     """Whether a macro in `line`, defined in `file` or in a header near it, uses warpSize."""
     uses = _names_by_macro(file)
-    waiting = _NAME.findall(_COMMENT.sub(" ", line))
+    waiting = _NAME.findall(c_text.blank(line))
     while waiting:
         names = uses.pop(waiting.pop(), [])
         if "warpSize" in names:
@@ -43,7 +44,6 @@ def _names_by_macro(file: Path) -> dict[str, list[str]]:
 
 def _code(path: Path) -> str:
     try:
-        text = path.read_text(encoding="utf-8", errors="replace")
+        return c_text.without_comments(c_text.read(path))
     except OSError:
         return ""
-    return _COMMENT.sub(" ", text.replace("\\\n", " "))
