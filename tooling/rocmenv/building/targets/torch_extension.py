@@ -1,0 +1,141 @@
+"""`torch_extension` targets: the GPU sources of a setup.py, hipified aside and built with its flags."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmenv.base import cache
+from rocmenv.base.errors import UserError
+from rocmenv.building.targets import files
+from rocmenv.building.targets.order import Order
+from rocmenv.building.targets.pytorch import setup_script, translation
+from rocmenv.building.targets.pytorch.python import NoSources, Python
+from rocmenv.building.targets.pytorch.tree import Tree
+from rocmenv.building.work import Outcome, PlannedCell, settled
+from rocmenv.findings.model import Finding
+from rocmenv.project import flags, globs
+from rocmenv.project.root import shown
+
+
+class _Extension(NamedTuple):
+    sources: list[files.Source]
+    only: frozenset[Path] | None
+    """The order's, with the translations of its files."""
+    depends_on_arch: bool
+
+
+def plan(order: Order) -> list[PlannedCell]:
+    target, planned = order.target, []
+    script = _script(order)
+    if order.only is not None and not any(_may_matter(path, script) for path in order.only):
+        return []
+    waiting = list(order.archs)
+    while waiting:
+        try:
+            extension = _extension(order, waiting[0])
+        except NoSources as why:
+            # It may be this arch that setup.py refuses.
+            archs = waiting[:1] if why.depends_on_arch else waiting
+            task = settled(why.outcome)
+            planned += [PlannedCell(target.name, arch, [task]) for arch in archs]
+        else:
+            archs = waiting[:1] if extension.depends_on_arch else waiting
+            planned += files.cells(order._replace(archs=archs, only=extension.only), extension.sources)
+        waiting = waiting[len(archs) :]
+    return planned
+
+
+def sources(order: Order) -> list[files.Source] | str:
+    """What would be compiled for the order's first arch, or the reason why that cannot be had."""
+    try:
+        return _extension(order, order.archs[0]).sources
+    except (NoSources, UserError) as why:
+        return str(why)
+
+
+def _may_matter(path: Path, script: Path) -> bool:
+    """Without asking Python: a kernel in Python, or a module of the package, is no part of the extension."""
+    return path.suffix != ".py" or path.parent == script.parent
+
+
+def _script(order: Order) -> Path:
+    given = order.target.torch_extension or "."
+    path = Path(os.path.normpath(order.root / given))
+    script = path if path.name == "setup.py" else path / "setup.py"
+    if not script.is_file():
+        raise UserError("target-invalid", f'"{given}" has no setup.py', "name the folder that has it", subject=given)
+    return script
+
+
+def _extension(order: Order, arch: str) -> _Extension:
+    target, root, script = order.target, order.root, _script(order)
+    home = script.parent
+    python = Python(order.builder, order.timeout)
+    tree = Tree(root)
+    if not tree.owns(script):
+        tree = Tree(home)
+    setup = setup_script.read(python, tree, script, arch)
+    found = []
+    with cache.explained():
+        mirror = translation.Mirror(python, tree, setup, home)
+        for_torch = [] if setup.is_rocm else [f"-I{translation.torch_headers(python, setup)}"]
+        for each in setup.compiles:
+            words = _without_rocm(order, [*each["flags"], *flags.of_target(target, root)])
+            paths = [path for path in map(Path, each["sources"]) if not globs.is_excluded(root, path, target.exclude)]
+            _require_present(paths, mirror, script)
+            searched = [_absolute(home, folder) for folder in flags.search_dirs(words)]
+            searched = [folder for folder in searched if tree.owns(folder)]
+            forced = [_absolute(folder, name) for name in flags.forced_includes(words) for folder in (home, *searched)]
+            mirror.add([*paths, *forced], searched)
+            words = [*for_torch, *_aimed_at(mirror, tree, home, words)]
+            for path in paths:
+                # An #include that a macro writes finds its file in the project.
+                fallback = [f"-idirafter{folder}" for folder in dict.fromkeys([path.parent, *searched])]
+                original = path if path.exists() else None
+                found.append(files.Source(mirror.place_of(path), (*words, *fallback), home, original))
+        if not found:
+            raise UserError("target-invalid", f'exclude leaves "{target.name}" no file', "narrow it", subject=target.name)
+        mirror.update()
+    if order.only is None or any(str(path) in setup.inputs for path in order.only if path.suffix == ".py"):
+        return _Extension(found, None, setup.depends_on_arch)
+    translated = {mirror.place_of(path) for path in order.only if tree.owns(path)}
+    return _Extension(found, order.only | translated, setup.depends_on_arch)
+
+
+def _absolute(folder: Path, name: str) -> Path:
+    return Path(os.path.normpath(folder / name))
+
+
+def _without_rocm(order: Order, words: Sequence[str]) -> list[str]:
+    """The flags for any arch, less ROCm's include folder, which the compiler has as a system one."""
+    own = f"-I{order.builder.toolchain.root / 'include'}"
+    return flags.optimised_by_default([word for word in flags.portable(words) if word != own])
+
+
+def _aimed_at(mirror: translation.Mirror, tree: Tree, home: Path, words: Sequence[str]) -> Iterator[str]:
+    """`words`, with the project's include folders and forced includes replaced by their translations."""
+    rest = iter(words)
+    for word in rest:
+        option = next((option for option in flags.SEARCH_OPTIONS if word.startswith(option)), None)
+        if option:
+            folder = _absolute(home, word.removeprefix(option) or next(rest, ""))
+            yield f"{option}{mirror.place_of(folder) if tree.owns(folder) else folder}"
+        elif word == "-include":
+            name = next(rest, "")
+            path = _absolute(home, name)
+            yield from (word, str(mirror.place_of(path)) if mirror.has(path) else name)
+        else:
+            yield word
+
+
+def _require_present(paths: list[Path], mirror: translation.Mirror, script: Path) -> None:
+    for path in paths:
+        if mirror.has(path):
+            continue
+        if path.is_file():
+            problem, fix = "is outside the project", "move rocmenv.toml to a folder above it, or exclude it"
+        else:
+            problem, fix = "does not exist", "correct the name, or fetch the submodule that has it"
+        message = f"setup.py names {shown(path)}, which {problem}"
+        raise NoSources(Outcome([Finding(code="target-invalid", message=message, file=shown(script), fix=fix)]))

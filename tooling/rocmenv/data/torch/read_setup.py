@@ -1,0 +1,140 @@
+"""Runs in the user's Python: how a ROCm build of torch would compile the extensions of a setup.py.
+
+Usage: read_setup.py SCRATCH, in the folder of setup.py, within a copy of the project.
+It reads SCRATCH/request.json and writes SCRATCH/answer.json.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import runpy
+import shlex
+import sys
+import traceback
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+from unittest import mock
+
+from watch import Watch  # type: ignore[import-not-found, unused-ignore]
+
+GPU_SUFFIXES = (".cu", ".cuh", ".hip")
+
+
+class Captured(BaseException):
+    """Ends a step once its arguments are known. A script's `except Exception` lets it through."""
+
+
+def capture(*_: Any, **arguments: Any) -> None:
+    raise Captured(arguments)
+
+
+def pose_as_rocm(torch: Any, request: dict[str, Any], watch: Watch) -> None:
+    """Make torch answer as its ROCm build does on a machine with one GPU of the arch."""
+    if not torch.version.hip:
+        torch.version.hip = torch.version.rocm = request["rocm_version"]
+        torch.version.cuda = None
+    arch = request["arch"]
+    number = arch.partition(":")[0][3:]
+
+    def properties(*_: Any, **__: Any) -> SimpleNamespace:
+        watch.asked_for_gpu = True
+        return SimpleNamespace(name=arch, gcnArchName=arch, major=int(number[:-2]), minor=int(number[-2], 16))
+
+    # Before the GPU appears, so that nothing tries to use it while it is imported.
+    import_module("torch.utils.cpp_extension")
+    torch.cuda.is_available = lambda: True
+    torch.cuda.device_count = lambda: 1
+    torch.cuda.current_device = lambda: 0
+    torch.cuda.get_device_properties = properties
+    torch.cuda.get_arch_list = lambda: [properties().gcnArchName]
+
+
+def leave_sources_untranslated(builder: Any) -> None:
+    """CUDAExtension would hipify every file now. rocmenv does it later, for those that have changed."""
+    hipify = import_module("torch.utils.hipify.hipify_python")
+    original = builder.CUDAExtension
+
+    def extension(*arguments: Any, **keywords: Any) -> Any:
+        with mock.patch.object(hipify, "hipify", return_value={}):
+            return original(*arguments, **keywords)
+
+    builder.CUDAExtension = extension
+
+
+def declared_extensions() -> list[Any]:
+    """Run setup.py as far as its call of setup(), which is where a download or a build would start."""
+    for name in ("setuptools", "distutils.core"):
+        vars(import_module(name))["setup"] = capture
+    sys.argv = ["setup.py", "build_ext"]
+    sys.path.insert(0, os.getcwd())
+    try:
+        runpy.run_path(os.path.abspath("setup.py"), run_name="__main__")
+    except Captured as call:
+        return list(call.args[0].get("ext_modules") or [])
+    return []
+
+
+def gpu_flags(builder: Any, extension: Any, scratch: Path) -> list[str]:
+    """What torch's own build would give hipcc. It is stopped where it would write its ninja file."""
+    builder.is_ninja_available = lambda: True
+    builder._write_ninja_file_and_compile_objects = capture
+    command = builder.BuildExtension(import_module("setuptools").Distribution({"ext_modules": [extension]}))
+    command._check_abi = lambda: ("c++", "0")
+    command.build_temp = command.build_lib = str(scratch / "build")
+    command.force = True
+    command.ensure_finalized()
+    try:
+        command.run()
+    except Captured as call:
+        return shlex.split(" ".join([*call.args[0]["cuda_cflags"], *call.args[0]["cuda_post_cflags"]]))
+    raise RuntimeError(f"torch would compile nothing for {extension.name}")
+
+
+def read(request: dict[str, Any], scratch: Path, watch: Watch) -> dict[str, Any]:
+    searched = sys.path[1:]
+    torch = import_module("torch")
+    answer = {"torch": os.path.dirname(torch.__file__), "is_rocm": bool(torch.version.hip)}
+    pose_as_rocm(torch, request, watch)
+    builder = import_module("torch.utils.cpp_extension")
+    leave_sources_untranslated(builder)
+    watch.start()
+    extensions = declared_extensions()
+    compiles = []
+    for extension in extensions:
+        extension.sources = [os.path.abspath(source) for source in extension.sources]
+        if sources := sorted(source for source in extension.sources if source.endswith(GPU_SUFFIXES)):
+            compiles.append({"sources": sources, "flags": gpu_flags(builder, extension, scratch)})
+    names = [extension.name for extension in extensions]
+    return {**answer, "compiles": compiles, "extensions": names, "searched": searched}
+
+
+def describe(error: BaseException, copy: str) -> dict[str, Any]:
+    """The error, at the last line of the project's own that it came through."""
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+    own = [place for place in places if place[0].startswith(copy + os.sep)]
+    file, line = own[-1] if own else (os.path.abspath("setup.py"), None)
+    first_line = str(error).strip().partition("\n")[0]
+    return {"error": f"{type(error).__name__}: {first_line}", "file": file, "line": line}
+
+
+def main(scratch: Path) -> None:
+    request = json.loads((scratch / "request.json").read_bytes())
+    watch = Watch(request["project"], request["copy"], str(scratch))
+    answer: dict[str, Any] = {"absent": True}
+    try:
+        if importlib.util.find_spec("torch"):
+            answer = read(request, scratch, watch)
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        answer = describe(error, request["copy"])
+    (scratch / "answer.json").write_text(json.dumps({**answer, **watch.seen()}))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
