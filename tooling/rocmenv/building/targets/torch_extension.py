@@ -64,7 +64,9 @@ def _script(order: Order) -> Path:
     path = Path(os.path.normpath(order.root / given))
     script = path if path.name == "setup.py" else path / "setup.py"
     if not script.is_file():
-        raise UserError("target-invalid", f'"{given}" has no setup.py', "name the folder that has it", subject=given)
+        raise UserError(
+            "target-invalid", f'"{given}" has no setup.py', "name the folder that has it", subject=given
+        )
     return script
 
 
@@ -82,11 +84,19 @@ def _extension(order: Order, arch: str) -> _Extension:
         for_torch = [] if setup.is_rocm else [f"-I{translation.torch_headers(python, setup)}"]
         for each in setup.compiles:
             words = _without_rocm(order, [*each["flags"], *flags.of_target(target, root)])
-            paths = [path for path in map(Path, each["sources"]) if not globs.is_excluded(root, path, target.exclude)]
+            paths = [
+                path
+                for path in map(Path, each["sources"])
+                if not globs.is_excluded(root, path, target.exclude)
+            ]
             _require_present(paths, mirror, script)
             searched = [_absolute(home, folder) for folder in flags.search_dirs(words)]
             searched = [folder for folder in searched if tree.owns(folder)]
-            forced = [_absolute(folder, name) for name in flags.forced_includes(words) for folder in (home, *searched)]
+            forced = [
+                _absolute(folder, name)
+                for name in flags.forced_includes(words)
+                for folder in (home, *searched)
+            ]
             mirror.add([*paths, *forced], searched)
             words = [*for_torch, *_aimed_at(mirror, tree, home, words)]
             for path in paths:
@@ -95,7 +105,9 @@ def _extension(order: Order, arch: str) -> _Extension:
                 original = path if path.exists() else None
                 found.append(files.Source(mirror.place_of(path), (*words, *fallback), home, original))
         if not found:
-            raise UserError("target-invalid", f'exclude leaves "{target.name}" no file', "narrow it", subject=target.name)
+            raise UserError(
+                "target-invalid", f'exclude leaves "{target.name}" no file', "narrow it", subject=target.name
+            )
         mirror.update()
     if order.only is None or any(str(path) in setup.inputs for path in order.only if path.suffix == ".py"):
         return _Extension(found, None, setup.depends_on_arch)
@@ -138,4 +150,6 @@ def _require_present(paths: list[Path], mirror: translation.Mirror, script: Path
         else:
             problem, fix = "does not exist", "correct the name, or fetch the submodule that has it"
         message = f"setup.py names {shown(path)}, which {problem}"
-        raise NoSources(Outcome([Finding(code="target-invalid", message=message, file=shown(script), fix=fix)]))
+        raise NoSources(
+            Outcome([Finding(code="target-invalid", message=message, file=shown(script), fix=fix)])
+        )

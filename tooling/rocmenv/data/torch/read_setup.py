@@ -45,7 +45,8 @@ def pose_as_rocm(torch: Any, request: dict[str, Any], watch: Watch) -> None:
         return SimpleNamespace(name=arch, gcnArchName=arch, major=int(number[:-2]), minor=int(number[-2], 16))
 
     # Before the GPU appears, so that nothing tries to use it while it is imported.
-    import_module("torch.utils.cpp_extension")
+    with mock.patch.object(torch.cuda, "_is_compiled", return_value=True):
+        import_module("torch.utils.cpp_extension")
     torch.cuda.is_available = lambda: True
     torch.cuda.device_count = lambda: 1
     torch.cuda.current_device = lambda: 0
@@ -97,7 +98,7 @@ def gpu_flags(builder: Any, extension: Any, scratch: Path) -> list[str]:
 def read(request: dict[str, Any], scratch: Path, watch: Watch) -> dict[str, Any]:
     searched = sys.path[1:]
     torch = import_module("torch")
-    answer = {"torch": os.path.dirname(torch.__file__), "is_rocm": bool(torch.version.hip)}
+    answer = {"torch": torch.__path__[0], "is_rocm": bool(torch.version.hip)}
     pose_as_rocm(torch, request, watch)
     builder = import_module("torch.utils.cpp_extension")
     leave_sources_untranslated(builder)

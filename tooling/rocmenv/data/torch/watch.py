@@ -1,4 +1,4 @@
-"""Runs in the user's Python: notes what a setup.py depends on, and keeps it from the network and the project."""
+"""Runs in the user's Python: notes what setup.py reads, and keeps it from the network and the project."""
 
 from __future__ import annotations
 

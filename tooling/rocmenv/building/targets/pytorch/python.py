@@ -32,12 +32,16 @@ class Reply(NamedTuple):
 class Python:
     def __init__(self, builder: Builder, timeout: float) -> None:
         env = builder.toolchain.env
-        program = shutil.which("python3", path=env.get("PATH")) or shutil.which("python", path=env.get("PATH"))
+        program = shutil.which("python3", path=env.get("PATH")) or shutil.which(
+            "python", path=env.get("PATH")
+        )
         if program is None:
             raise NoSources(Outcome(not_run=("skipped", "there is no python3 on PATH")))
         self.builder, self.program, self._timeout = builder, program, timeout
         self.scripts = identity.digest([builder.files.digest(str(p)) for p in sorted(_SCRIPTS.glob("*.py"))])
-        settings = [env.get(name) for name in ("PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE", "PYTHONUSERBASE")]
+        settings = [
+            env.get(name) for name in ("PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE", "PYTHONUSERBASE")
+        ]
         self.identity = identity.digest(identity.signatures([program]), settings, self.scripts)
 
     def run(self, script: str, request: object, scratch: Path, cwd: Path, **variables: str) -> Reply:
@@ -54,6 +58,8 @@ class Python:
             fix = "raise the target's timeout, or give --timeout"
             finding = Finding(code="timeout", message=f"{what} ran past its time limit", fix=fix)
         last = made.log.strip().rpartition("\n")[2][:200] or None
-        finding = finding or Finding(code="command-failed", message=f"{what} failed", excerpt=last, fix="read its log")
+        finding = finding or Finding(
+            code="command-failed", message=f"{what} failed", excerpt=last, fix="read its log"
+        )
         log = self.builder.store.write_log(made.log) if made.log.strip() else None
         return NoSources(Outcome([finding.model_copy(update={"log": log})]))

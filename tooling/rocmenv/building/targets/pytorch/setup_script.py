@@ -1,4 +1,4 @@
-"""What a setup.py would compile for the GPU. The answer is kept until something that it depends on changes."""
+"""What a setup.py would compile for the GPU. The answer is kept until one of its inputs changes."""
 
 import json
 import os
@@ -42,7 +42,9 @@ def read(python: Python, tree: Tree, script: Path, arch: str) -> Setup:
     store = builder.store
 
     def key(for_arch: str) -> str:
-        return identity.digest(builder.identity.digest, python.identity, script, tree.top, tree.listing(), for_arch)
+        return identity.digest(
+            builder.identity.digest, python.identity, script, tree.top, tree.listing(), for_arch
+        )
 
     def surroundings(setup: Setup) -> str:
         values = [builder.toolchain.env.get(name) for name in setup.variables]
@@ -68,7 +70,12 @@ def _run(python: Python, tree: Tree, script: Path, arch: str) -> Setup:
         copy = scratch / "copy" / (tree.top.name or "project")
         copy.parent.mkdir()
         tree.copy_to(copy)
-        request = {"project": tree.top, "copy": copy, "arch": arch, "rocm_version": toolchain.version or "7.0.0"}
+        request = {
+            "project": tree.top,
+            "copy": copy,
+            "arch": arch,
+            "rocm_version": toolchain.version or "7.0.0",
+        }
         variables = {"ROCM_HOME": str(toolchain.root), "GIT_CEILING_DIRECTORIES": str(scratch)}
         cwd = copy / script.parent.relative_to(tree.top)
         reply = python.run("read_setup.py", request, scratch, cwd, **variables, **arch_variables, **_OFFLINE)
@@ -125,10 +132,10 @@ def _checked(python: Python, reply: Reply, script: Path) -> dict[str, Any]:
         declared = ", ".join(answer["extensions"]) or "no extension"
         finding = Finding(
             code="no-gpu-code",
-            message=f"with a ROCm build of torch, setup.py compiles no .cu or .hip file: it declares {declared}",
+            message=f"on ROCm, setup.py compiles no .cu or .hip file: it declares {declared}",
             file=shown(script),
-            fix="set the variable that turns its GPU code on. On ROCm, CUDA_HOME is None and ROCM_HOME is set. "
-            "If it hands the work to CMake, use a cmake target",
+            fix="set the variable that turns its GPU code on. If it tests CUDA_HOME, have it accept "
+            "ROCM_HOME too. If it hands the work to CMake, use a cmake target",
         )
     else:
         return answer

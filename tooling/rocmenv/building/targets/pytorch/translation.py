@@ -1,4 +1,4 @@
-"""HIP translations in the cache: of the project's files, laid out as the project is, and of torch's headers."""
+"""Cached HIP translations: of the project's files, in the project's layout, and of torch's headers."""
 
 import contextlib
 import json
@@ -106,7 +106,9 @@ class Mirror:
             with contextlib.suppress(OSError, ValueError):
                 stamps = json.loads(record.read_bytes())
             # A file that nothing here reaches may be another target's. It stays while it is current.
-            gone = [name for name in stamps.keys() - wanted.keys() if not self._is_current(name, stamps[name])]
+            gone = [
+                name for name in stamps.keys() - wanted.keys() if not self._is_current(name, stamps[name])
+            ]
             stale = [
                 path
                 for path in self._texts

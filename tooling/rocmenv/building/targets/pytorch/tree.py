@@ -47,7 +47,7 @@ class Tree:
         return path.is_relative_to(self.top) and not any(map(path.is_relative_to, self._foreign))
 
     def listing(self) -> str:
-        """A digest of the files' names, on which a setup.py's globs depend. Editors' hidden files are left out."""
+        """A digest of the files' names, on which a setup.py's globs depend. Hidden files are left out."""
         return identity.digest([name for name in self.files if not os.path.basename(name).startswith(".")])
 
     def copy_to(self, copy: Path) -> None:
@@ -66,7 +66,7 @@ class Tree:
                 shutil.copy2(path, copy / name)
 
     def written_in(self, copy: Path) -> dict[str, str]:
-        """Name -> text, for each file of `copy` that is new or has changed, and that a compiler might read."""
+        """Name -> text, for each file of `copy` that is new or changed, and that a compiler might read."""
         written = {}
         for name in Tree(copy).files:
             path, original = copy / name, self.top / name
