@@ -38,3 +38,13 @@ def test_a_shell_without_rocmenv_falls_into_the_traps(project):
     assert hip_path == rocm_path
     assert "python3-click" in python_path
     assert (by_hipcc, by_gcc) == ("1", "0")
+
+
+def test_a_package_with_two_outputs_has_its_headers_in_dev_alone(project):
+    project.write("shell.nix", PLAIN_SHELL.replace("pkgs.rocmPackages.clr", "pkgs.numactl"))
+    project.write("a.c", "#include <numa.h>\nint main(void) { return numa_available() < -1; }\n")
+    script = 'gcc a.c -lnuma && ./a.out && echo "$NIX_CFLAGS_COMPILE" && type -P numactl'
+    run = project.run("/usr/bin/nix", "develop", "--file", "shell.nix", "-c", "bash", "-c", script)
+    flags, program = run.succeeded().stdout.splitlines()
+    assert "-numactl-2.0.19-dev/include" in flags
+    assert not (Path(program).parents[1] / "include").exists()

@@ -109,10 +109,19 @@ def _extension(order: Order, arch: str) -> _Extension:
                 "target-invalid", f'exclude leaves "{target.name}" no file', "narrow it", subject=target.name
             )
         mirror.update()
-    if order.only is None or any(str(path) in setup.inputs for path in order.only if path.suffix == ".py"):
-        return _Extension(found, None, setup.depends_on_arch)
-    translated = {mirror.place_of(path) for path in order.only if tree.owns(path)}
-    return _Extension(found, order.only | translated, setup.depends_on_arch)
+    return _Extension(found, _translated_too(order.only, mirror, setup), setup.depends_on_arch)
+
+
+def _translated_too(
+    only: frozenset[Path] | None, mirror: translation.Mirror, setup: setup_script.Setup
+) -> frozenset[Path] | None:
+    if only is None:
+        return None
+    translated = set(filter(mirror.holds, only))
+    # What setup.py reads can change the flags of every source.
+    if any(str(path) in setup.inputs for path in only - translated):
+        return None
+    return only.union(map(mirror.place_of, translated))
 
 
 def _absolute(folder: Path, name: str) -> Path:

@@ -62,6 +62,9 @@ class Mirror:
     def has(self, path: Path) -> bool:
         return self._tree.owns(path) and (path in self._generated or os.path.isfile(path))
 
+    def holds(self, path: Path) -> bool:
+        return path in self._texts
+
     def add(self, files: Iterable[Path], search_dirs: Sequence[Path]) -> None:
         """Take in `files`, and every file of the project that one of their #include lines could mean."""
         self._searched.update(search_dirs)

@@ -1,0 +1,118 @@
+"""`torch_extension` targets, with real torch. Each start of it takes seconds, so a test has several cases."""
+
+import shutil
+
+import pytest
+
+from tests.support.project import CHECKOUT
+from tests.support.sources import BARE_FLAGS, bare, target
+
+pytestmark = pytest.mark.testbed
+
+SETUP = """import os, socket
+import torch
+from setuptools import setup
+from torch.utils.cpp_extension import CppExtension, CUDAExtension
+
+assert torch.version.hip and not torch.version.cuda and torch.cuda.is_available()
+if os.getenv("MODE") == "download":
+    socket.create_connection(("localhost", 9))
+open("generated.h", "w").write("#define GENERATED 1")
+sources = ["a.cu", "b.cu", "nvidia_only.cu", "module.cpp"]
+extension = CUDAExtension("ops", sources, include_dirs=["."], extra_compile_args=["-DOWN"])
+setup(ext_modules=[CppExtension("cpu_ops", ["module.cpp"]) if os.getenv("MODE") == "cpu" else extension])
+"""
+# It compiles only if hipify has renamed the type, and every setting has arrived.
+HEADER = """#include "generated.h"
+#include <extra.h>
+typedef int hipError_t;
+cudaError_t status();
+#if !GENERATED || !defined(OWN) || !defined(USE_ROCM) || !defined(FROM_TARGET) || !defined(EXTRA)
+#error a setting was lost
+#endif
+"""
+
+
+def use_torch(project, tmp_path):
+    """Put the Python that has torch on PATH. The function returned names the scripts that it ran since."""
+    log, python = tmp_path / "started", tmp_path / "bin/python3"
+    python.parent.mkdir()
+    python.write_text(f'#!/bin/sh\necho "${{1##*/}}" >>{log}\nexec /opt/torch/bin/python3 "$@"\n')
+    python.chmod(0o755)
+    project.env["PATH"] = f"{python.parent}:{project.env['PATH']}"
+
+    def started():
+        scripts = log.read_text().split() if log.exists() else []
+        log.unlink(missing_ok=True)
+        return scripts
+
+    return started
+
+
+def snapshot(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+
+
+def place(finding):
+    return finding["file"], finding["line"]
+
+
+def test_the_example_builds_and_a_fault_is_placed_in_the_users_header(enter, tmp_path):
+    project = enter("rocthrust")
+    shutil.copytree(CHECKOUT / "examples/torch", project.root, dirs_exist_ok=True)
+    use_torch(project, tmp_path)
+    run = project.rocmenv("smoke", "--json", "--arch", "gfx942").succeeded()
+    assert (run.cells["scale", "gfx942"]["kernels"], run.codes) == (2, [])
+
+    header = project.root / "include/scale.cuh"
+    header.write_text(header.read_text().replace("* factor", "* __nvvm_rsqrt_approx_f(factor)"))
+    run = project.rocmenv("smoke", "--json", "--arch", "gfx942")
+    assert run.statuses == {("scale", "gfx942"): "failed"}
+    assert [place(finding) for finding in run.json["findings"]] == [("include/scale.cuh", 9)]
+
+
+def test_setup_py_is_read_aside_and_again_only_when_it_must_be(shell, tmp_path):
+    files = {
+        "ext/setup.py": SETUP,
+        "ext/a.cu": bare(name="a", before='#include "common.h"'),
+        "ext/b.cu": bare(name="b"),
+        "ext/common.h": HEADER,
+        "ext/nvidia_only.cu": "#error not excluded",
+        "ext/module.cpp": "#error not GPU code",
+        "more/extra.h": "#define EXTRA",
+    }
+    for name, text in files.items():
+        shell.write(name, text)
+    settings = {"exclude": ["*/nvidia_*"], "defines": ["FROM_TARGET"], "include_dirs": ["more"]}
+    shell.configure(["gfx1100", "gfx942"], rest=target(torch_extension="ext", flags=BARE_FLAGS, **settings))
+    started = use_torch(shell, tmp_path)
+
+    def smoke(**variables):
+        return shell.rocmenv("smoke", "--json", env=variables)
+
+    before = snapshot(shell.root)
+    assert [cell["kernels"] for cell in smoke().succeeded().cells.values()] == [2, 2]
+    assert started().count("read_setup.py") == 1
+    assert snapshot(shell.root) == before
+    assert all(cell["cached"] for cell in smoke(UNREAD="1").succeeded().cells.values())
+    assert started() == []
+
+    (mirror,) = shell.cache.glob("results/*.build/tree/ext")
+    before = snapshot(mirror)
+    shell.write("ext/b.cu", bare("*out = undeclared;", name="b"))
+    assert place(smoke().finding("compile-error")) == ("ext/b.cu", 3)
+    assert started() == ["translate.py"]
+    assert [path.name for path, time in snapshot(mirror).items() if before[path] != time] == ["b.cu"]
+
+    assert "it declares cpu_ops" in smoke(MODE="cpu").finding("no-gpu-code")["message"]
+    failure = smoke(MODE="download").finding("command-failed")
+    assert place(failure) == ("ext/setup.py", 8)
+    assert "no network" in failure["message"]
+
+
+def test_without_torch_it_is_skipped_and_without_setup_py_refused(shell):
+    shell.configure(rest=target(torch_extension="."))
+    assert "has no setup.py" in shell.rocmenv("smoke", "--json").finding("target-invalid")["message"]
+    shell.write("setup.py", SETUP)
+    (cell,) = shell.rocmenv("smoke", "--json", env={"PATH": "/usr/bin"}).cells.values()
+    assert (cell["status"], cell["reason"]) == ("skipped", "torch is not installed for /usr/bin/python3")
