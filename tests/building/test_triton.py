@@ -1,10 +1,14 @@
 """`triton` targets, through the real Triton."""
 
+import re
 import shutil
+import sys
+import time
 
 import pytest
 
-from tests.support.project import CASES
+from rocmenv.sources.builds.triton_kernels import Index, launching_files
+from tests.support.project import CASES, CHECKOUT
 from tests.support.sources import target
 
 
@@ -55,13 +59,15 @@ def test_triton_with_many_parameters_and_wrappers(triton):
     targets = [
         target("good", **keys, constants={"EVEN": True}),
         target("empty", **keys, constants={"EV*": False}),
-        target("unset", **keys),
+        target("heuristic", **keys),
+        target("unset", triton="triton_ptx.py:portable_root"),
+        target("misspelt", triton="triton_ptx.py:portable"),
     ]
     triton.configure(["gfx942"], rest="".join(targets))
     run = smoke(triton)
-    assert list(run.statuses.values()) == ["passed", "failed", "failed"]
-    assert run.codes[:2] == ["empty-kernel", "target-invalid"]
-    assert "EVEN" in run.finding("target-invalid")["message"]
+    assert list(run.statuses.values()) == ["passed", "failed", "passed", "skipped", "failed"]
+    assert run.codes == ["empty-kernel", "target-invalid", "kernel-skipped"]
+    assert run.finding("kernel-skipped")["message"] == "portable_root needs a value for N"
 
 
 ASKING = """import triton
@@ -83,7 +89,8 @@ def tuned(x_ptr, N: tl.constexpr):
 def test_triton_kernels_see_their_arch_and_a_config_that_does_not_fit_is_passed_over(triton):
     triton.write("asking.py", ASKING)
     settings = {"any": {}, "large": {"N": 2048}, "asserts": {"N": 8}}
-    targets = [target(name, triton="asking.py:tuned", constants=given) for name, given in settings.items()]
+    keys = {"triton": "asking.py:tuned", "signature": {"x_ptr": "*fp32"}}
+    targets = [target(name, **keys, constants=given) for name, given in settings.items()]
     triton.configure(["gfx942"], rest="".join(targets))
     run = smoke(triton)
     assert list(run.statuses.values()) == ["passed", "failed", "failed"]
@@ -130,3 +137,163 @@ def test_32_warps_are_too_many_threads_only_where_a_warp_has_64(triton):
     run = smoke(triton)
     assert list(run.statuses.values()) == ["passed", "failed"]
     assert run.codes == ["too-many-threads"]
+
+
+HEAD = "import triton\nimport triton.language as tl\n"
+
+
+def kernel(name, body="tl.store(x + tl.arange(0, N), 1)", more=""):
+    return f"\n@triton.jit\ndef {name}(x, N: tl.constexpr{more}):\n    {body}\n"
+
+
+def launch(name, arguments="64"):
+    return f"\ndef run_{name}(x, n):\n    {name}[(1,)](x, {arguments})\n"
+
+
+def about(run, name):
+    """The codes of the findings that begin with a kernel's name."""
+    return [f["code"] for f in run.json["findings"] if re.match(rf"{name}\b", f["message"])]
+
+
+def test_the_triton_example_with_torch(shell):
+    shell.env["PATH"] = "/opt/torch/bin:" + shell.env["PATH"]
+    shutil.copytree(CHECKOUT / "examples/triton", shell.root, dirs_exist_ok=True)
+    run = smoke(shell, "--target", "ops", "--arch", "gfx942").succeeded()
+    assert run.cells["ops", "gfx942"]["status"] == "passed"
+    assert run.cells["ops", "gfx942"]["kernels"] == 2
+    assert "BLOCK = 64" in run.json["findings"][0]["message"]
+
+    source = shell.root / "ops/softmax.py"
+    source.write_text(source.read_text().replace("16 if torch.version.hip", "32 if torch.version.hip"))
+    assert "too-many-threads" in smoke(shell, "--target", "ops", "--arch", "gfx942").codes
+
+
+def test_text_tells_kernels_from_helpers_through_imports_and_aliases(project):
+    project.write("pkg/__init__.py", "from .kernels import first as renamed\n")
+    helpers = kernel("stores") + kernel("returns", "return x")
+    kernels = kernel("first", "stores(x, N)") + kernel("second") + kernel("exported")
+    project.write("pkg/kernels.py", HEAD + helpers + kernels)
+    project.write("a.py", "from pkg import renamed\n" + launch("renamed"))
+    project.write("b.py", "import pkg.kernels as k\nchosen = k.second if 1 else None\n" + launch("chosen"))
+    project.write("c.py", "import numba\n@numba.jit\ndef first(x): pass\n" + launch("first"))
+    found = Index(project.root).kernels_of([project.root / "pkg/kernels.py"])
+    sites = {each.name: [site.file.name for site in each.sites] for each in found}
+    assert sites == {"first": ["a.py"], "second": ["b.py"], "exported": []}
+    launching = launching_files(project.root, sorted(project.root.rglob("*.py")))
+    assert [file.name for file in launching] == ["a.py", "b.py"]
+
+
+ROOT = 'tl.inline_asm_elementwise("sqrt.approx.f32 $0, $1;", "=f,f", [tl.load(x)], tl.float32, True, 1)'
+PTX = f"tl.store(x, {ROOT})"
+
+
+def test_a_guess_can_skip_a_kernel_and_only_a_sure_fault_fails_it(triton):
+    either = f"if FAST:\n        {PTX}\n    else:\n        tl.store(x, 1)"
+    parts = [
+        kernel("sound", more=", num_warps: tl.constexpr"),
+        launch("sound", "triton.next_power_of_2(n), num_warps=n"),
+        kernel("picky", "tl.static_assert(N == 8)\n    tl.store(x + tl.arange(0, N), 1)"),
+        launch("picky", "n"),
+        kernel("idle", "if N > 64:\n        tl.store(x, 1)") + launch("idle", "n"),
+        kernel("odd") + launch("odd", "100"),
+        kernel("typo", "tl.stor(x + tl.arange(0, N), 1)") + launch("typo", "n"),
+        kernel("wide") + launch("wide", "n, **dict(num_warps=32)"),
+        kernel("guarded", either, ", FAST: tl.constexpr") + launch("guarded", "1, x.is_fast"),
+        kernel("nvidia", PTX),
+        "def run(x):\n    if tl.target_info.is_cuda():\n        nvidia[(1,)](x, 1)\n",
+    ]
+    triton.write("lib/all.py", HEAD + "".join(parts))
+    triton.write("lib/ptx.py", HEAD + kernel("fast", PTX) + launch("fast", "n"))
+    triton.write("lib/needy.py", HEAD + "import absent_package\n" + kernel("needy"))
+    triton.write("lib/left_out.py", HEAD + "(")
+    triton.configure(["gfx942"], rest=target(triton="lib/*.py", exclude="lib/left_out.py"))
+    run = smoke(triton)
+    assert run.cells["code", "gfx942"]["kernels"] == 1
+    names = ("picky", "idle", "guarded", "odd", "typo", "wide", "nvidia")
+    expected = [["kernel-skipped"]] * 3 + [["compile-error"]] * 2 + [["too-many-threads"], []]
+    assert [about(run, name) for name in names] == expected
+    assert [f["file"] for f in run.json["findings"] if f["code"] == "ptx-asm"] == ["lib/ptx.py"]
+    assert about(run, "the import fails with ModuleNotFoundError") == ["kernel-skipped"]
+
+
+def test_the_line_of_a_skipped_kernel_gets_it_checked(triton):
+    triton.write("k.py", HEAD + kernel("known") + launch("known") + kernel("unknown"))
+    triton.configure(rest=target(triton="k.py"))
+    run = smoke(triton, "--strict")
+    (cell,) = run.cells.values()
+    assert (run.status, cell["status"], cell["kernels"]) == (1, "skipped", 1)
+    assert smoke(triton).status == 0
+    line = run.finding("kernel-skipped")["fix"].split("`")[1]
+    triton.configure(rest=f"{target(triton='k.py')}{line}\n")
+    assert smoke(triton, "--strict").succeeded().cells["code", "gfx1100"]["kernels"] == 2
+
+
+def test_a_package_is_imported_once_and_again_only_when_an_input_changes(triton):
+    triton.write("src/pkg/__init__.py", "from pkg.add import run_add\nopen('imports', 'a').write('x')\n")
+    triton.write("src/pkg/sizes.py", "import os\nSIZE = int(os.environ.get('TILE', 64))\n")
+    triton.write(
+        "src/pkg/add.py", HEAD + "from pkg.sizes import SIZE\n" + kernel("add") + launch("add", "SIZE")
+    )
+    triton.write("src/pkg/loose/fill.py", HEAD + "from .. import sizes\n" + kernel("fill") + launch("fill"))
+    triton.configure(["gfx1100", "gfx942"], rest=target(triton="src/**/*.py"))
+
+    def check(**variables):
+        time.sleep(0.02)  # A file that is newer than the run is not cached.
+        run = smoke(triton, env=variables)
+        return [cell["kernels"] for cell in run.cells.values()], len((triton.root / "imports").read_text())
+
+    assert check() == ([2, 2], 1)
+    assert check() == ([2, 2], 1)
+    assert check(TILE="100") == ([1, 1], 2)
+    triton.write("src/pkg/sizes/__init__.py", "SIZE = 32\n")
+    assert check(TILE="100") == ([2, 2], 3)
+    triton.write("src/pkg/sizes/__init__.py", "SIZE = 33\n")
+    assert check(TILE="100") == ([1, 1], 4)
+
+
+def test_an_import_may_choose_by_arch_or_crash_or_hang_and_the_rest_is_built(triton):
+    choice = "SIZE = 64 if triton.runtime.driver.active.get_current_target().arch == 'gfx942' else 100\n"
+    triton.write("pkg/__init__.py", "")
+    triton.write("pkg/crash.py", HEAD + "import os\nos.abort()\n" + kernel("crash"))
+    triton.write("pkg/sized.py", HEAD + choice + kernel("sized") + launch("sized", "SIZE"))
+    hang = "\n@triton.constexpr_function\ndef wait():\n    import time\n    time.sleep(600)\n"
+    triton.write(
+        "hang.py", HEAD + hang + kernel("hang", "wait()") + launch("hang") + kernel("ok") + launch("ok")
+    )
+    hanging = target("hang", triton="hang.py", timeout=8, archs=["gfx942"])
+    triton.configure(["gfx1100", "gfx942"], rest=target(triton="pkg/*.py") + hanging)
+    run = smoke(triton)
+    assert [cell["kernels"] for cell in run.cells.values()] == [0, 1, 1]
+    assert set(run.statuses.values()) == {"failed"}
+    assert run.finding("timeout")["file"] == "hang.py"
+
+
+def test_only_what_a_file_reaches_is_planned(triton):
+    triton.write("sizes.py", "SIZE = 64\n")
+    triton.write("a.py", HEAD + "import sizes\n" + kernel("a") + launch("a"))
+    triton.write("b.py", HEAD + kernel("b") + kernel("c"))
+    triton.write("caller.py", "from b import b, c\n" + launch("b") + launch("c"))
+    triton.write("other.py", "")
+    triton.configure(rest=target(triton=["a.py", "b.py"]))
+    script = """if True:
+        from pathlib import Path
+        from rocmenv.building import matrix
+        from rocmenv.project import config
+        from rocmenv.toolchain import discovery
+        found = config.find()
+        with matrix.opened(discovery.find(), matrix.Options()) as built:
+            for name in ("sizes.py", "caller.py", "other.py"):
+                row = matrix.Row(found.targets[0], ["gfx1100"], frozenset([found.root / name]))
+                print([cell.kernels for cell in built.build(found.root, [row])])
+    """
+    run = triton.run(sys.executable, "-c", script, env={"PYTHONPATH": str(CHECKOUT / "tooling")})
+    assert run.succeeded().stdout.split() == ["[1]", "[2]", "[]"]
+
+
+def test_two_checkouts_give_the_same_code(triton):
+    for folder in ("one", "another"):
+        triton.write(f"{folder}/k.py", HEAD + kernel("k") + launch("k"))
+    triton.configure(rest=target(triton="*/k.py"))
+    smoke(triton).succeeded()
+    first, second = (path.read_bytes() for path in triton.cache.glob("results/*.hsaco"))
+    assert first == second

@@ -1,0 +1,143 @@
+"""Judges what Triton said of each kernel. What only a guess of ours breaks is skipped, and never failed."""
+
+import json
+import os
+import re
+from collections import Counter
+from typing import Any
+
+from rocmenv.building.judge import judge
+from rocmenv.building.targets.order import Order
+from rocmenv.building.targets.triton_batch import MOST_THREADS, Answer
+from rocmenv.building.work import Outcome, PlannedCell
+from rocmenv.findings.model import Finding
+from rocmenv.project.root import shown
+
+_REFUSED = re.compile(r"(?m)\berror: unsupported target: '\S+'$")
+_FOREIGN = ("ptx-asm", "builtin-arch")
+_HOLLOW = ("empty-kernel", "stub-kernel")
+_GUESSED = "kernel-skipped"
+_MOST_SHOWN = 6
+
+
+def outcomes(order: Order, answers: list[Answer], arch: str) -> list[Outcome]:
+    cached = all(answer.made.cached for answer in answers)
+    for answer in answers:
+        if answer.said["state"] == "absent":
+            return [Outcome(not_run=("skipped", answer.said["error"]), cached=cached)]
+        if not answer.made.ok and _REFUSED.search(answer.made.log):
+            reason = f"Triton {answer.said.get('version', '')} refuses this arch"
+            return [Outcome(not_run=("unsupported", reason), cached=cached)]
+    answers = [answer for answer in answers if answer.said["state"] != "unused"]
+    if not answers:
+        return [Outcome(not_run=("skipped", "none of its kernels is launched on this arch"), cached=cached)]
+    errors = Counter(answer.said.get("error") for answer in answers)
+    found = [_outcome(order, answer, arch, errors[answer.said.get("error")]) for answer in answers]
+    skipped = [outcome for outcome in found if outcome.not_run]
+    for outcome in skipped:
+        outcome.not_run = "skipped", f"{len(skipped)} of {len(found)} kernels could not be checked"
+    built = [answer for answer, outcome in zip(answers, found, strict=True) if outcome.code]
+    return [*found, Outcome(_guesses(order, built), cached=cached)]
+
+
+def _outcome(order: Order, answer: Answer, arch: str, alike: int) -> Outcome:
+    """`alike` counts the kernels with the same error, as when their package cannot be imported."""
+    kernel, said, made, rerun = answer
+    outcome = Outcome(
+        cached=made.cached,
+        seconds=0 if made.cached else said.get("seconds", 0),
+        receipt=lambda: order.builder.receipt(made.log, rerun, order.root),
+    )
+    place: dict[str, Any] = {
+        "file": shown(said.get("file", kernel.file)),
+        "line": said.get("line", kernel.line),
+    }
+    blamed, fix = said.get("blamed"), said.get("fix")
+    if said["state"] == "built" and made.ok:
+        outcome.code = [(str(kernel.file), made.code)]
+        planned = PlannedCell(order.target.name, arch, [], order.target.allow_empty)
+        if not blamed or not any(f.code in _HOLLOW for f in judge(planned, [outcome]).findings):
+            return outcome
+        outcome.code = []
+        message = f"{kernel.name} does nothing with the values that were guessed"
+    elif said["state"] == "skipped":
+        message = said["error"] if alike == 1 else f"{alike} kernels: {said['error']}"
+    else:
+        failures = _failures(order, answer)
+        # No type or size makes PTX of other code, though a flag can choose the branch that has it.
+        is_foreign = failures[0].code in _FOREIGN and said.get("persists")
+        if is_foreign or not blamed:
+            outcome.findings = [
+                f if f.line and os.path.exists(f.file or "") else f.model_copy(update=place) for f in failures
+            ]
+            return outcome
+        problem = failures[0].message.removeprefix(kernel.name).lstrip(": ")[:160]
+        message = f"{kernel.name} does not build with what was guessed: {problem}"
+    if blamed:
+        fix = f"in the target, set this, with the real values: {_lines(order, kernel.name, blamed)}"
+    log = outcome.receipt()["log"] if made.log.strip() else None
+    outcome.findings = [
+        Finding(code="kernel-skipped", severity="info", message=message, fix=fix, log=log, **place)
+    ]
+    outcome.not_run = "skipped", message
+    return outcome
+
+
+def _failures(order: Order, answer: Answer) -> list[Finding]:
+    name, said = answer.kernel.name, answer.said
+    if said["state"] == "invalid":
+        return [Finding(code="target-invalid", message=said["error"], fix="correct triton in the target")]
+    if said["state"] == "threads":
+        message = f"{name} is launched with {said['threads']} threads, and a workgroup has {MOST_THREADS}"
+        fix = "lower num_warps: a warp has 64 threads on gfx9"
+        return [Finding(code="too-many-threads", message=message, fix=fix)]
+    if said["state"] == "lds":
+        message = (
+            f"{name} needs {said['lds_bytes']} bytes of LDS, and a workgroup has {said['limit'] >> 10} KiB"
+        )
+        return [Finding(code="lds-overflow", message=message, fix="use smaller blocks or fewer stages")]
+    found = order.builder.findings(answer.made, answer.rerun, order.root)
+    if found[0].code == "compile-error" and "error" in said:
+        update = {"message": said["error"], "fix": "correct the kernel", "line": None, "excerpt": None}
+        return [found[0].model_copy(update=update)]
+    return found
+
+
+def _toml(value: object) -> str:
+    return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+
+
+def _lines(order: Order, kernel: str, blamed: dict[str, dict[str, Any]]) -> str:
+    """Whole lines for rocmenv.toml. They keep what the target has, since a key can be given only once."""
+    lines = []
+    for key, values in blamed.items():
+        table = getattr(order.target, key) | {f"{kernel}.{name}": value for name, value in values.items()}
+        entries = ", ".join(f"{_toml(name)} = {_toml(value)}" for name, value in table.items())
+        lines.append(f"`{key} = {{ {entries} }}`")
+    return " and ".join(lines)
+
+
+def _guesses(order: Order, built: list[Answer]) -> list[Finding]:
+    """One finding for the cell, with the commonest guesses. Its log has every kernel's values."""
+    guessing = [answer for answer in built if answer.said["guessed"]]
+    if not guessing:
+        return []
+    counts = Counter(
+        f"{name} = {_toml(value)}" for a in guessing for name, value in a.said["guessed"].items()
+    )
+    values = ", ".join(text for text, _ in counts.most_common(_MOST_SHOWN))
+    if len(counts) > _MOST_SHOWN:
+        values += f" and {len(counts) - _MOST_SHOWN} more"
+    who = guessing[0].kernel.name if len(guessing) == 1 else f"{len(guessing)} kernels"
+    listing = "".join(
+        f"{shown(a.kernel.file)}:{a.kernel.name}: {launch}\n" for a in built for launch in a.said["launches"]
+    )
+    return [
+        Finding(
+            code=_GUESSED,
+            severity="info",
+            message=f"{who} built with guesses for what is known only at run time: {values}",
+            fix="to check other values, give them in the target's constants",
+            log=order.builder.store.write_log(listing),
+        )
+    ]

@@ -1,0 +1,151 @@
+"""Imports each package once, and forks from there for each kernel and arch."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import importlib.util
+import json
+import os
+import re
+import sys
+import tempfile
+import time
+import traceback
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from . import attempts, isolation, loading
+from .inputs import Inputs
+from .isolation import Json
+from .machine import Machine
+
+# A crash or a full disk may not happen again, so it is not cached.
+_ACCIDENT = re.compile(r"No space left|out of memory|MemoryError|bad_alloc|Permission denied|OSError")
+
+
+class Batch:
+    def __init__(self, request: Json, folder: Path) -> None:
+        self.request, self.folder = request, folder
+        self.jobs: dict[int, Json] = dict(enumerate(request["jobs"]))
+        self.timeout: float = request.get("timeout", 0)
+        self.inputs, self.machine = Inputs(str(folder)), Machine()
+
+    def run(self) -> None:
+        # Line tables would put the checkout's path in the code object.
+        os.environ.update(TRITON_INTERPRET="0", TRITON_DISABLE_LINE_INFO="1")
+        os.environ["TRITON_CACHE_DIR"] = str(self.folder / "cache")
+        self.inputs.watch()
+        if importlib.util.find_spec("triton") is None:
+            for number in self.jobs:
+                self._answer(
+                    number, {"state": "absent", "error": f"Triton is not installed for {sys.executable}"}
+                )
+            return
+        self._import_tools()
+        packages: dict[Path, list[int]] = {}
+        for number, job in self.jobs.items():
+            packages.setdefault(loading.package_of(Path(job["file"]), self.request["paths"]), []).append(
+                number
+            )
+        for numbers in packages.values():
+            self._finish(numbers)
+
+    def _import_tools(self) -> None:
+        importlib.import_module("triton.compiler.code_generator")
+        # It hashes all of Triton, in every fork, to key a cache that is thrown away.
+        cache: Any = importlib.import_module("triton.runtime.cache")
+        cache.triton_key = lambda: ""
+        self.machine.watch_for_torch()
+        files = {file for job in self.jobs.values() for file in self._files(job)}
+        if any(re.search(rb"(?m)^(import|from) torch\b", Path(file).read_bytes()) for file in files):
+            # Here, all packages and archs share its seconds. If it fails, so will their own import.
+            with contextlib.suppress(Exception):
+                importlib.import_module("torch")
+
+    def _finish(self, numbers: list[int]) -> None:
+        """Each round answers for one arch, or for all if no import asked which, or loses one file."""
+        importing = self.folder / "importing.json"
+        lost: dict[tuple[str, str], Json] = {}
+        while pending := self._unanswered(numbers):
+            importing.unlink(missing_ok=True)
+            status = isolation.apart(partial(self._import_and_compile, pending, lost))
+            if importing.exists():
+                file, arch = json.loads(importing.read_bytes())["at"]
+                lost[file, arch] = {**isolation.death(status, self.folder / "import.log"), "unsteady": True}
+            elif self._unanswered(numbers) == pending:
+                return
+
+    def _unanswered(self, numbers: list[int]) -> list[int]:
+        return [number for number in numbers if not (self.folder / f"{number}.json").exists()]
+
+    def _import_and_compile(self, numbers: list[int], lost: dict[tuple[str, str], Json]) -> None:
+        first, paths = self.jobs[numbers[0]], self.request["paths"]
+        self.machine.aim_at(first["arch"], first["wave_size"])
+        modules: dict[str, Any] = {}
+        failures: dict[str, Json] = {}
+        for file in dict.fromkeys(file for number in numbers for file in self._files(self.jobs[number])):
+            if (file, first["arch"]) in lost:
+                failures[file] = lost[file, first["arch"]]
+                self.machine.was_asked = True  # It may have asked before it died.
+                continue
+            isolation.write(self.folder / "importing.json", {"at": [file, first["arch"]]})
+            with isolation.watched(self.folder / "import.log", self.timeout and max(self.timeout, 1)):
+                try:
+                    modules[file] = loading.load(Path(file), paths)
+                except (Exception, SystemExit) as error:
+                    failures[file] = {
+                        **loading.failure(error, Path(file), paths),
+                        "log": traceback.format_exc(),
+                    }
+            (self.folder / "importing.json").unlink()
+        if self.machine.was_asked:
+            numbers = [number for number in numbers if self.jobs[number]["arch"] == first["arch"]]
+        work = [partial(self._compile, number, modules, failures) for number in numbers]
+        isolation.together(work, self.request.get("cores", 1))
+
+    def _files(self, job: Json) -> list[str]:
+        """The kernel's, and launchers in its package or the target. Another script may do anything."""
+        paths = self.request["paths"]
+        package = loading.package_of(Path(job["file"]), paths)
+        launchers = [
+            file
+            for file, _, _, listed in job["sites"]
+            if listed or loading.package_of(Path(file), paths) == package
+        ]
+        return [job["file"], *launchers]
+
+    def _compile(self, number: int, modules: dict[str, Any], failures: dict[str, Json]) -> None:
+        job, started = {**self.request, **self.jobs[number]}, time.monotonic()
+        self.machine.aim_at(job["arch"], job["wave_size"])
+        own = {file: modules[file] for file in self._files(job) if file in modules}
+        # How a test or a benchmark launches it counts only if the library itself does not.
+        job["sites"] = [site for site in job["sites"] if site[0] in self._files(job)] or job["sites"]
+        folder = self.folder / str(number)
+        folder.mkdir(exist_ok=True)
+        said = failures.get(job["file"]) or attempts.answer(
+            job, own, self.machine.target, folder, self.inputs
+        )
+        version = sys.modules["triton"].__version__
+        self._answer(number, {**said, "seconds": time.monotonic() - started, "version": version})
+
+    def _answer(self, number: int, said: Json) -> None:
+        log, inputs = said.get("log", ""), self.inputs.so_far()
+        for kind, later in said.pop("inputs", {}).items():
+            inputs[kind] = sorted({*inputs[kind], *later})
+        if not said.get("unsteady") and not _ACCIDENT.search(log):
+            said["inputs"] = inputs
+        isolation.write(self.folder / f"{number}.json", said)
+
+
+def main(arguments: list[str]) -> int:
+    if arguments[0] == "--in":
+        folder = Path(arguments[1])
+        Batch(json.loads((folder / "request.json").read_bytes()), folder).run()
+        return 0
+    with tempfile.TemporaryDirectory() as spare:
+        Batch(json.loads(arguments[0]), Path(spare)).run()
+        said = json.loads(Path(spare, "0.json").read_bytes())
+    print(said.get("log", ""), *said.get("launches", ()), said.get("error", said["state"]), sep="\n")
+    return 0 if said["state"] == "built" else 1

@@ -1,0 +1,95 @@
+"""Compiles one launch, and says which guesses, if any, could have caused its failure."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import traceback
+from pathlib import Path
+from typing import Any
+
+from .isolation import Json
+from .launches import OPTIONS, Kernel, Launch
+
+# No value or type makes these, though a guess may choose the branch that has one.
+_NOT_THERE = re.compile(r"NameError\(.(\w+) is not defined|AttributeError\(.module |unsupported AST node")
+
+
+def attempt(kernel: Kernel, launch: Launch, job: Json, target: Any, folder: Path) -> Json:
+    import triton
+    import triton.language as tl
+
+    # A cache would hide an LLVM error: Triton stores the bad result, and prints nothing the next time.
+    os.environ["TRITON_CACHE_DIR"] = str(folder / "cache")
+    function = kernel.function
+    signature = {name: launch.types.get(name, "constexpr") for name in function.arg_names}
+    constants = {name: value for name, value in launch.values.items() if name in signature}
+    for name, value in constants.items():
+        if isinstance(value, str) and value.startswith("tl."):
+            constants[name] = getattr(tl, value[3:], value)
+    options = {name: launch.values[name] for name in OPTIONS if launch.values.get(name) is not None}
+    try:
+        source = triton.compiler.ASTSource(function, signature, constants, _alignment(function, signature))
+        compiled = triton.compile(source, target=target, options=options)
+    except Exception as error:
+        traceback.print_exc()
+        return _failure(error, kernel, launch)
+    needed, limit = compiled.metadata.shared, job["lds_bytes"]
+    if limit is not None and needed > limit:
+        # The narrowest element is a quarter of a guessed one.
+        suspects = [name for name in launch.guessed if name in launch.values]
+        if needed <= 4 * limit:
+            suspects += [
+                name for name in launch.guessed if not launch.types.get(name, "i32").startswith(("i", "f"))
+            ]
+        return {"state": "lds", "lds_bytes": needed, "limit": limit, "suspects": suspects}
+    (folder / "kernel.hsaco").write_bytes(compiled.asm["hsaco"])
+    return {"state": "built", "code": str(folder / "kernel.hsaco"), "suspects": steering(kernel, launch)}
+
+
+def steering(kernel: Kernel, launch: Launch) -> list[str]:
+    """The guessed constants that decide which code there is."""
+    roles = kernel.usage.roles
+    return [n for n in launch.guessed if n in launch.values and roles.get(n, set()) & {"tested", "count"}]
+
+
+def _alignment(function: Any, signature: dict[str, str]) -> Any:
+    """A launch marks what is divisible by 16, and only then are loads pipelined through LDS."""
+    import triton.backends.compiler as backends
+
+    aligned = [
+        parameter.num
+        for parameter in function.params
+        if signature[parameter.name].startswith(("*", "i", "u"))
+        and signature[parameter.name] not in ("i1", "u1")
+        and not parameter.do_not_specialize
+        and not getattr(parameter, "do_not_specialize_on_alignment", False)
+    ]
+    if hasattr(backends, "AttrsDescriptor"):  # Triton 3.2
+        return backends.AttrsDescriptor.from_hints(dict.fromkeys(aligned, 16))
+    return {(index,): [["tt.divisibility", 16]] for index in aligned}
+
+
+def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
+    cause: BaseException = error
+    while cause.__cause__:
+        cause = cause.__cause__
+    text = getattr(cause, "error_message", None) or f"{type(cause).__name__}: {cause}"
+    said: Json = {"state": "broken", "status": 1, "suspects": launch.guessed}
+    said["error"] = f"{kernel.function.__name__}: {text.strip().splitlines()[0]}"
+    node: Any = getattr(error, "node", None)
+    if not hasattr(node, "lineno") or getattr(error, "src", None) != kernel.function.src:
+        return said
+    said.update(front_end=True, assertion=type(cause).__name__ == "CompileTimeAssertionFailure")
+    missing = _NOT_THERE.search(text)
+    said["not_there"] = bool(missing)
+    made_from = kernel.usage.sources(node)
+    for block in ast.walk(kernel.usage.tree):
+        # A test before the line can return, or choose a value, as well as hold the line.
+        if isinstance(block, ast.If) and block.lineno <= node.lineno:
+            made_from |= kernel.usage.sources(block.test)
+    if missing:
+        made_from = set(steering(kernel, launch))
+    said["suspects"] = [name for name in launch.guessed if name in made_from]
+    return said

@@ -1,0 +1,71 @@
+"""Imports a project's file as Python would: by its dotted name, after the packages that hold it."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import re
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+from .inputs import is_installed
+from .isolation import Json
+
+
+def place(file: Path, paths: list[str]) -> tuple[Path, list[str]]:
+    """The folder that `file` is imported from, and the parts of its name."""
+    within = [Path(path) for path in paths if Path(path) in file.parents]
+    base = file.parent
+    for folder in file.parents:
+        # Inside the project, a folder with no __init__.py may still be part of the package above it.
+        if (folder / "__init__.py").exists() and (folder == base or any(p in folder.parents for p in within)):
+            base = folder.parent
+    if base == file.parent and within and re.search(rb"(?m)^\s*from\s+\.", file.read_bytes()):
+        base = within[0]
+    names = list(file.relative_to(base).with_suffix("").parts)
+    return base, names[:-1] if names[-1] == "__init__" else names
+
+
+def package_of(file: Path, paths: list[str]) -> Path:
+    base, names = place(file, paths)
+    return base / names[0]
+
+
+def load(file: Path, paths: list[str]) -> Any:
+    base, names = place(file, paths)
+    sys.path[:0] = [folder for folder in (str(base), *paths) if folder not in sys.path]
+    top = sys.modules.get(names[0])
+    is_taken = (
+        top is not None and is_installed(getattr(top, "__file__", None) or "") and not is_installed(str(file))
+    )
+    if not is_taken and not any("." in name for name in names) and file.suffix == ".py":
+        module = importlib.import_module(".".join(names))
+        if module.__file__ and file.samefile(module.__file__):
+            return module
+    # Its name is another module's, or is one that `import` cannot spell.
+    spec = importlib.util.spec_from_file_location(f"_{len(sys.modules)}_{file.stem}", file)
+    if spec is None or spec.loader is None:
+        raise SyntaxError(f"{file.name} is not a Python file")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def failure(error: BaseException, file: Path, paths: list[str]) -> Json:
+    """The answer for every kernel of a file that cannot be imported."""
+    text = f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[0]}"
+    said: Json = {"file": str(file), "line": None}
+    for frame in traceback.extract_tb(error.__traceback__):
+        if not is_installed(frame.filename):
+            said.update(file=frame.filename, line=frame.lineno)
+    if isinstance(error, SyntaxError) and error.filename:
+        said.update(file=error.filename, line=error.lineno)
+    missing = (error.name or "") if isinstance(error, ImportError) else ""
+    is_own = missing.split(".")[0] == place(file, paths)[1][0]
+    if is_own or isinstance(error, (SyntaxError, NameError)):
+        return {**said, "state": "broken", "status": 1, "error": text}
+    # Anything else may be for want of a package or of a GPU.
+    fix = "install what it needs for this Python, or add the file to the target's exclude"
+    return {**said, "state": "skipped", "error": f"the import fails with {text[:160]}", "fix": fix}
