@@ -8,6 +8,9 @@ let
   extra = names: toString (map (name: "../extra-debs/${name}") names);
   large = name: "../large-debs/lib${name}1 ../extra-debs/lib${name}-dev";
 
+  # Debian ships this target's library apart. It is left out, so CMake must not look for its file.
+  without = target: "sed -i '/import_check_targets ${target} /Id' $out/lib/cmake/*/*.cmake";
+
   libdrm = fromDebs "libdrm-dev" (extra [ "libdrm-dev" ]) { version = "2.4"; };
 in
 {
@@ -17,7 +20,11 @@ in
     # Debian has the marker library, roctx, and not libroctracer64.
     roctracer = fromDebs "roctracer" "libroctx64-4 ${extra [ "libroctx-dev" ]}" { };
     rocm-smi = fromDebs "rocm-smi" (extra [ "librocm-smi64-7" "librocm-smi-dev" ]) {
-      after = "ln -s ${libdrm}/include/libdrm $out/include/libdrm";
+      after = ''
+        ln -s ${libdrm}/include/libdrm $out/include/libdrm
+        sed -i "s#/usr/include;/usr/include/libdrm#$out/include/libdrm#g" $out/lib/cmake/*/*.cmake
+        ${without "oam"}
+      '';
     };
     rccl = fromDebs "rccl" (large "rccl") { needs = [ clr rocm-smi ]; };
     rocrand = fromDebs "rocrand" (large "rocrand") { needs = [ clr ]; };
@@ -26,6 +33,7 @@ in
     hipsparse = fromDebs "hipsparse" (extra [ "libhipsparse4" "libhipsparse-dev" ]) { needs = [ clr rocsparse ]; };
     hipsolver = fromDebs "hipsolver" (extra [ "libhipsolver1" "libhipsolver-dev" ]) {
       needs = [ clr rocblas rocsolver ];
+      after = without "roc::hipsolver_fortran";
     };
   };
 
