@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rocmenv.binaries import demangle
-from rocmenv.binaries.code_objects import Kernel
+from rocmenv.binaries.kernel import Kernel
 
 NAMES = {
     "plain_c": ("plain_c", "plain_c"),

@@ -1,8 +1,6 @@
 """Whether a kernel's machine code can have any effect, and whether it was optimised."""
 
-import struct
-
-from rocmenv.binaries.instructions import LONGEST_INSTRUCTION, Does, Isa, decode
+from rocmenv.binaries.instructions import LONGEST_INSTRUCTION, Does, Isa, decode, words_of
 
 LONGEST_EMPTY = 16 << 10
 """Bytes. An optimiser leaves little of a kernel that has no effect, so a longer one is taken to be real."""
@@ -15,15 +13,11 @@ _PROLOGUE_WORDS = 64
 _TAILS = (12, 64, 256)
 
 
-def _words(code: bytes) -> tuple[int, ...]:
-    return struct.unpack_from(f"<{len(code) // 4}I", code)
-
-
 def has_no_effect(isa: Isa, code: bytes) -> bool:
     """Whether nothing in `code` can outlast the kernel or hold it up. In doubt, something can."""
     if len(code) > LONGEST_EMPTY or any(_ends_with_effect(isa, code, tail) for tail in _TAILS):
         return False
-    words = (*_words(code), 0)
+    words = (*words_of(code), 0)
     at, furthest, last_load, last_lds = 0, 0, -1, -1
     while at < len(words) - 1:
         length, does = decode(isa, words[at], words[at + 1])
@@ -54,7 +48,7 @@ def _ends_with_effect(isa: Isa, code: bytes, tail: int) -> bool:
     """
     if len(code) < 8 * tail:
         return False
-    words, leads_to_effect = (*_words(code[len(code) // 4 * 4 - 4 * tail :]), 0), set[int]()
+    words, leads_to_effect = (*words_of(code[len(code) // 4 * 4 - 4 * tail :]), 0), set[int]()
     for at in range(LONGEST_INSTRUCTION):
         while at not in leads_to_effect:
             if at >= tail:
@@ -72,7 +66,7 @@ def looks_unoptimised(code: bytes) -> bool:
 
     There it sets a frame pointer, or at least tests its own stack slots for null as it takes their address.
     """
-    words = _words(code[: 4 * _PROLOGUE_WORDS])
+    words = words_of(code[: 4 * _PROLOGUE_WORDS])
     for at, word in enumerate(words):
         if word in _SET_FRAME_POINTER:
             return True

@@ -3,6 +3,8 @@
 A test holds these tables against LLVM's disassembler. What they do not list counts as an effect.
 """
 
+import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -39,6 +41,12 @@ class Isa:
     flat_loads: frozenset[int]
     buffer_loads: frozenset[int]
     cache_controls: frozenset[int]
+    get_pc: int
+    """In SOP1. The next two opcodes set the counter, and swap it for a call."""
+    trap: int
+    send_message: int
+    matrix_ops: frozenset[int]
+    """In VOP3P: MFMA, WMMA and their sparse forms."""
 
 
 def _sopp(idle: frozenset[int], branches: frozenset[int], ends: frozenset[int]) -> dict[int, Does]:
@@ -58,6 +66,10 @@ _GFX9 = Isa(
     flat_loads=_ops((16, 23), (32, 42), 125, 126),
     buffer_loads=_ops((0, 3), (16, 23), (32, 38)),
     cache_controls=_ops(40, 41, 62, 63),
+    get_pc=28,
+    trap=18,
+    send_message=16,
+    matrix_ops=_ops(0x2D, 0x2E, (0x35, 0x57), (0x5A, 0x7F)),
 )
 _GFX10 = replace(
     _GFX9,
@@ -70,6 +82,8 @@ _GFX10 = replace(
     flat_loads=_ops((8, 15), 22, (32, 37)),
     buffer_loads=_ops((0, 3), (8, 15), (32, 38)),
     cache_controls=_ops(113, 114),
+    get_pc=31,
+    matrix_ops=_ops(),
 )
 _GFX11 = replace(
     _GFX10,
@@ -83,6 +97,10 @@ _GFX11 = replace(
     flat_loads=_ops((16, 23), (30, 35), 40),
     buffer_loads=_ops((0, 3), (16, 23), (30, 35)),
     cache_controls=_ops(43, 44),
+    get_pc=71,
+    trap=16,
+    send_message=54,
+    matrix_ops=_ops((0x40, 0x45)),
 )
 _GFX12 = replace(
     _GFX11,
@@ -99,6 +117,7 @@ _GFX12 = replace(
     scalar_loads=_ops((0, 63)),
     flat_loads=_GFX11.flat_loads | _ops(87, 88, 93),
     cache_controls=_ops(43, 44, 79),
+    matrix_ops=_ops(0x33, (0x40, 0x8F)),
 )
 _BY_MAJOR = {8: _GFX9, 9: _GFX9, 10: _GFX10, 11: _GFX11, 12: _GFX12}
 
@@ -113,6 +132,8 @@ _SOP2_JUMPS = (41, 43)
 _CLOCK_REGISTERS = (29, 30)
 _FREE_VGPRS = 0xBFB60003  # s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)
 _SCRATCH = 1
+# Encodings whose instructions all count as effects, and are not two words long: interpolation and images.
+_OTHER_LENGTHS = {(9, 0x35): 1, (10, 0x32): 1, (12, 0x34): 3, (12, 0x39): 3}
 
 
 def isa_of(arch: str) -> Isa | None:
@@ -145,7 +166,20 @@ def decode(isa: Isa, word: int, following: int) -> tuple[int, Does]:
             return _memory(isa, word, isa.flat_loads, is_scratch=segment == _SCRATCH, caches=isa.major == 12)
         case "buffer":
             return _memory(isa, word, isa.buffer_loads, is_scratch=False, caches=isa.major < 12)
-    return 2, Does.EFFECT
+    return _OTHER_LENGTHS.get((isa.major, word >> 26), 2), Does.EFFECT
+
+
+def words_of(code: bytes) -> tuple[int, ...]:
+    return struct.unpack_from(f"<{len(code) // 4}I", code)
+
+
+def each(isa: Isa, code: bytes) -> Iterator[tuple[int, int, Does]]:
+    """Each instruction's first two words, and its nature."""
+    words, at = (*words_of(code), 0), 0
+    while at < len(words) - 1:
+        length, does = decode(isa, words[at], words[at + 1])
+        yield words[at], words[at + 1], does
+        at += length
 
 
 def _scalar(isa: Isa, word: int) -> tuple[int, Does]:

@@ -17,7 +17,20 @@ from rocmenv.jobs import inspect as inspection
 from rocmenv.jobs.inspect import CodeObjectFacts, InspectReport, KernelFacts
 
 _MOST_LISTED = 50
-_ROW = "    {:>4}  {:>5}  {:>6}  {:>6}  {:<5}  {}"
+_ROW = "    {:>4}  {:>5}  {:>5}  {:>6}  {:>7}  {:>6}  {:>5}  {:>6}  {:>6}  {:<5}  {}"
+_COLUMNS = (
+    "wave",
+    "VGPRs",
+    "SGPRs",
+    "spills",
+    "scratch",
+    "LDS",
+    "waves",
+    "matrix",
+    "bytes",
+    "empty",
+    "kernel",
+)
 
 
 @click.command("inspect", short_help="Show the GPU code in built files.")
@@ -87,13 +100,18 @@ def _show(report: InspectReport, verbose: bool) -> None:
 
 
 def _show_summary(objects: list[CodeObjectFacts]) -> None:
-    rows = [["arch", "kernels", "empty", "spilling", "wave", "max VGPRs", "max LDS"]]
+    rows = [["arch", "kernels", "empty", "stubs", "spilling", "wave", "max VGPRs", "max LDS"]]
     for arch, group in _by_arch(objects):
         kernels = _kernels(group)
         if not kernels:
-            rows.append([printable(arch), "bitcode" if group[0].bitcode else "0", *"-----"])
+            rows.append([printable(arch), "bitcode" if group[0].bitcode else "0", *"------"])
             continue
-        counts = len(kernels), sum(k.empty for k in kernels), sum(k.spills > 0 for k in kernels)
+        counts = (
+            len(kernels),
+            sum(k.empty for k in kernels),
+            sum(k.stub for k in kernels),
+            sum(k.spills > 0 for k in kernels),
+        )
         waves = "/".join(map(str, sorted({k.wave_size for k in kernels})))
         most = str(max(k.vgprs for k in kernels)), size(max(k.lds_bytes for k in kernels))
         rows.append([printable(arch), *(f"{count:,}" for count in counts), waves, *most])
@@ -105,7 +123,7 @@ def _show_summary(objects: list[CodeObjectFacts]) -> None:
 def _show_kernels(objects: list[CodeObjectFacts], verbose: bool) -> None:
     room = None
     if sys.stdout.isatty() and not verbose:
-        room = max(20, shutil.get_terminal_size().columns - len(_ROW.format(*[""] * 6)))
+        room = max(20, shutil.get_terminal_size().columns - len(_ROW.format(*[""] * len(_COLUMNS))))
     for member, parts in _grouped(objects, lambda found: found.member or "").items():
         for arch, group in _by_arch(parts):
             kernels = _kernels(group)
@@ -113,7 +131,7 @@ def _show_kernels(objects: list[CodeObjectFacts], verbose: bool) -> None:
             if not kernels:
                 say(f"  {title}: {'bitcode' if group[0].bitcode else 'no kernels'}")
                 continue
-            heading = _ROW.format("wave", "VGPRs", "spills", "LDS", "empty", "kernel")
+            heading = _ROW.format(*_COLUMNS)
             say("\n".join([f"  {title}", heading, *(_row(kernel, room) for kernel in kernels)]))
 
 
@@ -121,5 +139,15 @@ def _row(kernel: KernelFacts, room: int | None) -> str:
     name = printable(kernel.name)
     if room and len(name) > room:
         name = name[: room - 3] + "..."
-    empty = "?" if kernel.unoptimised else "no" if not kernel.empty else "stub" if kernel.from_rocm else "YES"
-    return _ROW.format(kernel.wave_size, kernel.vgprs, kernel.spills, kernel.lds_bytes, empty, name)
+    registers = kernel.wave_size, kernel.vgprs, kernel.sgprs, kernel.spills
+    figures = kernel.scratch_bytes, kernel.lds_bytes, kernel.occupancy, kernel.matrix_ops, kernel.code_bytes
+    known = ["?" if figure is None else figure for figure in figures]
+    return _ROW.format(*registers, *known, _emptiness(kernel), name)
+
+
+def _emptiness(kernel: KernelFacts) -> str:
+    if kernel.unoptimised or kernel.matrix_ops is None:
+        return "?"
+    if kernel.stub or (kernel.empty and kernel.from_rocm):
+        return "stub"
+    return "YES" if kernel.empty else "no"

@@ -44,6 +44,7 @@ GROUPS: dict[str, list[Code]] = {
             "A builtin or instruction of another GPU family, also when the back end aborts on it",
         ),
         Code("compile-error", "Any other build error; the first is shown"),
+        Code("compiler-warning", "A warning of the compiler's, in a file of the project's own"),
         Code(
             "cuda-header",
             "A CUDA header that ROCm lacks",
@@ -60,6 +61,8 @@ GROUPS: dict[str, list[Code]] = {
             "hipBLAS types that changed in ROCm 7",
         ),
         Code("include-unresolved", "An include in a template or a Python string names a header that is gone"),
+        Code("kernel-missing", "The host code launches a kernel that an arch's code lacks"),
+        Code("kernels-compiled-out", "A file defines kernels, and an #if removed every one"),
         Code(
             "lds-overflow",
             "A kernel needs more LDS than a workgroup has",
@@ -78,6 +81,7 @@ GROUPS: dict[str, list[Code]] = {
             Layer.SOURCE,
             "PTX in inline assembly, in C++ or Triton",
         ),
+        Code("stub-kernel", "A kernel can only trap, assert or print"),
         Code("too-many-threads", "A Triton launch has more threads than a workgroup may"),
         Code(
             "warp-mask",
@@ -106,6 +110,7 @@ GROUPS: dict[str, list[Code]] = {
             "No arch is set, and no GPU is there to ask",
             follows=("arch-unknown",),
         ),
+        Code("artifact-stale", "A target's command left an artifact as it was, though its sources changed"),
         Code(
             "cmake-cache-stale",
             "A build folder names an older overlay, or a collected store path",
@@ -156,6 +161,17 @@ GROUPS: dict[str, list[Code]] = {
         ),
         Code("kernel-skipped", "A Triton kernel needs a value, a type or a package", means_unchecked=True),
         Code("no-gpu-code", "The build made, or the file holds, no GPU code", means_unchecked=True),
+        Code(
+            "no-project-code",
+            "The project has GPU sources, and only the probes were built",
+            means_unchecked=True,
+        ),
+        Code("not-decoded", "rocmenv cannot read the arch's instructions", means_unchecked=True),
+        Code(
+            "runtime-compiled",
+            "A source hands kernels to hipRTC, which smoke does not run",
+            means_unchecked=True,
+        ),
         Code("timeout", "A build passed its time limit"),
         Code("tool-missing", "CMake or Ninja is not installed"),
         Code("unoptimised", "`-O0` hides whether a kernel is empty", means_unchecked=True),
@@ -330,8 +346,11 @@ GROUPS: dict[str, list[Code]] = {
         Code("check-crashed", "One of doctor's checks crashed"),
         Code("check-timed-out", "One of doctor's checks hung"),
         Code("config-invalid", "rocmenv.toml is wrong"),
-        Code("file-exists", "`cmake-guard` found a changed copy"),
-        Code("file-skipped", "scan could not read a file", means_unchecked=True),
+        Code(
+            "file-exists",
+            "The file to write holds something else: a source, or a changed copy of the CMake guard",
+        ),
+        Code("file-skipped", "A file or folder could not be read", means_unchecked=True),
         Code("internal-error", "A bug in rocmenv"),
         Code("io-error", "A file cannot be read or written"),
         Code("not-a-binary", "`inspect` was given something that was not built"),

@@ -1,7 +1,12 @@
 """The message and fix of each cause that more than one command reports. It imports no pydantic."""
 
 import shlex
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from rocmenv.base.text import counted
+
+_MOST_NAMED = 5
 
 
 class Wording(NamedTuple):
@@ -51,13 +56,50 @@ def cuda_header(header: str, fix: str) -> Wording:
 
 
 def empty_kernel(name: str, bare_name: str, instances: int = 1) -> Wording:
-    more = f" and {instances - 1:,} more of its instances" if instances > 1 else ""
     return Wording(
         "empty-kernel",
-        f"the kernel {name}{more} compiled to nothing",
+        f"the kernel {_instances(name, instances)} compiled to nothing",
         "look for an #if or __has_include that leaves its body out. For a deliberate stub, give "
         f'the target allow_empty = {{ "{bare_name}" = ["<arch>"] }}',
     )
+
+
+def kernel_missing(name: str, instances: int, instead: str | None) -> Wording:
+    """`instead` is another instance of the template, which the arch has and the host does not name."""
+    message = f"the host code launches {_instances(name, instances)}, which this arch's code lacks"
+    if instead is None:
+        fix = "define the kernel for every arch: put the #if inside its body, and not around it"
+        return Wording("kernel-missing", message, fix)
+    return Wording(
+        "kernel-missing",
+        f"{message}: it has {instead}",
+        "a template argument seems to depend on an arch macro such as __GFX9__, which the host pass does "
+        "not define. Choose the instance at run time, from hipDeviceProp_t, or use the macro inside the kernel",
+    )
+
+
+def stub_kernels(names: Sequence[str], count: int) -> Wording:
+    """`names` are those of the kernels or templates; `count` includes every instance."""
+    listed = ", ".join(names[:_MOST_NAMED])
+    if len(names) > _MOST_NAMED:
+        listed += f" and {len(names) - _MOST_NAMED} more"
+    return Wording(
+        "stub-kernel",
+        f"{counted(count, 'kernel')} can only trap, assert or print: {listed}",
+        "look for an #if that leaves the real body out. For deliberate stubs, give the target "
+        f'allow_empty = {{ "{names[0].rpartition("::")[2]}" = ["<arch>"] }}',
+    )
+
+
+NOT_DECODED = Wording(
+    "not-decoded",
+    "rocmenv cannot read this arch's instructions, so an empty kernel or a stub would go unseen",
+    "try a later rocmenv",
+)
+
+
+def _instances(name: str, count: int) -> str:
+    return name if count == 1 else f"{name} and {count - 1:,} more of its instances"
 
 
 def flakes_disabled(on_nixos: bool | None = None) -> Wording:

@@ -14,6 +14,9 @@ class Arch:
     family: str
     wave_size: int
     lds_kib: int
+    max_waves: int
+    vgprs: int
+    vgpr_step: int
     matrix: str | None = None
     features: list[str] = field(default_factory=list)
     integrated: bool = False

@@ -8,11 +8,12 @@ from pydantic import Field
 
 from rocmenv.base.errors import UserError
 from rocmenv.base.text import counted
-from rocmenv.binaries import code_objects
-from rocmenv.binaries.code_objects import CodeObject, Kernel
+from rocmenv.binaries import code_objects, missing, registered
+from rocmenv.binaries.code_objects import CodeObject
+from rocmenv.binaries.kernel import Kernel, stem
 from rocmenv.findings import wording
-from rocmenv.findings.model import Finding, Model, Report, worst_first
-from rocmenv.gpu.archs import sort_key
+from rocmenv.findings.model import Finding, Model, Report, merge, worst_first
+from rocmenv.gpu.archs import processor, sort_key
 
 _LONGEST_NAME = 160
 
@@ -29,6 +30,12 @@ class KernelFacts:
     lds_bytes: int
     vgprs: int
     spills: int
+    sgprs: int
+    scratch_bytes: int
+    occupancy: int | None
+    matrix_ops: int | None
+    code_bytes: int
+    stub: bool
 
 
 class CodeObjectFacts(Model):
@@ -65,14 +72,51 @@ def inspect(paths: Sequence[Path]) -> InspectReport:
 def _inspect_one(path: Path) -> tuple[list[CodeObjectFacts], list[Finding]]:
     file, facts, seen = str(path), list[CodeObjectFacts](), dict[str, tuple[str, str, bool]]()
     empty: dict[tuple[str, str], list[tuple[str, Kernel]]] = {}
+    stubs: list[tuple[str, Kernel]] = []
+    bundles: dict[str, dict[int, list[CodeObjectFacts]]] = {}
     for found in code_objects.read(path):
         kernels = [_facts(kernel, seen) for kernel in found.kernels]
         facts.append(_object_facts(file, found, kernels))
+        bundles.setdefault(found.file, {}).setdefault(found.bundle, []).append(facts[-1])
         for kernel in found.kernels:
             if kernel.empty and not kernel.from_rocm:
                 empty.setdefault((found.file, kernel.template_name), []).append((found.arch, kernel))
+            elif kernel.stub and not kernel.from_rocm:
+                stubs.append((found.arch, kernel))
     findings = [_empty_kernel(place, template, cases) for (place, template), cases in empty.items()]
+    if stubs:
+        names = list(dict.fromkeys(kernel.template_name for _, kernel in stubs))
+        said = wording.stub_kernels(names, len({kernel.symbol for _, kernel in stubs}))
+        findings.append(Finding.worded(said, "warning", file=file, archs=_sorted(arch for arch, _ in stubs)))
+    for place, symbols in registered.read(path).items() if facts else ():
+        findings += _missing_kernels(place, symbols, list(bundles.get(place, {}).values()))
     return facts, [*findings, *_unchecked(file, facts)]
+
+
+def _missing_kernels(file: str, launched: list[str], bundles: list[list[CodeObjectFacts]]) -> list[Finding]:
+    """A library may build some sources for fewer archs. A kernel is due on the archs of its own source."""
+    objects = [found for bundle in bundles for found in bundle]
+    if not launched or not objects or any(found.bitcode for found in objects):
+        return []
+    present: dict[str, list[str]] = {}
+    due_on: dict[str, set[str]] = {}
+    everywhere = {processor(found.arch) for found in objects}
+    for bundle in bundles:
+        built_for = {processor(found.arch) for found in bundle}
+        everywhere &= built_for
+        symbols = set()
+        for found in bundle:
+            own = [kernel.symbol for kernel in found.kernels]
+            present.setdefault(processor(found.arch), []).extend(own)
+            symbols.update(own)
+        for symbol in symbols:
+            due_on.setdefault(stem(symbol), set()).update(built_for)
+    findings = []
+    for arch in _sorted(present):
+        due = [symbol for symbol in launched if arch in due_on.get(stem(symbol), everywhere)]
+        for absent in missing.find(due, present[arch]):
+            findings.append(Finding.worded(absent.wording, file=file, archs=[arch]))
+    return merge(findings)
 
 
 def _object_facts(file: str, found: CodeObject, kernels: list[KernelFacts]) -> CodeObjectFacts:
@@ -85,8 +129,23 @@ def _facts(kernel: Kernel, seen: dict[str, tuple[str, str, bool]]) -> KernelFact
     if kernel.symbol not in seen:
         seen[kernel.symbol] = kernel.name, kernel.symbol, kernel.from_rocm
     name, symbol, from_rocm = seen[kernel.symbol]
-    numbers = kernel.wave_size, kernel.lds_bytes, kernel.vgprs, kernel.spills
-    return KernelFacts(name, symbol, kernel.empty, kernel.unoptimised, from_rocm, *numbers)
+    return KernelFacts(
+        name=name,
+        symbol=symbol,
+        empty=kernel.empty,
+        unoptimised=kernel.unoptimised,
+        from_rocm=from_rocm,
+        wave_size=kernel.wave_size,
+        lds_bytes=kernel.lds_bytes,
+        vgprs=kernel.vgprs,
+        spills=kernel.spills,
+        sgprs=kernel.sgprs,
+        scratch_bytes=kernel.scratch_bytes,
+        occupancy=kernel.occupancy,
+        matrix_ops=kernel.matrix_ops,
+        code_bytes=kernel.code_bytes,
+        stub=kernel.stub,
+    )
 
 
 def _sorted(archs: Iterable[str]) -> list[str]:
@@ -111,6 +170,8 @@ def _unchecked(file: str, facts: list[CodeObjectFacts]) -> Iterator[Finding]:
         yield note(
             "device-bitcode", message, "with -fgpu-rdc, inspect the linked program or library", bitcode
         )
+    if undecoded := [found.arch for found in facts if found.kernels and found.kernels[0].matrix_ops is None]:
+        yield Finding.worded(wording.NOT_DECODED, "info", file=file, archs=_sorted(undecoded))
     hidden = [(found.arch, k.symbol) for found in facts for k in found.kernels if k.unoptimised]
     if hidden:
         kernels = counted(len({symbol for _, symbol in hidden}), "kernel")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterator
+from typing import NamedTuple
 
 from rocmenv.binaries.containers import compressed, limits
 from rocmenv.binaries.containers.span import Damaged, Span, Unsupported, string_at
@@ -10,8 +11,14 @@ PLAIN = b"__CLANG_OFFLOAD_BUNDLE__"
 _OFFLOAD_BINARY = b"\x10\xff\x10\xad"
 MAGICS = (PLAIN, compressed.MAGIC, _OFFLOAD_BINARY)
 
-Entry = tuple[str, Span]
-"""A label that ends in the target id, and the content."""
+
+class Entry(NamedTuple):
+    label: str
+    """It ends in the target id."""
+    content: Span
+    bundle: int = 0
+    """Where its bundle starts. The offload binaries of one object count as one bundle."""
+
 
 # Looser than an arch name that we accept: a label may be of a newer ROCm than we know.
 _TARGET = re.compile(r"(gfx\d[\w:+-]*|amdgcnspirv)$", re.ASCII)
@@ -41,9 +48,9 @@ def _first(span: Span, budget: limits.Budget) -> Generator[Entry, None, int]:
         return (yield from _offload_binary(span))
     if magic.startswith(compressed.MAGIC):
         packed = compressed.Compressed(span, budget)
-        for label, entry in _plain(packed.content)[0]:
+        for label, entry, _ in _plain(packed.content)[0]:
             limits.check_size("a code object", entry.size, limits.IMAGE_BYTES)
-            yield label, Span.of_bytes(entry.read(0, entry.size, "a compressed bundle"))
+            yield Entry(label, Span.of_bytes(entry.read(0, entry.size, "a compressed bundle")), span.start)
         return packed.finish()
     found, length = _plain(span)
     yield from found
@@ -72,9 +79,9 @@ def _plain(span: Span) -> tuple[list[Entry], int]:
         label = span.read(offset + 24, length, "a bundle's header").decode("ascii", "replace")
         offset += 24 + length
         if size:
-            found.append((label, span.part(start, size, f"the bundle entry {label}")))
-    found.sort(key=lambda entry: entry[1].start)
-    return found, max([offset, *(entry.start - span.start + entry.size for _, entry in found)])
+            found.append(Entry(label, span.part(start, size, f"the bundle entry {label}"), span.start))
+    found.sort(key=lambda entry: entry.content.start)
+    return found, max([offset, *(entry.start - span.start + entry.size for _, entry, _ in found)])
 
 
 def _offload_binary(span: Span) -> Generator[Entry, None, int]:
@@ -88,5 +95,5 @@ def _offload_binary(span: Span) -> Generator[Entry, None, int]:
     pairs = (span.unpack("<QQ", strings + 16 * index, what) for index in range(count))
     values = {span.peek(key, 5): value for key, value in pairs}
     label = string_at(span.peek(values[b"arch\0"], _LONGEST_LABEL), 0) if b"arch\0" in values else ""
-    yield label, span.part(start, size, what)
+    yield Entry(label, span.part(start, size, what))
     return span.size

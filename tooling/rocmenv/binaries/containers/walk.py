@@ -29,6 +29,7 @@ class Image(NamedTuple):
     """None for bitcode."""
     bitcode: Span | None = None
     """Readable until the next image is asked for."""
+    bundle: int = 0
 
 
 class _Place(NamedTuple):
@@ -36,6 +37,7 @@ class _Place(NamedTuple):
     folder: Path
     budget: limits.Budget
     depth: int = 0
+    bundle: int = 0
 
 
 def images(path: Path) -> Iterator[Image]:
@@ -59,7 +61,7 @@ def _in_span(span: Span, place: _Place, target: str | None = None) -> Iterator[I
     place.budget.enter(place.depth)
     inner, magic = place._replace(depth=place.depth + 1), span.peek(0, 24)
     if magic.startswith(elf.MAGIC) and elf.is_device_code(span):
-        yield Image(place.file, target, _whole(span, place))
+        yield Image(place.file, target, _whole(span, place), bundle=place.bundle)
     elif magic.startswith(bundle.MAGICS):
         yield from _in_entries(bundle.entries(span, place.budget), inner)
     elif magic.startswith(archive.MAGICS):
@@ -67,7 +69,7 @@ def _in_span(span: Span, place: _Place, target: str | None = None) -> Iterator[I
     elif target:
         if not magic.startswith((*bitcode.MAGICS, _SPIRV)):
             raise Damaged(f"its entry for {target} is neither a code object nor bitcode")
-        yield Image(place.file, target, None, span)
+        yield Image(place.file, target, None, span, place.bundle)
     elif magic.startswith(elf.MAGIC):
         stored = (section for section in elf.sections(span) if section.kind != elf.NOBITS)
         yield from _in_sections(((s.name, s.within(span)) for s in stored if _is_offload(s.name)), inner)
@@ -93,12 +95,12 @@ def _in_sections(sections: Iterable[tuple[str, Span]], place: _Place) -> Iterato
             place.budget.expand(content.size)
             yield from _in_entries(bundle.entries(content, place.budget), place)
         elif name.startswith(_ENTRY_SECTION):
-            yield from _in_entries([(name, content)], place)
+            yield from _in_entries([bundle.Entry(name, content)], place)
 
 
 def _in_entries(entries: Iterable[bundle.Entry], place: _Place) -> Iterator[Image]:
-    for label, content in entries:
-        yield from _in_span(content, place, bundle.target_of(label))
+    for label, content, start in entries:
+        yield from _in_span(content, place._replace(bundle=start), bundle.target_of(label))
 
 
 @contextlib.contextmanager

@@ -1,0 +1,66 @@
+"""What is known of one kernel. A cached run needs this and nothing else of the package."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rocmenv.binaries import demangle
+
+_ROCM_NAMESPACES = {"rocprim", "hipcub", "thrust", "rocwmma", "rocrand_impl", "ck", "ck_tile", "hip_impl"}
+# The inline namespace that marks these libraries even inside a namespace of the user's.
+_VERSIONED_NAMESPACE = re.compile(r"(ROCPRIM|HIPCUB|THRUST)_\d+\w*_NS")
+# -fgpu-rdc gives internal names a suffix that is a hash of the command line.
+_UNIT_SUFFIX = re.compile(r"\.(static|intern|anon)\.[0-9a-f]+")
+
+
+def stem(symbol: str) -> str:
+    """`symbol` as it is in every compile of its source."""
+    return _UNIT_SUFFIX.sub("", symbol) if "." in symbol else symbol
+
+
+@dataclass(frozen=True, slots=True)
+class Kernel:
+    symbol: str
+    empty: bool
+    """It takes explicit arguments and has no effect."""
+    unoptimised: bool
+    """Built at -O0, where even an empty body stores its arguments: `empty` may be False wrongly."""
+    wave_size: int
+    lds_bytes: int
+    vgprs: int
+    spills: int
+    """Vector and scalar registers together."""
+    vector_spills: int = 0
+    sgprs: int = 0
+    scratch_bytes: int = 0
+    occupancy: int | None = None
+    """Waves on one SIMD."""
+    matrix_ops: int | None = None
+    """In it and in what it calls. None where we cannot decode the arch, and so cannot see an empty kernel."""
+    code_bytes: int = 0
+    stub: bool = False
+    """It takes explicit arguments, and can only trap, assert or print."""
+    fingerprint: str = ""
+    neighbours: Sequence[str] = field(default=(), compare=False, repr=False)
+    """The symbols of its code object, which are demangled together when a name is first needed."""
+
+    @property
+    def name(self) -> str:
+        return demangle.name_of(self.symbol, self.neighbours)
+
+    @property
+    def template_name(self) -> str:
+        """Qualified, and the same for all instances of a template."""
+        return demangle.template_name(self.symbol, self.name)
+
+    @property
+    def bare_name(self) -> str:
+        """With no namespace, template arguments or parameters."""
+        return self.template_name.rpartition("::")[2]
+
+    @property
+    def from_rocm(self) -> bool:
+        """Whether it comes from ROCm's own headers, which emit empty kernels on purpose."""
+        *namespaces, _ = demangle.scopes(self.symbol)
+        outermost = set(namespaces[:1])
+        return bool(outermost & _ROCM_NAMESPACES) or any(map(_VERSIONED_NAMESPACE.fullmatch, namespaces))
