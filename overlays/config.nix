@@ -8,7 +8,7 @@
 }:
 let
   inherit (builtins) all attrNames attrValues filter head isString length;
-  keys = [ "archs" "components" "cuda_compat" "overrides" "target" "tuning" "watch" ];
+  keys = [ "archs" "components" "cuda_compat" "diff" "overrides" "packages" "target" "tuning" "watch" ];
 
   bom = builtins.fromJSON ''"\uFEFF"'';
   content = builtins.readFile config;
@@ -47,6 +47,13 @@ let
     else
       fail key "must be a list of names";
 
+  package =
+    name:
+    if builtins.match "[A-Za-z_][A-Za-z0-9_+'-]*(\\.[A-Za-z_][A-Za-z0-9_+'-]*)*" name == null then
+      fail name "is not the name of a package"
+    else
+      name;
+
   override =
     key:
     let
@@ -68,6 +75,7 @@ let
   settings = {
     archs = names.archs (texts "archs" archs);
     components = names.components (texts "components" components);
+    packages = lib.unique (map package (texts "packages" null));
     cuda_compat = file.cuda_compat or false;
     inherit overrides;
   };

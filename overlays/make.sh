@@ -10,7 +10,7 @@ declare -A shell_value=(
   [SIZE]=size [STRINGS]=strings [STRIP]=strip
 )
 # What the hook exports. ROCM_PATH and its like are not here: they are meant to beat `?= /opt/rocm`.
-shell_value[HIPCXX]=${ROCM_OVERLAY:-}/bin/clang++
+shell_value[HIPCXX]=${_ROCMENV_HIPCXX:-${ROCM_OVERLAY:-}/bin/clang++}
 shell_value[HIPFLAGS]=${_ROCMENV_HIPFLAGS:-}
 
 find_real_make() {

@@ -40,6 +40,11 @@ let
         paths = lib.unique (map (output: "${output}") (outputs name));
       };
 
+  others = import ./packages.nix {
+    inherit pkgs;
+    names = builtins.sort builtins.lessThan settings.packages;
+  };
+
   # Raise it with FORMAT in tooling/rocmenv/overlay/manifest.py.
   format = 2;
 
@@ -51,7 +56,7 @@ in
 assert builtins.compareVersions version oldest >= 0 || tooOld;
 {
   inherit format;
-  packages = map package fromNix;
+  packages = map package fromNix ++ others.packages;
   derivations = builtins.listToAttrs (
     map (name: {
       inherit name;
@@ -62,6 +67,7 @@ assert builtins.compareVersions version oldest >= 0 || tooOld;
     builtins.toJSON {
       inherit format;
       components = map entry names;
+      other_prefixes = others.prefixes;
       shell = pkgs.runtimeShell;
       host_libraries = "${lib.getLib pkgs.stdenv.cc.cc}/lib";
       cuda_compat = if settings.cuda_compat then "${../tooling/rocmenv/data/cuda_compat}" else null;

@@ -24,7 +24,7 @@ let
 
   # Exported as ROCMENV_SHELL. `id` changes with anything else in the shell, such as an added package.
   description = {
-    inherit (settings) archs components cuda_compat overrides;
+    inherit (settings) archs components cuda_compat overrides packages;
     manifest = "${manifest.file}";
     id = builtins.hashString "sha256" (pkgs.mkShell attrs).drvPath;
     from_config = config != null && archs == null && components == null;

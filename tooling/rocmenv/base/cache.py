@@ -71,14 +71,17 @@ def explained() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        raise UserError(
-            "cache-unusable",
-            f"cannot write to the cache at {root()}: {error.strerror or error}",
-            f"free some space (`rocmenv gc` may), or {_ELSEWHERE}"
-            if full
-            else f"make it writable, or {_ELSEWHERE}",
-        ) from error
+        raise unusable(error) from error
+
+
+def is_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def unusable(error: OSError) -> UserError:
+    first = "free some space (`rocmenv gc` may)" if is_full(error) else "make it writable"
+    message = f"cannot write to the cache at {root()}: {error.strerror or error}"
+    return UserError("cache-unusable", message, f"{first}, or {_ELSEWHERE}")
 
 
 def beside(path: Path) -> Path:

@@ -10,6 +10,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO, NamedTuple, NoReturn
 
+from rocmenv.base.ends import Ends
+
 Argv = Sequence[str | os.PathLike[str]]
 Env = Mapping[str, str]
 
@@ -45,11 +47,13 @@ def run(
     merge_stderr: bool = False,
     on_stderr: Callable[[str], None] | None = None,
     keep_terminal: bool = False,
+    most_bytes: int | None = None,
 ) -> Result:
     """Run `argv` to its end and capture its output; bytes that are not UTF-8 survive as surrogates.
 
     `on_stderr` sees each line as it comes. `keep_terminal` leaves the child in our process group,
     where it can ask for a passphrase; otherwise it gets its own, so that its children stop with it.
+    With `most_bytes`, only the start and the end of a longer output are kept; it needs `merge_stderr`.
     """
     with _registry:
         if _stopping.is_set():
@@ -69,7 +73,11 @@ def run(
         _children[child] = not keep_terminal
     try:
         with _following(child, on_stderr) as followed:
-            out, err, timed_out = _wait(child, stdin.encode("utf-8", "surrogateescape") or None, timeout)
+            data = stdin.encode("utf-8", "surrogateescape") or None
+            if most_bytes is None:
+                out, err, timed_out = _wait(child, data, timeout)
+            else:
+                out, err, timed_out = _wait_bounded(child, data, timeout, most_bytes)
     except BaseException:
         _stop([child])
         raise
@@ -96,6 +104,26 @@ def _wait(
         return *child.communicate(timeout=_GRACE_SECONDS), True
     except subprocess.TimeoutExpired as late:  # A daemon that the child started still holds the pipe.
         return late.stdout, late.stderr, True
+
+
+def _wait_bounded(
+    child: subprocess.Popen[bytes], stdin: bytes | None, timeout: float, most: int
+) -> tuple[bytes | None, None, bool]:
+    deadline, ends = time.monotonic() + timeout, Ends(most)
+    reader = threading.Thread(target=ends.read, args=(child.stdout,), daemon=True)
+    child.stdout = None
+    reader.start()
+    if child.stdin:
+        with contextlib.suppress(OSError), child.stdin:
+            child.stdin.write(stdin or b"")
+        child.stdin = None
+    reader.join(timeout)
+    timed_out = _wait(child, None, max(deadline - time.monotonic(), 0))[2]
+    if reader.is_alive():  # Something that the child started still holds the pipe.
+        _stop([child])
+        reader.join(_GRACE_SECONDS)
+        timed_out = True
+    return ends.joined(), None, timed_out
 
 
 @contextlib.contextmanager

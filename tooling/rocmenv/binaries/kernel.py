@@ -41,6 +41,8 @@ class Kernel:
     stub: bool = False
     """It takes explicit arguments, and can only trap, assert or print."""
     fingerprint: str = ""
+    listing: str = ""
+    """Its disassembly, where that was asked for."""
     neighbours: Sequence[str] = field(default=(), compare=False, repr=False)
     """The symbols of its code object, which are demangled together when a name is first needed."""
 

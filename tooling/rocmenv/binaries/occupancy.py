@@ -26,7 +26,7 @@ def of(arch: str, needs: Needs) -> int | None:
         return None
     (resources,) = struct.unpack_from("<I", needs.descriptor, 48)
     # What is allocated, which an attribute may raise above what is used.
-    unit = 8 if needs.wave_size == 32 or facts.vgpr_step == 8 and generation == 9 else 4
+    unit = 8 if needs.wave_size == 32 or (generation == 9 and facts.vgpr_step == 8) else 4
     vgprs = ((resources & 63) + 1) * unit
     # A wave of 64 lanes on hardware made for 32 takes two registers for each.
     scale = needs.wave_size // facts.wave_size or 1

@@ -1,5 +1,6 @@
 """What every build of one run shares: the toolchain, the cache, and how a failure becomes findings."""
 
+import json
 import os
 import re
 import shlex
@@ -8,23 +9,29 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
 from rocmenv.building import code
 from rocmenv.building.cache import identity
+from rocmenv.building.cache import store as results
+from rocmenv.building.cache.places import NO_PLACES, Places
 from rocmenv.building.cache.store import Store
 from rocmenv.building.cache.witness import Files, Trace
-from rocmenv.building.code import Code, EmptyKernel
+from rocmenv.building.code import Code
 from rocmenv.findings.model import Finding
 from rocmenv.toolchain.advice import Advice
 from rocmenv.toolchain.model import Toolchain
 
 # A failure is cached only if it is the source's fault: a crash or a full disk may not happen again.
 _SOURCE_ERROR = re.compile(r"(?m):\d+:\d+: (fatal )?error: ")
+_NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded")
 _ACCIDENT = re.compile(
     r"PLEASE submit a bug report|No space left|out of memory|Killed|Permission denied|IO failure"
 )
+_STORED = ("status", "log", "contains", "host_files", "launched", "notes", "digest")
+_MOST_LOG_BYTES = 8 << 20
 
 
 @dataclass(slots=True)
@@ -40,6 +47,14 @@ class Made:
     """The headers in a precompiled one."""
     host_files: list[str] = field(default_factory=list)
     """What a link read from the host's own folders."""
+    launched: list[str] = field(default_factory=list)
+    """The kernels that a host pass registers."""
+    notes: list[dict[str, Any]] = field(default_factory=list)
+    """Findings about a source that compiled, with absolute paths."""
+    digest: str = ""
+    """Of preprocessed text."""
+    is_portable: bool = True
+    """False if it holds the project's path, so that another checkout cannot use it."""
     trace: Trace | None = None
     cached: bool = False
 
@@ -51,23 +66,24 @@ class Made:
     def ok(self) -> bool:
         return self.status == 0 and not self.timed_out
 
-    def read_code(self, path: Path) -> None:
-        try:
-            self.code = code.read(path)
-        except UserError as error:
-            self.status, self.log = 1, f"{self.log}error: {error.message}\n"
-
     def is_repeatable(self) -> bool:
         blames_source = self.status == 1 and _SOURCE_ERROR.search(self.log) and not _ACCIDENT.search(self.log)
         return self.ok or bool(blames_source and not self.timed_out)
 
 
 class Builder:
-    def __init__(self, toolchain: Toolchain, store: Store, jobs: int, timeout: float | None = None) -> None:
+    def __init__(
+        self,
+        toolchain: Toolchain,
+        store: Store,
+        jobs: int,
+        timeout: float | None = None,
+        isa: str | None = None,
+    ) -> None:
         self.toolchain, self.store, self.jobs = toolchain, store, jobs
         self.advice = Advice(toolchain)
         self.files = Files()
-        self._timeout = timeout
+        self._timeout, self.isa = timeout, isa
         self._identity: identity.Identity | None = None
         self._asking = threading.Lock()
 
@@ -76,6 +92,22 @@ class Builder:
         with self._asking:
             self._identity = self._identity or identity.of(self.toolchain)
             return self._identity
+
+    def with_toolchain(self, toolchain: Toolchain) -> "Builder":
+        return Builder(toolchain, self.store, self.jobs, self._timeout, self.isa)
+
+    def code_in(self, path: Path) -> list[Code]:
+        codes = code.read(path)
+        return code.with_listings(codes, path, self.isa, self.toolchain) if self.isa else codes
+
+    def read_code(self, made: Made, path: Path) -> None:
+        """Give `made` the code in `path`, or make it a failure."""
+        try:
+            made.code = self.code_in(path)
+        except UserError as error:
+            if error.code == "tool-missing":
+                raise
+            made.status, made.log = 1, f"{made.log}error: {error.message}\n"
 
     def forget_files(self) -> None:
         """Look at the file system afresh: a command of this run has written sources."""
@@ -92,24 +124,37 @@ class Builder:
     ) -> Made:
         """Run a build tool. Its temporary files go in `scratch`, where a killed one cannot leave them."""
         env = {**self.toolchain.env, "TMPDIR": str(scratch), "LC_MESSAGES": "C", **variables}
-        result = process.run(argv, cwd=cwd, env=env, timeout=timeout, stdin=stdin, merge_stderr=True)
+        result = process.run(
+            argv,
+            cwd=cwd,
+            env=env,
+            timeout=timeout,
+            stdin=stdin,
+            merge_stderr=True,
+            most_bytes=_MOST_LOG_BYTES,
+        )
+        if not (result.ok or self.store.problem) and _NO_SPACE.search(result.stdout):
+            raise results.Full
         return Made.of(result)
 
-    def cached(self, key: Sequence[object], near: Path, make: Callable[[Path], Made]) -> Made:
-        """What `make` made before from the same inputs, else what it makes now in a scratch folder."""
-        name = identity.digest(self.identity.digest, *key) if self.store.reuse else ""
-        if value := self.store.get(name, self.files):
-            codes = [
-                Code(a, k, [EmptyKernel(*e) for e in empty], u, b) for a, k, empty, u, b in value["code"]
-            ]
-            product = value["product"] and self.store.folder / value["product"]
+    def cached(
+        self, key: Sequence[object], near: Path, make: Callable[[Path], Made], places: Places = NO_PLACES
+    ) -> Made:
+        """What `make` made before from the same inputs, else what it makes now in a scratch folder.
+
+        With `places`, the same inputs in another checkout will do.
+        """
+        name = ""
+        if self.store.reuse:
+            name = identity.digest(
+                self.identity.digest, self.isa, places.hide(json.dumps(key, default=os.fspath))
+            )
+        value = self.store.get(name, self.files, places)
+        if value and value["made_in"] in (None, identity.digest(places)):
             return Made(
-                value["status"],
-                value["log"],
-                code=codes,
-                product=product,
-                contains=value["contains"],
-                host_files=value["host_files"],
+                **{field: value[field] for field in _STORED},
+                code=[Code.restored(stored) for stored in value["code"]],
+                product=value["product"] and self.store.folder / value["product"],
                 cached=True,
             )
         with self.store.task_folder() as scratch:
@@ -117,16 +162,12 @@ class Builder:
             made.product = self.store.keep(made.product) if made.product and made.ok else None
         if self.store.reuse and made.trace and made.is_repeatable():
             witness = self.files.witness(made.trace)
-            value = {
-                "status": made.status,
-                "log": made.log,
-                "code": made.code,
-                "contains": made.contains,
-                "host_files": made.host_files,
-                "product": made.product and made.product.name,
-            }
+            value = {field: getattr(made, field) for field in _STORED}
+            value["code"] = [each.stored() for each in made.code]
+            value["product"] = made.product and made.product.name
+            value["made_in"] = None if made.is_portable else identity.digest(places)
             if witness is not None:
-                self.store.put(name, value, witness, os.path.join(near, ""), made.product)
+                self.store.put(name, value, witness, os.path.join(near, ""), made.product, places)
         return made
 
     def findings(self, made: Made, rerun: str, cwd: Path, sources: Sequence[Path] = ()) -> list[Finding]:
@@ -149,6 +190,13 @@ class Builder:
             found = build.diagnose(log, self.advice, cwd, sources)
         receipt = self.receipt(log, rerun, cwd)
         return [finding.model_copy(update=receipt) for finding in found]
+
+    def compiler_warnings(self, made: Made, cwd: Path) -> list[Finding]:
+        if not made.ok or ": warning: " not in made.log:
+            return []
+        from rocmenv.causes import warnings
+
+        return warnings.in_own_files(made.log, self.advice, cwd)
 
     def receipt(self, log: str, rerun: str, cwd: Path) -> dict[str, str | None]:
         """The `log` and `rerun` of a finding."""

@@ -1,12 +1,20 @@
 """The verdict on one target for one arch."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, InstanceOf, SkipValidation
 
+from rocmenv.binaries.kernel import Kernel
 from rocmenv.findings.model import Finding, Model
 
 Status = Literal["passed", "failed", "unsupported", "skipped"]
+
+
+class Built(NamedTuple):
+    file: str
+    kernel: InstanceOf[Kernel]
+    may_be_hollow: bool
+    """It is ROCm's own, or `allow_empty` covers it. Known only for one that is empty or a stub."""
 
 
 class Cell(Model):
@@ -14,6 +22,8 @@ class Cell(Model):
     arch: str
     status: Status
     kernels: int = 0
+    """Those that are no stubs."""
+    stubs: int = 0
     cached: bool = False
     seconds: float = 0
     reason: str | None = None
@@ -22,5 +32,8 @@ class Cell(Model):
     rerun: str | None = None
     host_only: bool = Field(default=False, exclude=True)
     """A probe that is linked and started, and has no kernel of its own."""
+    is_built: bool = Field(default=True, exclude=True)
+    """Every compile succeeded, whatever is wrong with the code that came out."""
     findings: list[Finding] = Field(default_factory=list, exclude=True)
     """Its share of the report's findings."""
+    code: SkipValidation[list[Built]] = Field(default_factory=list, exclude=True)

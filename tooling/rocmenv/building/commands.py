@@ -44,7 +44,11 @@ def argv_of(command: Command, values: Mapping[str, str]) -> list[str]:
 
 
 def placeholders(builder: Builder, arch: str) -> dict[str, str]:
-    return {"arch": arch, "rocm": str(builder.toolchain.root)}
+    return {"arch": arch, "ARCH": arch.upper(), "rocm": str(builder.toolchain.root)}
+
+
+def names_the_arch(command: Command | None) -> bool:
+    return bool(re.search(r"(?<!\$)\{(arch|ARCH)\}", str(command)))
 
 
 def run(

@@ -1,175 +1,207 @@
-"""Compiles one file for one arch, or for the host, with the leading HIP includes precompiled."""
+"""Compiles units, each once, by the shortest way that gives what the plain compile would."""
 
+import json
 import os
 import re
 import shlex
-import threading
-from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from rocmenv.building import code
 from rocmenv.building.builder import Builder, Made
-from rocmenv.building.cache import trace
+from rocmenv.building.cache import identity
+from rocmenv.building.cache.witness import PRESENT
+from rocmenv.building.includes import Includes, is_own
+from rocmenv.building.shortcuts.leading import Opening
+from rocmenv.building.shortcuts.openings import Openings
+from rocmenv.building.unit import Unit
 from rocmenv.building.work import Outcome, Task
+from rocmenv.findings.model import Finding
 from rocmenv.project import flags
 from rocmenv.project.root import shown
 
-_SKIPPED = re.compile(rb"(?:\s+|//[^\n\\]*\n|/\*.*?\*/)*+", re.DOTALL)
-_HIP_INCLUDE = re.compile(rb"#[ \t]*include[ \t]*<(hip/hip_[a-z0-9_]+\.h)>")
 _NEEDS_LINKER = re.compile(r"-fgpu-rdc|-Xoffload-linker|-f(offload-)?lto|-fsanitize|-fprofile")
-# A precompiled header takes 12 MB, so one that only one file uses is made only in a small run.
-_SMALL_RUN = 32
-
-
-class Unit(NamedTuple):
-    source: Path
-    flags: tuple[str, ...]
-    cwd: Path
-    arch: str | None
-    """None for the host pass."""
-    timeout: float
-    is_header: bool = False
-    original: Path | None = None
-    """The file to name in findings, if not `source`."""
-
-
-def leading_includes(source: bytes) -> str:
-    """The HIP includes that only comments precede. Including them earlier cannot change their meaning."""
-    at, lines = 3 if source.startswith(b"\xef\xbb\xbf") else 0, ""
-    while (skipped := _SKIPPED.match(source, at)) and (found := _HIP_INCLUDE.match(source, skipped.end())):
-        at, lines = found.end(), f"{lines}#include <{found[1].decode()}>\n"
-    return lines
+_RECORDS_LINES = re.compile(r"-g(?!0$).*|-fsanitize.*|-f.*(profile|coverage).*")
+_ASKS_FOR_LINES = re.compile(rb"__builtin_(?:LINE|COLUMN)|source_location")
+_HOLDS_LINES = re.compile(rb"\((?:lambda|unnamed|anonymous)[a-z ]* at ")
 
 
 class Compiler:
     def __init__(self, builder: Builder, shortcuts: bool = True) -> None:
-        self.builder, self._shortcuts = builder, shortcuts
+        self.builder, self.includes = builder, Includes(builder)
+        self._openings = Openings(builder, self.includes) if shortcuts else None
         self._tasks: dict[Unit, Task] = {}
-        self._sharing: Counter[object] = Counter()
-        self._headers: dict[object, Made] = {}
-        self._making: dict[object, threading.Lock] = {}
+        self.asked: dict[str, Any] = {}
+        """What planners have learnt from builds, for a target that is planned more than once."""
 
     def task(self, unit: Unit) -> Task:
         """The one task of `unit`. Plan them all before any runs."""
         if unit not in self._tasks:
-            self._tasks[unit] = Task(lambda: self._outcome(unit))
-            self._sharing[unit.flags, unit.cwd, unit.arch] += 1
+            name = f"{unit.source.parent.name}/{unit.source.name} {unit.arch}"
+            self._tasks[unit] = Task(lambda: self._outcome(unit), name=name, size=_size(unit))
+            if self._openings:
+                self._openings.expect(unit, is_built=True)
         return self._tasks[unit]
 
-    def _command(self, unit: Unit) -> list[str]:
-        # The device link takes bare bitcode for an empty bundle, and says nothing.
-        bundling = "--gpu-bundle-output" if flags.is_relocatable(unit.flags) else "--no-gpu-bundle-output"
-        device = [f"--offload-arch={unit.arch}", "--cuda-device-only", bundling]
-        side = device if unit.arch else ["--cuda-host-only"]
-        # Each pass gets the other's flags too, which -Werror must not hold against it.
-        return [*self.builder.toolchain.clang, "-x", "hip", *side, *unit.flags, "-Qunused-arguments"]
+    def leave_out(self, unit: Unit) -> None:
+        if self._openings:
+            self._openings.expect(unit, is_built=False)
 
-    @staticmethod
-    def _input(unit: Unit) -> list[str]:
-        return (
-            ["-c", "-include", str(unit.source), os.devnull] if unit.is_header else ["-c", str(unit.source)]
-        )
+    def fingerprint(self, unit: Unit) -> str | None:
+        """Equal for two units, of any checkout, only if they compile alike. None if that cannot be told."""
+        reach, files = self.includes.reach(unit), self.builder.files
+        if not reach.is_whole:
+            return None
+        contents = {path: files.digest(path) for path in reach.paths if files.kind(path) == PRESENT}
+        hidden = sorted(unit.places.hide(json.dumps(pair)) for pair in contents.items())
+        command = unit.places.hide(json.dumps([unit.command(self.builder), unit.input(), str(unit.cwd)]))
+        return identity.digest(self.builder.identity.digest, command, hidden)
+
+    def review(self, unit: Unit) -> list[Finding]:
+        """The faults of a source that another build has compiled, where they depend on the wave size."""
+        from rocmenv.building.review import review
+
+        def make(scratch: Path) -> Made:
+            made = unit.invoke(
+                self.builder, ["-w", "-E", *unit.input(), "-o", str(scratch / "text")], scratch
+            )
+            if made.ok and made.trace:
+                made.trace.read.append(str(unit.source))
+                own = [path for path in dict.fromkeys(made.trace.read) if is_own(path, unit)]
+                made.notes = review.of_waves(self.builder, unit, own, scratch)
+            return made
+
+        if not review.has_wave64(unit):
+            return []
+        key = ["review", unit.command(self.builder), unit.source, unit.cwd]
+        return _findings_of(self.builder.cached(key, unit.source.parent, make, unit.places))
 
     def _outcome(self, unit: Unit) -> Outcome:
-        command = [*self._command(unit), *self._input(unit)]
-        key = [command, unit.cwd, self.builder.files.digest(str(unit.source))]
-        made = self.builder.cached(key, unit.source.parent, lambda scratch: self._compile(unit, scratch))
-        log, named = made.log, unit.original or unit.source
-
-        def rerun() -> str:
-            return shlex.join([*command, "-o", os.devnull])
-
-        found = self.builder.findings(made, rerun(), unit.cwd, [unit.source]) if log or not made.ok else ()
+        builder, command = self.builder, [*unit.command(self.builder), "-c", *unit.input()]
+        opening = self._openings.of(unit) if self._openings else None
+        text = None
+        if self._openings and opening and opening.files and builder.store.reuse:
+            text = self._openings.preprocessed(unit, opening)
+            if not self._openings.suits(unit, opening, text):
+                opening, text = Opening(), None
+        key = [command, unit.cwd, builder.files.digest(str(unit.source)), text and text.digest]
+        made = builder.cached(
+            key, unit.source.parent, lambda scratch: self._compile(unit, opening, text, scratch), unit.places
+        )
+        log, rerun = made.log, shlex.join([*command, "-o", os.devnull])
+        found = builder.findings(made, rerun, unit.cwd, [unit.source]) if log or not made.ok else []
+        found += builder.compiler_warnings(made, unit.cwd)
+        found += _findings_of(made)
+        name = str(unit.named)
         return Outcome(
-            findings=[f if f.file else f.model_copy(update={"file": shown(named)}) for f in found],
-            code=[(str(named), made.code)] if made.code else (),
+            findings=[f if f.file else f.model_copy(update={"file": shown(name)}) for f in found],
+            code=[(name, made.code)] if made.code else (),
+            launched=[(name, made.launched)] if made.launched else (),
             cached=made.cached,
             product=made.product,
-            receipt=lambda: self.builder.receipt(log, rerun(), unit.cwd),
+            receipt=lambda: builder.receipt(log, rerun, unit.cwd),
         )
 
-    def _compile(self, unit: Unit, scratch: Path) -> Made:
+    def _compile(self, unit: Unit, opening: Opening | None, text: Made | None, scratch: Path) -> Made:
         output = scratch / ("code.bc" if flags.is_relocatable(unit.flags) else "code.o")
-        arguments = [*self._input(unit), "-o", str(output)]
+        arguments = ["-c", *unit.input(), "-o", str(output)]
         # A failure is never left to a shortcut: the plain compile has the last word.
-        made = self._by_shortcuts(unit, arguments, output) or self._invoke(unit, arguments, scratch)
+        made = self._by_shortcuts(unit, opening, text is not None, arguments, output)
+        made = made or unit.invoke(self.builder, arguments, scratch)
         if made.trace:
             made.trace.read.append(str(unit.source))
-        if made.ok and unit.arch and output.suffix == ".bc":
-            made.product = output
-        elif made.ok and unit.arch:
-            made.read_code(output)
-            if made.ok and not made.code:
-                made.status, made.log = 1, f"{made.log}error: the compiler wrote no GPU code\n"
+        if made.ok:
+            self._read_output(unit, made, output)
+        if made.ok and made.trace and unit.arch:
+            from rocmenv.building.review import review
+
+            own = [path for path in dict.fromkeys([*made.contains, *made.trace.read]) if is_own(path, unit)]
+            made.notes = review.notes(self.builder, unit, made, own, scratch)
+        if made.trace and (text is None or self._depends_on_lines(unit, made, output)):
+            made.trace.read.extend(made.contains)
+        made.contains = []
+        if any("__has_include" in word for word in unit.flags):
+            made.trace = None
         return made
 
-    def _by_shortcuts(self, unit: Unit, arguments: list[str], output: Path) -> Made | None:
-        """Compile with a precompiled header and no link, if that can stand for the plain compile."""
-        if not self._shortcuts:
-            return None
-        header = self._precompiled(unit)
-        options = (
-            ["-Xclang", "-include-pch", "-Xclang", str(header.product)] if header and header.product else []
+    def _read_output(self, unit: Unit, made: Made, output: Path) -> None:
+        if unit.arch is None:
+            made.launched = code.launched(output)
+            return
+        if output.suffix == ".bc":
+            made.product = output
+        else:
+            self.builder.read_code(made, output)
+            if made.ok and not made.code:
+                made.status, made.log = 1, f"{made.log}error: the compiler wrote no GPU code\n"
+        if made.ok and not any(map(_RECORDS_LINES.fullmatch, unit.flags)):
+            content = output.read_bytes()
+            made.is_portable = not any(
+                os.fsencode(folder) + b"/" in content for folder in unit.places.folders
+            )
+
+    def _depends_on_lines(self, unit: Unit, made: Made, output: Path) -> bool:
+        """Whether the result could change with an edit to the opening that its preprocessed text hides."""
+        files, read = self.builder.files, made.trace.read if made.trace else []
+        own = [path for path in read if is_own(path, unit)]
+        said = made.log + str(made.notes)
+        return (
+            any(map(_RECORDS_LINES.fullmatch, unit.flags))
+            or any(os.path.basename(path) in said for path in made.contains if is_own(path, unit))
+            or any(
+                files.lookups_in(path).computed or _ASKS_FOR_LINES.search(files.text(path)) for path in own
+            )
+            or any(path.endswith("/source_location") for path in (*read, *made.contains))
+            or (made.ok and bool(_HOLDS_LINES.search(output.read_bytes())))
         )
+
+    def _by_shortcuts(
+        self, unit: Unit, opening: Opening | None, is_keyed: bool, arguments: list[str], output: Path
+    ) -> Made | None:
+        """Compile with a precompiled header and no link, if that can stand for the plain compile.
+
+        The result's `contains` are the headers of the opening. `is_keyed`: their text is in the key.
+        """
+        if self._openings is None:
+            return None
+        header = self._openings.precompiled(unit, opening) if opening is not None else None
+        if header and opening and not self._openings.suits(unit, opening, header):
+            header = None
+        options = _for_clang(["-include-pch", str(header.product)]) if header else []
         # With no linker to run, the driver compiles in its own process: LLVM is loaded once, not three times.
         unlinked = unit.arch is not None and not any(map(_NEEDS_LINKER.match, unit.flags))
         if unlinked:
-            options += ["-S", "-Xclang", "-emit-obj"]
+            options += ["-S", *_for_clang(["-emit-obj"])]
         if not options:
             return None
-        made = self._invoke(unit, [*options, *arguments], output.parent)
-        if made.trace and header:
-            made.trace.read.extend(header.contains)
-        passes = made.ok and (not unlinked or code.cannot_fail_to_link(output))
-        return made if passes or made.timed_out else None
-
-    def _invoke(self, unit: Unit, arguments: list[str], scratch: Path, stdin: str = "") -> Made:
-        tracing = trace.clang_flags(scratch) if self.builder.store.reuse else []
-        argv = [*self._command(unit), "-fno-crash-diagnostics", *tracing, *arguments]
-        made = self.builder.run(argv, unit.cwd, unit.timeout, scratch, stdin)
-        made.log, made.trace = trace.extract(
-            made.log, scratch, unit.cwd, flags.named_files(unit.flags, unit.cwd)
-        )
-        if made.trace and (forced := flags.forced_includes(unit.flags)):
-            made.trace.search_dirs.append(str(unit.cwd))
-            made.trace.sought.extend(forced)
+        lists_skipped = not (header and is_keyed)
+        made = unit.invoke(self.builder, [*options, *arguments], output.parent, lists_skipped=lists_skipped)
+        if made.timed_out:
+            return made
+        if not made.ok or not made.trace or (unlinked and not code.cannot_fail_to_link(output)):
+            return None
+        if header and opening is not None:
+            # The source must have come to the opening by the way that was foreseen.
+            entered = set(map(os.path.realpath, [str(unit.source), *made.trace.read]))
+            if not entered.issuperset(map(os.path.realpath, opening.through)):
+                return None
+            made.log, made.contains = header.log + made.log, header.contains
+        made.trace = made.trace._replace(lists_skipped=lists_skipped)
         return made
 
-    def _precompiled(self, unit: Unit) -> Made | None:
-        """clang reads most of libstdc++ before any HIP source, so even no includes are worth precompiling."""
-        shared = self._sharing[unit.flags, unit.cwd, unit.arch] > 1
-        for_later = self.builder.store.reuse and len(self._sharing) <= _SMALL_RUN
-        if not (shared or for_later) or flags.forced_includes(unit.flags):
-            return None
-        try:
-            with open(unit.source, "rb") as source:
-                includes = leading_includes(source.read(1 << 16))
-        except OSError:
-            return None
-        key = (unit.flags, unit.cwd, unit.arch, includes)
-        with self._making.setdefault(key, threading.Lock()):
-            if key not in self._headers:
-                self._headers[key] = self._precompile_header(unit, includes)
-        return self._headers[key]
 
-    def _precompile_header(self, unit: Unit, includes: str) -> Made:
-        def make(scratch: Path) -> Made:
-            product = scratch / "includes.pch"
-            arguments = [
-                "-S",
-                "-Xclang",
-                "-emit-pch",
-                "-Xclang",
-                "-fno-pch-timestamp",
-                "-",
-                "-o",
-                str(product),
-            ]
-            made = self._invoke(unit, arguments, scratch, includes or "\n")
-            # With a warning, the source's log would lack it.
-            made.product = None if made.log.strip() else product
-            made.contains = made.trace.read if made.trace else []
-            return made
+def _findings_of(made: Made) -> list[Finding]:
+    return [Finding.model_validate(note | {"file": shown(note["file"])}) for note in made.notes]
 
-        return self.builder.cached(["pch", self._command(unit), unit.cwd, includes], unit.source.parent, make)
+
+def _for_clang(options: Iterable[str]) -> list[str]:
+    return [word for option in options for word in ("-Xclang", option)]
+
+
+def _size(unit: Unit) -> int:
+    try:
+        size = unit.source.stat().st_size
+    except OSError:
+        return 0
+    return size if unit.arch else size // 4

@@ -45,7 +45,9 @@ def link_programs(builder: Builder, inputs: list[tuple[Path, Path]], arch: str, 
         return whole
     # That link kept one kernel of each name, so the kernels are judged file by file.
     parts = [link(builder, each, [file], arch, timeout, "--noinhibit-exec") for each, file in inputs]
-    return Outcome([f for part in parts for f in part.findings], [c for part in parts for c in part.code])
+    return Outcome(
+        [f for part in parts for f in part.findings], [c for part in parts for c in part.code], is_link=True
+    )
 
 
 def link(
@@ -60,7 +62,7 @@ def link(
     def make(scratch: Path) -> Made:
         made = builder.run([*command, "-o", scratch / "linked.o"], scratch, timeout, scratch)
         if made.ok:
-            made.read_code(scratch / "linked.o")
+            builder.read_code(made, scratch / "linked.o")
         if made.ok and not made.code:
             made.status, made.log = 1, f"{made.log}error: the device link wrote no GPU code\n"
         made.trace = Trace([], [], [])
@@ -71,5 +73,9 @@ def link(
     made = builder.cached([command, [files.digest(str(path)) for path in inputs]], name, make)
     findings = builder.findings(made, shlex.join([*command, "-o", os.devnull]), name.parent)
     return Outcome(
-        findings, [(str(name), made.code)], cached=made.cached, has_duplicates="duplicate symbol" in made.log
+        findings,
+        [(str(name), made.code)],
+        cached=made.cached,
+        is_link=True,
+        has_duplicates="duplicate symbol" in made.log,
     )

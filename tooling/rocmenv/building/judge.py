@@ -1,11 +1,12 @@
 """Judges a cell from the outcomes of its tasks. Exit status 0 alone passes nothing."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from rocmenv.building.cell import Cell, Status
-from rocmenv.building.code import Code, EmptyKernel
+from rocmenv.binaries.kernel import Kernel
+from rocmenv.building import definition
+from rocmenv.building.cell import Built, Cell, Status
+from rocmenv.building.code import Code
 from rocmenv.building.work import Outcome, PlannedCell
 from rocmenv.findings import wording
 from rocmenv.findings.model import Finding, merge
@@ -14,83 +15,169 @@ from rocmenv.project.root import shown
 
 
 def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
-    findings, kernels = [], 0
+    findings: list[Finding] = []
+    built: list[Built] = []
+    present = _present(planned, outcomes)
     for outcome in outcomes:
-        found = list(outcome.findings)
+        found = [
+            f
+            for f in outcome.findings
+            if f.code != "kernels-compiled-out" or not _allowed(planned, f.subject)
+        ]
         for file, codes in outcome.code:
-            own = [code for code in codes if archs.serves(code.arch, planned.arch)]
-            if codes and not own:
-                found.append(_wrong_arch(planned.target, file, codes))
-            kernels += sum(code.kernels for code in own)
-            found += _empty_kernels(planned, file, [kernel for code in own for kernel in code.empty])
-            if any(code.unoptimised for code in own):
-                found.append(_unoptimised(planned.target))
+            found += _wrong_arch(planned, file, codes)
+            own = [
+                kernel for code in codes if archs.serves(code.arch, planned.arch) for kernel in code.kernels
+            ]
+            kernels = [Built(file, kernel, _may_be_hollow(planned, kernel)) for kernel in own]
+            found += [*_empty_kernels(file, kernels), *_unseen(planned.target, own)]
+            built += kernels
+        for file, symbols in outcome.launched:
+            found += _missing_kernels(planned, file, symbols, present.get(file, present.get(None)))
         for finding in found:
             receipt = outcome.receipt() if finding.severity == "error" and not finding.rerun else {}
             findings.append(finding.model_copy(update={"archs": [planned.arch], **receipt}))
-    findings = merge(findings)
-    errors = [finding for finding in findings if finding.severity == "error"]
     not_run = next((outcome.not_run for outcome in outcomes if outcome.not_run), None)
+    is_built = not any(outcome.failed for outcome in outcomes)
+    if planned.expect:
+        from rocmenv.building import expectations
+
+        findings += expectations.unmet(planned, built, planned.is_whole and is_built and not not_run)
+    findings = merge(findings)
+    if (
+        not built
+        and not not_run
+        and (rtc := next((f for f in findings if f.code == "runtime-compiled"), None))
+    ):
+        not_run, rtc.subject = ("skipped", rtc.message), rtc.message
+    errors = [finding for finding in findings if finding.severity == "error"]
     status: Status = "failed" if errors else not_run[0] if not_run else "passed"
+    stubs = sum(1 for each in built if each.kernel.stub)
     return Cell(
         target=planned.target,
         arch=planned.arch,
         status=status,
-        kernels=kernels,
+        kernels=len(built) - stubs,
+        stubs=stubs,
         cached=all(outcome.cached for outcome in outcomes),
         seconds=round(sum(outcome.seconds for outcome in outcomes), 3),
         reason=not_run[1] if not_run and not errors else None,
         log=next((error.log for error in errors if error.log), None),
         rerun=next((error.rerun for error in errors if error.rerun), None),
         host_only=planned.host_only,
+        is_built=is_built,
         findings=findings,
+        code=built,
     )
 
 
-def _wrong_arch(target: str, file: str, codes: Sequence[Code]) -> Finding:
-    built = ", ".join(sorted({code.arch for code in codes}))
-    return Finding(
-        code="wrong-arch",
-        message=f"{target} was built for {built}, and not for the arch that it was given",
-        fix='pass the arch to the build\'s own variable, as in cmake_args = ["-DMY_ARCHS={arch}"] or '
-        'command = "make -B ARCH={arch}"',
-        file=shown(file),
-    )
-
-
-def _unoptimised(target: str) -> Finding:
-    return Finding(
-        code="unoptimised",
-        severity="warning",
-        message=f"{target} has unoptimised kernels, so an empty one would go unseen",
-        fix="build it with -O1 or higher (with CMake: CMAKE_BUILD_TYPE=Release)",
-    )
-
-
-def _empty_kernels(planned: PlannedCell, file: str, empty: list[EmptyKernel]) -> list[Finding]:
-    allowed = [glob for glob, where in planned.allow_empty.items() if archs.matches(planned.arch, where)]
-    templates: dict[str, list[EmptyKernel]] = {}
-    for kernel in empty:
-        if not any(fnmatchcase(kernel.bare_name, glob) for glob in allowed):
-            templates.setdefault(kernel.template_name, []).append(kernel)
+def stub_warnings(cells: Sequence[Cell]) -> list[Finding]:
+    """One for each target, as a project may have hundreds of stubs on purpose."""
+    targets: dict[str, list[tuple[str, Built]]] = {}
+    for cell in cells:
+        for built in cell.code:
+            if built.kernel.stub and not built.may_be_hollow:
+                targets.setdefault(cell.target, []).append((cell.arch, built))
     findings = []
-    for instances in templates.values():
-        first = min(instances)
-        line, excerpt = _definition(file, first.bare_name)
-        said = wording.empty_kernel(first.name, first.bare_name, len(instances))
-        findings.append(Finding.worded(said, file=shown(file), line=line, excerpt=excerpt))
+    for stubs in targets.values():
+        symbols = {built.kernel.symbol: built.kernel for _, built in stubs}
+        names = list(dict.fromkeys(kernel.template_name for kernel in symbols.values()))
+        first, *others = dict.fromkeys(built.file for _, built in stubs)
+        findings.append(
+            Finding.worded(
+                wording.stub_kernels(names, len(symbols)),
+                "warning",
+                archs=list(dict.fromkeys(arch for arch, _ in stubs)),
+                also=[shown(file) for file in others],
+                **definition.place(first, stubs[0][1].kernel.bare_name),
+            )
+        )
     return findings
 
 
-def _definition(file: str, name: str) -> tuple[int | None, str | None]:
-    """Where `file` defines the kernel, if it is a source and does so itself."""
-    try:
-        with open(file, "rb") as source:
-            text = source.read(1 << 22).decode("utf-8", "replace")
-    except OSError:
-        return None, None
-    found = "\0" not in text and re.search(rf"__global__[^;{{}}]{{0,400}}?\b({re.escape(name)})\s*\(", text)
-    if not found:
-        return None, None
-    line = text.count("\n", 0, found.start(1))
-    return line + 1, text.split("\n")[line].strip()[:200]
+def _allowed(planned: PlannedCell, bare_name: str | None) -> bool:
+    globs = (glob for glob, where in planned.allow_empty.items() if archs.matches(planned.arch, where))
+    return any(fnmatchcase(bare_name or "", glob) for glob in globs)
+
+
+def _may_be_hollow(planned: PlannedCell, kernel: Kernel) -> bool:
+    if not (kernel.empty or kernel.stub):
+        return False
+    return kernel.from_rocm or (bool(planned.allow_empty) and _allowed(planned, kernel.bare_name))
+
+
+def _foreign_parts(planned: PlannedCell, codes: Sequence[Code]) -> list[Code]:
+    """The code of each source that was built for other archs only."""
+    served = {code.part for code in codes if archs.serves(code.arch, planned.arch)}
+    return [code for code in codes if code.part not in served]
+
+
+def _wrong_arch(planned: PlannedCell, file: str, codes: Sequence[Code]) -> Iterator[Finding]:
+    foreign = _foreign_parts(planned, codes)
+    if foreign and len(foreign) == len(codes):
+        yield Finding.worded(wording.wrong_arch(planned.target, [c.arch for c in foreign]), file=shown(file))
+        return
+    lost = [kernel for code in foreign for kernel in code.kernels if not _allowed(planned, kernel.bare_name)]
+    if lost or any(code.bitcode for code in foreign):
+        which = f"the source of {lost[0].template_name}" if lost else "one of its sources"
+        said = wording.wrong_arch(f"part of {planned.target}, {which},", [code.arch for code in foreign])
+        yield Finding.worded(said, file=shown(file))
+
+
+def _present(planned: PlannedCell, outcomes: list[Outcome]) -> dict[str | None, list[str] | None]:
+    """The kernels of each file, or None where another finding says why some may be absent.
+
+    After a link, files have no kernels of their own, and all are under the key None.
+    """
+    if not any(outcome.launched for outcome in outcomes):
+        return {}
+    is_linked = any(outcome.is_link for outcome in outcomes)
+    if is_linked and any(outcome.failed for outcome in outcomes):
+        return {}
+    found: dict[str | None, list[str] | None] = {}
+    for outcome in outcomes:
+        for file, codes in outcome.code:
+            key = None if is_linked else file
+            symbols = found.get(key, [])
+            if symbols is None or _foreign_parts(planned, codes):
+                found[key] = None
+                continue
+            own = (code for code in codes if archs.serves(code.arch, planned.arch))
+            found[key] = symbols + [kernel.symbol for code in own for kernel in code.kernels]
+    return found
+
+
+def _missing_kernels(
+    planned: PlannedCell, file: str, launched: Sequence[str], present: list[str] | None
+) -> Iterator[Finding]:
+    if present is None or set(launched) <= set(present):
+        return
+    from rocmenv.binaries import missing
+
+    for absent in missing.find(launched, present):
+        if not _allowed(planned, absent.bare_name):
+            yield Finding.worded(absent.wording, **definition.place(file, absent.bare_name))
+
+
+def _unseen(target: str, kernels: list[Kernel]) -> Iterator[Finding]:
+    """Why an empty kernel could not be told from a real one."""
+    if any(kernel.matrix_ops is None for kernel in kernels):
+        yield Finding.worded(wording.NOT_DECODED, "warning")
+    if any(kernel.unoptimised and not kernel.from_rocm for kernel in kernels):
+        yield Finding(
+            code="unoptimised",
+            severity="warning",
+            message=f"{target} has unoptimised kernels, so an empty one would go unseen",
+            fix="build it with -O1 or higher (with CMake: CMAKE_BUILD_TYPE=Release)",
+        )
+
+
+def _empty_kernels(file: str, kernels: list[Built]) -> Iterator[Finding]:
+    templates: dict[str, list[Kernel]] = {}
+    for _, kernel, may_be_hollow in kernels:
+        if kernel.empty and not may_be_hollow:
+            templates.setdefault(kernel.template_name, []).append(kernel)
+    for template, instances in templates.items():
+        first = min(instances, key=lambda kernel: kernel.name)
+        said = wording.empty_kernel(first.name, first.bare_name, len(instances))
+        yield Finding.worded(said, subject=template, **definition.place(file, first.bare_name))

@@ -18,6 +18,7 @@ from rocmenv.findings.model import Finding
 
 # A compile that includes rocWMMA or rocPRIM peaks near this.
 _BYTES_PER_JOB = 1 << 30
+_BYTES_PER_SECOND = 10_000
 
 
 def default_jobs(sysroot: Path = Path("/")) -> int:
@@ -41,7 +42,7 @@ def default_jobs(sysroot: Path = Path("/")) -> int:
 
 
 class _Run:
-    def __init__(self, cells: list[PlannedCell], jobs: int) -> None:
+    def __init__(self, cells: list[PlannedCell], jobs: int, seconds: dict[str, float]) -> None:
         self.users: dict[Task, list[PlannedCell]] = {}
         # A target's first file for every arch, then its second: each arch's precompiled header is
         # then made by a different worker.
@@ -49,7 +50,8 @@ class _Run:
             rows = [[(task, cell) for task in cell.tasks] for cell in of_target]
             for task, cell in filter(None, itertools.chain(*itertools.zip_longest(*rows))):
                 self.users.setdefault(task, []).append(cell)
-        self.pending: Iterator[Task] = iter(self.users)
+        self.seconds = seconds
+        self.pending: Iterator[Task] = iter(sorted(self.users, key=self._longest_first))
         self.outcomes: dict[PlannedCell, dict[Task, Outcome]] = {cell: {} for cell in cells}
         self.done: queue.SimpleQueue[tuple[PlannedCell, Cell] | BaseException] = queue.SimpleQueue()
         self.cores, self.taking, self.recording = (
@@ -57,6 +59,10 @@ class _Run:
             threading.Lock(),
             threading.Lock(),
         )
+
+    def _longest_first(self, task: Task) -> float:
+        """A task with no name is a whole build, and keeps its place at the front."""
+        return -self.seconds.get(task.name, task.size / _BYTES_PER_SECOND) if task.name else -math.inf
 
     def work(self) -> None:
         try:
@@ -79,6 +85,8 @@ class _Run:
         started = time.monotonic()
         outcome = task.run()
         outcome.seconds = time.monotonic() - started
+        if task.name and not outcome.cached:
+            self.seconds[task.name] = round(outcome.seconds, 2)
         for cell in self.users[task]:
             with self.recording:
                 self.outcomes[cell][task] = outcome
@@ -88,11 +96,19 @@ class _Run:
             self.done.put((cell, judge(cell, cell.conclude([outcomes[each] for each in cell.tasks]))))
 
 
-def run(cells: list[PlannedCell], jobs: int, on_cell: Callable[[Cell], None] = lambda _: None) -> list[Cell]:
-    """The judged cells, in the order planned. `on_cell` sees each as it ends."""
+def run(
+    cells: list[PlannedCell],
+    jobs: int,
+    on_cell: Callable[[Cell], None] = lambda _: None,
+    seconds: dict[str, float] | None = None,
+) -> list[Cell]:
+    """The judged cells, in the order planned. `on_cell` sees each as it ends.
+
+    `seconds` has the time of each named task, from earlier runs, and gets this run's.
+    """
     for model in (Finding, Cell):  # Otherwise built at first use, which threads would race for.
         model.model_rebuild()
-    state = _Run(cells, jobs)
+    state = _Run(cells, jobs, {} if seconds is None else seconds)
     workers = [threading.Thread(target=state.work, daemon=True) for _ in range(min(jobs, len(state.users)))]
     judged: dict[PlannedCell, Cell] = {}
     try:
@@ -110,7 +126,10 @@ def run(cells: list[PlannedCell], jobs: int, on_cell: Callable[[Cell], None] = l
             on_cell(event[1])
     except BaseException as error:
         state.pending = iter(())
-        if not isinstance(error, Exception):
+        if isinstance(error, Exception):
+            for worker in workers:
+                worker.join()
+        else:
             process.stop_all()
         raise
     return [judged[cell] for cell in cells]

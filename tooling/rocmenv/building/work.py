@@ -7,6 +7,7 @@ from typing import Literal
 
 from rocmenv.building.code import Code
 from rocmenv.findings.model import Finding
+from rocmenv.project.config import Expectation
 
 
 @dataclass(slots=True)
@@ -14,6 +15,10 @@ class Outcome:
     findings: Sequence[Finding] = ()
     code: Sequence[tuple[str, Sequence[Code]]] = ()
     """For each file that was built or inspected: its name, and the GPU code that came of it."""
+    launched: Sequence[tuple[str, Sequence[str]]] = ()
+    """For each file: its name, and the symbols of the kernels that its host code registers."""
+    is_link: bool = False
+    """The code is that of several files together."""
     not_run: tuple[Literal["unsupported", "skipped"], str] | None = None
     cached: bool = False
     product: Path | None = None
@@ -35,6 +40,10 @@ class Task:
 
     run: Callable[[], Outcome]
     cores: int = 1
+    name: str = ""
+    """If given, its time is remembered under this, so that the longest can start first."""
+    size: int = 0
+    """What stands for that time until it is known."""
 
 
 @dataclass(eq=False)
@@ -46,6 +55,9 @@ class PlannedCell:
     conclude: Callable[[list[Outcome]], list[Outcome]] = lambda outcomes: outcomes
     """A last step over the outcomes of all its tasks, such as a device link."""
     host_only: bool = False
+    expect: dict[str, Expectation] = field(default_factory=dict)
+    is_whole: bool = True
+    """False if some of the target's sources were left out."""
 
 
 def settled(outcome: Outcome) -> Task:

@@ -17,6 +17,7 @@ from rocmenv.causes.rules import kernels, waves
 from rocmenv.causes.scene import Scene
 from rocmenv.causes.search import PIECE, Search, Sighting, Window, windows
 from rocmenv.findings.model import Finding, merge
+from rocmenv.gpu.catalogue import other_package_of
 from rocmenv.project.root import shown
 from rocmenv.toolchain.advice import Advice
 
@@ -24,6 +25,10 @@ _ENTERED = re.compile(r"Entering directory [`'](.{1,1000})'$", re.MULTILINE)
 _TEMPORARY = re.compile(r"(?:-gfx[\w+-]{3,30})?-[0-9a-f]{6}(?=\.\w)")
 _SUMMARY = re.compile(r"^\d{1,9} (?:warning|error).{0,40} generated.*", re.MULTILINE)
 _NOT_CONSTANT = re.compile(r"variable length array|constant expression|integer constant")
+_ABSENT = re.compile(
+    r"'(?P<header>[\w./+-]+)' file not found|([\w./+-]+\.h\w*): No such file|find (?:library )?-l([\w+-]+)"
+    r'|(?:provided by|for package) "([\w+-]+)"|Could NOT find ([\w+-]+)'
+)
 _LONGEST_MESSAGE = 300
 
 
@@ -55,17 +60,22 @@ def _unknown(log: str, scene: Scene) -> Sighting:
     pieces = _windows(log)
     for window in pieces:
         if hit := first_error(window, scene):
-            return _compile_error(_wording(hit), hit.users_place)
+            return _compile_error(_wording(hit), hit.users_place, scene)
     last = _SUMMARY.sub("", pieces[-1].text).strip().rpartition("\n")[2]
     if last:
-        return _compile_error(f"the command failed: {last}", None)
-    return _compile_error("the command failed and printed nothing", None)
+        return _compile_error(f"the command failed: {last}", None, scene)
+    return _compile_error("the command failed and printed nothing", None, scene)
 
 
-def _compile_error(message: str, place: Place | None) -> Sighting:
+def _compile_error(message: str, place: Place | None, scene: Scene) -> Sighting:
     if len(message) > _LONGEST_MESSAGE:
         message = message[:_LONGEST_MESSAGE] + "..."
     fix = "fix this error first: those after it in the log may follow from it"
+    if absent := _ABSENT.search(message):
+        name = next(filter(None, absent.groups()))
+        fix = scene.advice.add_other(name)
+        if absent["header"] and not other_package_of(name):
+            fix += "; if it is the project's own, add its folder to the target's include_dirs"
     return Sighting(Cause("compile-error", _TEMPORARY.sub("", message), fix), 0, "", place, ())
 
 

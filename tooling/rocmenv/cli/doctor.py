@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from rocmenv.base.report_file import Kind, ReportFile
 from rocmenv.cli import options
 from rocmenv.cli.render.output import finish, note, say, show_findings, wrapped
 from rocmenv.cli.user import at_terminal
@@ -28,10 +29,10 @@ _MARKS = {
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     help="Read /sys, /dev, /proc and /etc under this folder.",
 )
-@click.option(
+@options.report_file(
     "--report",
     "report_file",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    kind=Kind("a report of doctor's", lambda start: start.startswith(b"# rocmenv doctor")),
     metavar="FILE.md",
     help="Also write a report to paste, with no user or host name.",
 )
@@ -42,7 +43,7 @@ _MARKS = {
 def command(
     archs: tuple[str, ...],
     sysroot: Path | None,
-    report_file: Path | None,
+    report_file: ReportFile | None,
     rocm_path: Path | None,
     as_json: bool,
     strict: bool,
@@ -60,8 +61,8 @@ def command(
     if report_file:
         from rocmenv.jobs.doctor import receipt
 
-        receipt.write(report, report_file)
-        note(f"wrote {report_file}")
+        report_file.write(receipt.of(report).encode())
+        note(f"wrote {report_file.path}")
     return finish(report, partial(_show, verbose=verbose), as_json=as_json, strict=strict)
 
 

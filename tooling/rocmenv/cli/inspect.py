@@ -9,12 +9,15 @@ from pathlib import Path
 
 import click
 
+from rocmenv.base.errors import UserError
 from rocmenv.base.text import counted, printable, size
 from rocmenv.cli import options
 from rocmenv.cli.render.output import finish, say, show_findings, show_table
 from rocmenv.gpu.archs import sort_key
-from rocmenv.jobs import inspect as inspection
-from rocmenv.jobs.inspect import CodeObjectFacts, InspectReport, KernelFacts
+from rocmenv.jobs.inspect import job as inspection
+from rocmenv.jobs.inspect import listings
+from rocmenv.jobs.inspect.job import CodeObjectFacts, InspectReport, KernelFacts
+from rocmenv.jobs.inspect.listings import IsaReport
 
 _MOST_LISTED = 50
 _ROW = "    {:>4}  {:>5}  {:>5}  {:>6}  {:>7}  {:>6}  {:>5}  {:>6}  {:>6}  {:<5}  {}"
@@ -36,9 +39,18 @@ _COLUMNS = (
 @click.command("inspect", short_help="Show the GPU code in built files.")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path))
 @click.option("-v", "--verbose", is_flag=True, help="List every kernel, however many.")
+@click.option("--isa", metavar="KERNEL", help="Show a kernel's disassembly. A glob on the bare name.")
+@options.arch
 @options.strict
 @options.as_json
-def command(files: tuple[Path, ...], verbose: bool, strict: bool, as_json: bool) -> int:
+def command(
+    files: tuple[Path, ...],
+    verbose: bool,
+    isa: str | None,
+    archs: tuple[str, ...],
+    strict: bool,
+    as_json: bool,
+) -> int:
     """Show the GPU code in built files: archs, kernels, empty ones.
 
     A FILE is a program, library, object, archive, code object or offload bundle. No ROCm is needed.
@@ -47,10 +59,23 @@ def command(files: tuple[Path, ...], verbose: bool, strict: bool, as_json: bool)
     Example:
       rocmenv inspect build/libattention.so
     """
+    if archs and not isa:
+        raise UserError("usage", "--arch goes with --isa", "see `rocmenv inspect --help`")
+    if isa:
+        from rocmenv.gpu.present import resolve_archs
+
+        return finish(listings.of(files, isa, resolve_archs(archs)), _show_isa, as_json=as_json)
     report = inspection.inspect(files)
     show = _show_json if as_json else partial(_show, verbose=verbose)
     status = finish(report, show, as_json=False, strict=strict)
     return 2 if report.unreadable else status
+
+
+def _show_isa(report: IsaReport) -> None:
+    for index, listing in enumerate(report.listings):
+        heading = printable(f"{listing.kernel} on {listing.arch}, in {listing.file}")
+        say(("\n" if index else "") + click.style(heading, bold=True))
+        say("\n".join(map(printable, listing.isa.splitlines())))
 
 
 def _show_json(report: InspectReport) -> None:

@@ -74,7 +74,8 @@ def kernel_missing(name: str, instances: int, instead: str | None) -> Wording:
         "kernel-missing",
         f"{message}: it has {instead}",
         "a template argument seems to depend on an arch macro such as __GFX9__, which the host pass does "
-        "not define. Choose the instance at run time, from hipDeviceProp_t, or use the macro inside the kernel",
+        "not define. Choose the instance at run time, from hipDeviceProp_t, or use the macro inside "
+        "the kernel",
     )
 
 
@@ -88,6 +89,15 @@ def stub_kernels(names: Sequence[str], count: int) -> Wording:
         f"{counted(count, 'kernel')} can only trap, assert or print: {listed}",
         "look for an #if that leaves the real body out. For deliberate stubs, give the target "
         f'allow_empty = {{ "{names[0].rpartition("::")[2]}" = ["<arch>"] }}',
+    )
+
+
+def wrong_arch(what: str, built_for: Sequence[str]) -> Wording:
+    return Wording(
+        "wrong-arch",
+        f"{what} was built for {', '.join(sorted(set(built_for)))}, and not for the arch that it was given",
+        'pass the arch to the build\'s own variable, as in cmake_args = ["-DMY_ARCHS={arch}"] or '
+        'command = "make -B ARCH={arch}"; or use a `capture` target, which needs no such variable',
     )
 
 

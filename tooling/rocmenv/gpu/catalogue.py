@@ -72,3 +72,12 @@ def owner_of_library(library: str) -> Component | None:
 
 def owner_of_cmake_package(package: str) -> Component | None:
     return next((c for c in COMPONENTS.values() if c.cmake == package.lower()), None)
+
+
+def other_package_of(name: str) -> str | None:
+    """The nixpkgs attribute, outside ROCm, that supplies a header, a library or a CMake package."""
+    table: dict[str, list[str]] = _raw["other_packages"]
+    return next(
+        (attr for attr, globs in table.items() if any(fnmatchcase(name.lower(), g.lower()) for g in globs)),
+        None,
+    )

@@ -33,6 +33,8 @@ class Manifest:
     shell: str
     host_libraries: str
     cuda_compat: str | None
+    other_prefixes: list[str]
+    """Those of the config's `packages`, which are searched and not merged."""
 
     @property
     def store_hash(self) -> str:
@@ -61,7 +63,15 @@ def load(path: Path, base: Path | None = None) -> Manifest:
         else Part(entry["name"], entry["version"], entry["paths"])
         for entry in data["components"]
     ]
-    return Manifest(path, data["format"], parts, data["shell"], data["host_libraries"], data["cuda_compat"])
+    return Manifest(
+        path,
+        data["format"],
+        parts,
+        data["shell"],
+        data["host_libraries"],
+        data["cuda_compat"],
+        data.get("other_prefixes", []),
+    )
 
 
 def _prefix(name: str, written: str, base: Path | None) -> str:

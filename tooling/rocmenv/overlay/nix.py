@@ -65,7 +65,7 @@ def _failure(operation: str, log: str) -> UserError:
         message, _, guess = ours[3].partition(". Did you mean ")
         fix = f"did you mean {guess}" if guess else "correct the config or the flake"
         # overlays/manifest.nix words it so, and cannot know the line.
-        component = re.match(r'the component "([^"]+)"', message)
+        component = re.match(r'the (?:component|package) "([^"]+)"', message)
         line = int(ours[2]) if ours[2] else None
         return UserError("config-invalid", message, fix, ours[1], line, subject=component and component[1])
     if "does not provide attribute" in log and "devShells" in log:

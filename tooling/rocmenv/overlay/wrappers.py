@@ -59,11 +59,22 @@ def _run_paths(plan: Plan, overlay: Path) -> list[str]:
         for name, home in plan.links.get(folder, {}).items()
         if ".so" in name
     ]
-    return [*sorted(set(homes)), plan.manifest.host_libraries, str(overlay / "lib")]
+    return [
+        *sorted(set(homes)),
+        *_other_folders(plan, "lib"),
+        plan.manifest.host_libraries,
+        str(overlay / "lib"),
+    ]
+
+
+def _other_folders(plan: Plan, name: str) -> list[str]:
+    folders = (os.path.join(prefix, name) for prefix in plan.manifest.other_prefixes)
+    return [folder for folder in folders if os.path.isdir(folder)]
 
 
 def _clang_config(plan: Plan, overlay: Path, run_paths: list[str]) -> str:
     linker = [f"-L{overlay / folder}" for folder in ("lib", "lib64") if f"{folder}/" in plan.links]
+    linker += [f"-L{folder}" for folder in _other_folders(plan, "lib")]
     linker += [f"-rpath={path}" for path in run_paths]
     # clang never calls an option from here unused, and passes one that starts with $ only when it links.
     options = [
@@ -71,6 +82,7 @@ def _clang_config(plan: Plan, overlay: Path, run_paths: list[str]) -> str:
         f"--hip-path={overlay}",
         f"--rocm-device-lib-path={overlay / 'amdgcn/bitcode'}",
         f"-idirafter{overlay / 'include'}",
+        *(f"-idirafter{folder}" for folder in _other_folders(plan, "include")),
         *([f"-idirafter{overlay / CUDA_COMPAT}"] if plan.manifest.cuda_compat else []),
         *(word for option in linker for word in ("$-Xlinker", f"${option}")),
     ]

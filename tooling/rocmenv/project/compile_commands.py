@@ -4,7 +4,7 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rocmenv.base.errors import UserError
 from rocmenv.project import flags, globs
@@ -23,7 +23,9 @@ class Entry(NamedTuple):
     cwd: Path
     compiler: str
     words: list[str]
-    """Without launchers, the compiler and the source."""
+    """Without launchers, the compiler and the source. Folders to search are absolute."""
+    program: str = ""
+    """The compiler as the command names it."""
 
     def _value_of(self, option: str) -> str | None:
         at = max((i for i, word in enumerate(self.words[:-1]) if word == option), default=None)
@@ -33,6 +35,11 @@ class Entry(NamedTuple):
     def output(self) -> Path | None:
         name = self._value_of("-o")
         return Path(os.path.normpath(self.cwd / name)) if name else None
+
+    @property
+    def archs(self) -> list[str]:
+        named = flags.values(self.words, ["--offload-arch", "--amdgpu-target", "--cuda-gpu-arch"])
+        return [arch for _, value in named for arch in value.removeprefix("=").split(",")]
 
     @property
     def is_hip(self) -> bool:
@@ -51,7 +58,7 @@ def read(path: Path) -> list[Entry]:
         entries = json.loads(path.read_bytes().decode("utf-8-sig", "surrogateescape"))
         if not isinstance(entries, list):
             raise ValueError("it is not a list")
-        return [_entry(entry, path.parent) for entry in entries]
+        return [entry_of(entry, path.parent) for entry in entries]
     except OSError as error:
         why = str(error.strerror)
     except KeyError as error:
@@ -65,7 +72,7 @@ def read(path: Path) -> list[Entry]:
     )
 
 
-def _entry(raw: dict[str, str], base: Path) -> Entry:
+def entry_of(raw: dict[str, Any], base: Path) -> Entry:
     cwd = base / raw["directory"]
     source = Path(os.path.normpath(cwd / raw["file"]))
     words = list(raw["arguments"]) if "arguments" in raw else flags.split(raw["command"])
@@ -77,7 +84,10 @@ def _entry(raw: dict[str, str], base: Path) -> Entry:
     # CMake names a module map that only a build writes.
     rest = flags.expand([word for word in rest if not word.endswith(".modmap")], cwd)
     rest = [word for word in rest if word != "--" and Path(os.path.normpath(cwd / word)) != source]
-    return Entry(source, cwd, "".join(names[at : at + 1]).lower(), rest)
+    compiler, program = "".join(names[at : at + 1]).lower(), "".join(words[at : at + 1])
+    return Entry(
+        source, Path(os.path.normpath(cwd)), compiler, flags.with_absolute_folders(rest, cwd), program
+    )
 
 
 def hip_entries(path: Path, target: Target, root: Path) -> list[Entry]:

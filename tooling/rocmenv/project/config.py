@@ -3,7 +3,7 @@
 import re
 import shlex
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -13,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    NonNegativeInt,
     PrivateAttr,
     ValidationError,
     model_validator,
@@ -26,7 +27,9 @@ from rocmenv.project.root import CONFIG_NAME, find_root, shown
 
 MAX_BYTES = 1 << 20
 _MOVE_UP = "move it above the first table"
-Kind = Literal["sources", "headers", "cmake", "compile_commands", "command", "triton", "torch_extension"]
+Kind = Literal[
+    "sources", "headers", "cmake", "compile_commands", "command", "triton", "torch_extension", "capture"
+]
 Command = str | list[str]
 
 
@@ -64,6 +67,14 @@ def _defines(value: object) -> object:
     return _listed(value)
 
 
+def _packages(names: list[str]) -> list[str]:
+    for name in names:
+        if not re.fullmatch(r"[A-Za-z_][\w+'-]*(\.[A-Za-z_][\w+'-]*)*", name, re.ASCII):
+            fix = 'give one nixpkgs attribute in each string, as in "numactl" or "llvmPackages.openmp"'
+            raise UserError("config-invalid", f'"{name}" is not the name of a package', fix, subject=name)
+    return list(dict.fromkeys(names))
+
+
 def _watch(patterns: list[str]) -> list[str]:
     if any("\0" in pattern for pattern in patterns):
         raise ValueError("a path cannot have a NUL")
@@ -95,6 +106,28 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
 
+class Expectation(_Table):
+    """What the kernels that a glob names are held to."""
+
+    archs: ArchPatterns = ["*"]
+    matrix: ArchPatterns = []
+    """The archs on which they must have WMMA or MFMA instructions."""
+    max_spills: NonNegativeInt | None = None
+    max_scratch_bytes: NonNegativeInt | None = None
+    max_vgprs: NonNegativeInt | None = None
+    max_sgprs: NonNegativeInt | None = None
+    max_lds_bytes: NonNegativeInt | None = None
+    max_code_bytes: NonNegativeInt | None = None
+    min_occupancy: NonNegativeInt | None = None
+
+
+class DiffLimits(_Table):
+    """How much a kernel may grow before `diff` calls it a regression."""
+
+    spills: NonNegativeInt = 0
+    scratch_bytes: NonNegativeInt = 0
+
+
 class Target(_Table):
     name: str = Field(min_length=1)
     sources: Texts | None = None
@@ -104,6 +137,7 @@ class Target(_Table):
     command: Command | None = None
     triton: Texts | None = None
     torch_extension: str | None = None
+    capture: Command | None = None
     include_dirs: Texts = []
     defines: Annotated[list[str], BeforeValidator(_defines)] = []
     flags: Words = []
@@ -118,6 +152,7 @@ class Target(_Table):
     signature: dict[str, str] = {}
     constants: dict[str, bool | int | float | str] = {}
     allow_empty: dict[str, ArchPatterns] = {}
+    expect: dict[str, Expectation] = {}
 
     @property
     def kind(self) -> Kind:
@@ -145,7 +180,7 @@ class Target(_Table):
         return self
 
 
-_COMPILED = ("sources", "headers", "compile_commands", "cmake", "torch_extension")
+_COMPILED = ("sources", "headers", "compile_commands", "cmake", "torch_extension", "capture")
 _ONLY_FOR = {
     "artifacts": ("command",),
     "cmake_args": ("cmake",),
@@ -162,10 +197,12 @@ _ONLY_FOR = {
 class Config(_Table):
     archs: Annotated[Texts, AfterValidator(parse_archs)]
     components: Annotated[Texts, AfterValidator(parse_components)] = []
+    packages: Annotated[Texts, AfterValidator(_packages)] = []
     cuda_compat: bool = False
     watch: Annotated[Texts, AfterValidator(_watch)] = []
     tuning: str | None = None
     overrides: Annotated[dict[str, str], BeforeValidator(_overrides)] = {}
+    diff: DiffLimits = Field(default_factory=DiffLimits)
     targets: list[Target] = Field(default=[], alias="target")
     _path: Path = PrivateAttr()
 
@@ -191,6 +228,15 @@ class Config(_Table):
                     "config-invalid", f'two targets are named "{name}"', "rename one", subject=name
                 )
         return self
+
+
+def targets_named(config: Config | None, names: Sequence[str]) -> list[Target]:
+    known = {target.name: target for target in config.targets} if config else {}
+    for name in names:
+        if name not in known:
+            fix = f'did you mean "{nearest(name, known)}"?' if known else "add a [[target]] to rocmenv.toml"
+            raise UserError("usage", f'there is no target "{name}"', fix)
+    return [known[name] for name in dict.fromkeys(names or known)]
 
 
 def find() -> Config | None:
@@ -280,7 +326,11 @@ def _explain(invalid: ValidationError, text: str) -> UserError:
     key = str(where[0]) if where else ""
     line = (key and _line_of(rf"^[\s\[\"']*{re.escape(key)}(?![\w-])", text, start or 0)) or start
     problem, fix = first["msg"].removeprefix("Value error, "), "see docs/config.md"
-    if first["type"] == "extra_forbidden":
+    if first["type"] == "extra_forbidden" and len(where) > 1:
+        inner = str(where[-1])
+        close = nearest(inner, _keys(Expectation if key == "expect" else DiffLimits))
+        problem, fix = f'{key}: unknown key "{inner}"', f'did you mean "{close}"?'
+    elif first["type"] == "extra_forbidden":
         keys = _keys(Target if table else Config)
         problem, fix = f'unknown key "{key}"', f'did you mean "{nearest(key, keys)}"?'
         if key in _keys(Config if table else Target):

@@ -1,5 +1,6 @@
 """Reads compiler command lines, and takes out what fixes their arch, their install and their outputs."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -105,10 +106,51 @@ def search_dirs(words: Sequence[str]) -> list[str]:
     return [folder for _, folder in values(words, SEARCH_OPTIONS)]
 
 
+def with_absolute_folders(words: Sequence[str], cwd: Path) -> list[str]:
+    result, rest = [], iter(words)
+    for word in rest:
+        option = next((option for option in SEARCH_OPTIONS if word.startswith(option)), None)
+        if _PASSES_ON.fullmatch(word):
+            result += [word, next(rest, "")]
+        elif option is None or word == "-I-":
+            result.append(word)
+        elif word == option:
+            result += [option, _absolute(next(rest, ""), cwd)]
+        else:
+            result.append(option + _absolute(word.removeprefix(option), cwd))
+    return result
+
+
+def _absolute(folder: str, cwd: Path) -> str:
+    """Through a link, ".." leads elsewhere than the text says."""
+    plain = os.path.normpath(cwd / folder)
+    return (
+        plain
+        if ".." not in folder or os.path.realpath(plain) == os.path.realpath(cwd / folder)
+        else str(cwd / folder)
+    )
+
+
 def named_files(words: Sequence[str], cwd: Path) -> list[str]:
     """Files that flags name, such as a profile or a config file, which the compiler reads unannounced."""
     names = (word.rpartition("=")[2] for word in words if not word.startswith(("-D", "-I")))
-    return [path for name in names if os.path.isfile(path := os.path.join(cwd, name))]
+    named = [path for name in names if os.path.isfile(path := os.path.join(cwd, name))]
+    configs = [os.path.join(cwd, name.removeprefix("=")) for _, name in values(words, ["--config"])]
+    return named + with_included([path for path in configs if os.path.isfile(path)])
+
+
+def with_included(configs: Sequence[str]) -> list[str]:
+    """clang's config files, and those that they take in with @file or --config."""
+    found = list(dict.fromkeys(configs))
+    for config in found:
+        with contextlib.suppress(OSError, ValueError):
+            folder, text = os.path.dirname(config), os.fsdecode(Path(config).read_bytes())
+            for word in shlex.split(text.replace("<CFGDIR>", folder), comments=True):
+                name = re.sub(r"^@|^--config=", "", word)
+                path = os.path.normpath(os.path.join(folder, name))
+                if name != word and path not in found:
+                    found.append(path)
+    return found
 
 
 def forced_includes(words: Sequence[str]) -> list[str]:

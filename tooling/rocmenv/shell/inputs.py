@@ -8,8 +8,11 @@ from rocmenv.project import git
 from rocmenv.project.root import CONFIG_NAME, find_root
 
 
-def fingerprint(flake: Path, watch: list[str]) -> str:
-    """A hash of the names and content of the .nix files, the locks, the config and what `watch` matches."""
+def fingerprint(flake: Path, watch: list[str], *, with_targets: bool = True) -> str:
+    """A hash of the names and content of the .nix files, the locks, the config and what `watch` matches.
+
+    Without the config's targets, which Nix does not read, it is slower to make and changes less often.
+    """
     root = find_root() or flake
     tracked = git.list_files(flake, "--", ":/*.nix", ":/*flake.lock", f":/*{CONFIG_NAME}")
     names = _walk(flake) if tracked is None else tracked
@@ -18,11 +21,26 @@ def fingerprint(flake: Path, watch: list[str]) -> str:
     for name in [*sorted(names), *always, *_watched(root, watch)]:
         try:
             with open(os.path.join(flake, name), "rb") as file:
-                content = hashlib.file_digest(file, "sha256").digest()
+                if with_targets or os.path.basename(name) != CONFIG_NAME:
+                    content = hashlib.file_digest(file, "sha256").digest()
+                else:
+                    content = _without_targets(file.read())
         except OSError:
             content = b"absent"
         digest.update(os.fsencode(name) + b"\0" + content)
     return digest.hexdigest()
+
+
+def _without_targets(config: bytes) -> bytes:
+    import tomllib
+
+    try:
+        keys = tomllib.loads(config.decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        return config
+    return repr(
+        {key: value for key, value in keys.items() if key not in ("target", "diff", "tuning")}
+    ).encode()
 
 
 def _walk(top: Path) -> list[str]:

@@ -22,6 +22,8 @@ class Record(NamedTuple):
     """With the next two, empty until the shell has been built."""
     exported: tuple[str, ...] = ()
     store_paths: tuple[str, ...] = ()
+    without_targets: str = ""
+    """The fingerprint that an edit to a target leaves as it is."""
 
     @property
     def script(self) -> Path:
@@ -64,7 +66,10 @@ def read(file: Path) -> Record | None:
 def current(flake: Path) -> Record | None:
     """The record of `flake`, if nothing that defines the shell has changed since."""
     record = read(file_of(flake))
-    return record if record and record.fingerprint == inputs.fingerprint(flake, record.watch) else None
+    if record is None or record.fingerprint == inputs.fingerprint(flake, record.watch):
+        return record
+    unchanged = record.without_targets == inputs.fingerprint(flake, record.watch, with_targets=False)
+    return record if unchanged else None
 
 
 def save(record: Record) -> None:

@@ -38,16 +38,19 @@ def evaluated(flake: Path, user: User, *, again: bool = False) -> Record:
     settings = config.find()  # Its errors are clearer than those from Nix.
     watch = settings.watch if settings else []
     before = inputs.fingerprint(flake, watch)
+    without_targets = inputs.fingerprint(flake, watch, with_targets=False)
     user.tell("evaluating the flake")
     try:
         found = Record(str(flake), before, watch, **nix.describe_shell(flake, user.tell))
     except UserError as error:
         # Only Nix knows that its nixpkgs lacks a component, and only we know the line that names it.
-        if settings and error.subject in settings.components:
+        if settings and error.subject in (*settings.components, *settings.packages):
             raise config.placed(error, settings.path) from None
         raise
     if inputs.fingerprint(flake, watch) != before:  # Nix may have read either version.
         found = found._replace(fingerprint="")
+    else:
+        found = found._replace(without_targets=without_targets)
     last = record.read(record.file_of(flake))
     if last and last.derivation == found.derivation:
         found = found._replace(bash=last.bash, exported=last.exported, store_paths=last.store_paths)
@@ -94,9 +97,16 @@ def _confirm_source_builds(shell: Record, user: User) -> None:
         )
 
 
-def environment(shell: Record, user: User, holder: int | None = None) -> dict[str, str]:
-    """Our environment as it would be inside the shell. `gc` keeps its overlay for the process `holder`."""
+def environment(
+    shell: Record, user: User, holder: int | None = None, root: Path | None = None
+) -> dict[str, str]:
+    """Our environment as it would be inside the shell. `gc` keeps its overlay for the process `holder`.
+
+    `root` is the project whose shell it is, if not the one that we are in.
+    """
     env = {**os.environ, "_ROCMENV_HOLDER": str(holder or "")}
+    if root:
+        env["ROCMENV_ROOT"] = str(root)
     result = process.run(shell.command(["env", "-0"]), env=env, timeout=3600)
     if not result.ok:
         # The hook can only print. Its failure, met again here, has a code and a fix.

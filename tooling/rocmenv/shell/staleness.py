@@ -10,6 +10,8 @@ def _differences(shell: Description, wanted: Description | Config) -> list[str]:
     for have, want in ((shell.components, wanted.components), (shell.archs, wanted.archs)):
         changes += [f"+ {name}" for name in want if name not in have]
         changes += [f"- {name}" for name in have if name not in want]
+    changes += [f"+ {name}" for name in wanted.packages if name not in shell.packages]
+    changes += [f"- {name}" for name in shell.packages if name not in wanted.packages]
     if shell.overrides != wanted.overrides:
         changes.append("[overrides]")
     if shell.cuda_compat != wanted.cuda_compat:
@@ -27,17 +29,11 @@ def against_config(shell: Description, config: Config) -> list[Finding]:
     return [stale(f"rocmenv.toml has changed ({', '.join(changes)})")] if changes else []
 
 
-def lacking(shell: Description | None, config: Config | None) -> list[Finding]:
-    """A warning if the config asks for something that the shell lacks, so that a build in it may mislead."""
+def misleading(shell: Description | None, config: Config | None) -> list[Finding]:
+    """A warning if a build in this shell may fare otherwise than in a fresh one. Other archs do not count."""
     if shell is None or config is None:
         return []
-    has_all = set(config.components) <= set(shell.components) and config.cuda_compat <= shell.cuda_compat
-    found = (
-        []
-        if has_all and config.overrides.items() <= shell.overrides.items()
-        else against_config(shell, config)
-    )
-    return as_warnings(found)
+    return as_warnings(against_config(shell._replace(archs=config.archs), config))
 
 
 def against_flake(shell: Description, wanted: Description) -> list[Finding]:

@@ -41,6 +41,14 @@ class Advice:
         elsewhere = f" ({amd} in AMD's repository)" if amd and amd != self._packages.name(name) else ""
         return f"{self._packages.add(name)}{elsewhere}; {in_a_shell}"
 
+    def add_other(self, name: str) -> str:
+        """For a header, library or CMake package that is not ROCm's."""
+        if self._packages:
+            return f"install the development package that has {name}"
+        if attribute := catalogue.other_package_of(name):
+            return f'add packages = ["{attribute}"] to rocmenv.toml, above its first table, then {_REBUILD}'
+        return f"if {name} is from another package, add its name in nixpkgs to `packages` in rocmenv.toml"
+
     def replace_component(self, name: str) -> str:
         if self._packages:
             return self._packages.replace(name)

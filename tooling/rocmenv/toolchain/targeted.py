@@ -4,9 +4,11 @@ import os
 from collections.abc import Sequence
 
 from rocmenv.base import process
+from rocmenv.base.errors import UserError
 from rocmenv.gpu import archs as arch_names
+from rocmenv.gpu.present import present_archs
 from rocmenv.project import config as config_file
-from rocmenv.project.config import Config
+from rocmenv.project.config import Config, Target
 from rocmenv.toolchain.model import Toolchain
 
 
@@ -28,3 +30,21 @@ def require_known(
         if "invalid target ID" in answer or "unsupported HIP gpu architecture" in answer:
             error = arch_names.unknown_arch(arch, "is an arch that neither rocmenv nor the compiler knows")
             raise config_file.placed(error, config.path) if config and arch in config.archs else error
+
+
+def default_archs(config: Config | None, toolchain: Toolchain) -> list[str]:
+    if found := project_archs(config, toolchain) or present_archs():
+        return found
+    raise UserError(
+        "arch-unset",
+        "no arch was given, and there is no rocmenv.toml and no GPU",
+        "give one, as in --arch gfx1100",
+    )
+
+
+def archs_of(target: Target, archs: list[str], asked: bool) -> list[str]:
+    """A target's `archs` select among the run's. Without --arch, one that it spells out is added."""
+    if target.archs is None:
+        return archs
+    named = [] if asked else arch_names.named_in(target.archs)
+    return [arch for arch in dict.fromkeys([*archs, *named]) if arch_names.matches(arch, target.archs)]

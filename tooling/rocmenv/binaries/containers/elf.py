@@ -1,4 +1,4 @@
-"""The sections, symbols and relocations of a 64-bit little-endian ELF file, which every ROCm host and GPU uses."""
+"""The sections, symbols and relocations of 64-bit little-endian ELF, which every ROCm host and GPU uses."""
 
 import struct
 from typing import NamedTuple

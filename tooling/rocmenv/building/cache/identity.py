@@ -1,5 +1,6 @@
 """A digest of the toolchain and of the environment that it reads: part of every key."""
 
+import contextlib
 import errno
 import hashlib
 import json
@@ -7,6 +8,7 @@ import os
 import re
 import shlex
 import shutil
+import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -16,11 +18,12 @@ from rocmenv.base.paths import DATA, PACKAGE
 from rocmenv.project import flags
 from rocmenv.toolchain.model import Toolchain
 
+_SAMPLE_BYTES = 256 << 10
 _ENGINE = ("building", "binaries", "gpu")
 _READ_BY_TOOLS = re.compile(
-    r"(?!\w+_VISIBLE_DEVICES)(HIP|HCC_|ROCM_|AMD_|CLANG_|CCC_|GCC_|CMAKE_|PKG_CONFIG|LD_|NIX_(CFLAGS|LDFLAGS|HARD))\w*"
+    r"(?!\w+_VISIBLE_DEVICES|ROCMENV_ROOT)((HIP|HCC_|ROCM_|AMD_|CLANG_|CCC_|GCC_|CMAKE_|PKG_CONFIG|LD_|NIX_(CFLAGS|LDFLAGS|HARD))\w*"
     r"|\w*(FLAGS|_INCLUDE_PATH|LIBRARY_PATH|_LIB_PATH|_ROOT|_TARGETS)|CPATH|COMPILER_PATH|CC|CXX|INCLUDE|LIB"
-    r"|SOURCE_DATE_EPOCH"
+    r"|SOURCE_DATE_EPOCH)"
 )
 
 
@@ -45,7 +48,13 @@ def signatures(paths: Iterable[str | Path]) -> list[object]:
         # Nix's store optimiser changes inodes, never content.
         if (real := os.path.realpath(path)).startswith("/nix/store/"):
             return real
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        if not stat.S_ISREG(status.st_mode):
+            return "folder"
+        # No inode: a CI runner restores the cache, and installs ROCm, as new files.
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            start = hashlib.sha256(file.read(_SAMPLE_BYTES)).hexdigest()
+            return start if status.st_size <= _SAMPLE_BYTES else (start, status.st_size, status.st_mtime_ns)
+        return "unreadable"
 
     return [(os.fspath(path), signature(path)) for path in paths]
 
@@ -79,7 +88,7 @@ def of(toolchain: Toolchain) -> Identity:
         compiler.with_name("lld"),
         compiler.with_name("ld.lld"),
     ]
-    files += re.findall(r"(?m)^Configuration file: (.*)$", answer)
+    files += flags.with_included(re.findall(r"(?m)^Configuration file: (.*)$", answer))
     for pattern in ("libclang-cpp*", "libLLVM*.so*"):
         files += sorted((compiler.parent.parent / "lib").glob(pattern))
     for folder in sorted({os.path.dirname(word) for word in words if word.endswith(".bc")}):

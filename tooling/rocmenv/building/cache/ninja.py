@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from rocmenv.base import cache
+from rocmenv.base import cache, process
 from rocmenv.building.builder import Builder
 from rocmenv.building.cache import identity, trace
 from rocmenv.building.cache.witness import Files, Trace
@@ -15,16 +16,19 @@ from rocmenv.project import flags
 from rocmenv.project.compile_commands import Entry
 
 _NAMES_AT_ONCE = 100
+# CMake's own modules read these, and each entry into a shell sets them anew.
+_OF_EACH_SHELL = {"PATH", "PWD", "TMPDIR", "TEMP", "TMP"}
 
 
 class Freshness:
     """Witnesses of a folder's settings and products. Whatever has none, or a false one, is made again."""
 
-    def __init__(self, builder: Builder, folder: Path, scratch: Path) -> None:
-        self._builder, self._folder, self._scratch = builder, folder, scratch
+    def __init__(self, builder: Builder, folder: Path) -> None:
+        self._builder, self._folder = builder, folder
         self._file, self._own = folder / ".rocmenv-witnesses.json", os.path.join(folder, "")
         self._before_configure = self._before_build = Files(self._own)
         self._generated: dict[str, list[str]] = {}
+        self._has_generators = False
         self._kept: dict[Path, int] = {}
         try:
             self._saved: dict[str, Any] = json.loads(self._file.read_bytes())
@@ -34,18 +38,56 @@ class Freshness:
     def drop_settings(self) -> None:
         (self._folder / "CMakeCache.txt").unlink(missing_ok=True)
 
+    def has_current_settings(self) -> bool:
+        settings, variables = self._saved["settings"], self._saved.get("variables", {})
+        env = self._builder.toolchain.env
+        same_variables = all(env.get(name) == value for name, value in variables.items())
+        return settings is not None and same_variables and Files().confirms(settings)
+
     def drop_stale_settings(self) -> None:
         """An option's new default has no effect while the old one is cached."""
-        if self._saved["settings"] is None or not Files().confirms(self._saved["settings"]):
+        if not self.has_current_settings():
             self.drop_settings()
 
-    def drop_stale_products(self, entries: Sequence[Entry]) -> None:
+    def generated_for(self, entries: Sequence[Entry]) -> list[str]:
+        """The goals that make what `entries` need before they compile. What is stale of that is dropped."""
+        self._drop_stale_generated()
+        if not self._has_generators:
+            return []
+        objects = [os.path.relpath(entry.output, self._folder) for entry in entries if entry.output]
+        inputs = {name for _, name in self._inputs_of(objects)}
+        return sorted(name for name in inputs if self._is_own(name) and not name.endswith(".pch"))
+
+    def record_settings(self) -> None:
+        """Call it once the folder is configured, and what `generated_for` named is made."""
+        inputs = [line[6:] for line in self._ninja("query", "build.ninja") if line.startswith("    | ")]
+        paths = (os.path.join(self._folder, name) for name in inputs)
+        outside = [path for path in paths if not path.startswith(self._own)]
+        texts = map(self._before_configure.text, outside)
+        names = {name.decode() for text in texts for name in re.findall(rb"ENV\{(\w+)\}", text)}
+        env = self._builder.toolchain.env
+        self._saved |= {
+            "settings": self._before_configure.contents(outside),
+            "variables": {name: env.get(name) for name in sorted(names - _OF_EACH_SHELL)},
+            "generated": {name: self._before_build.contents(read) for name, read in self._generated.items()},
+        }
+        self._save(self._saved)
+
+    def _save(self, saved: dict[str, Any]) -> None:
+        with cache.explained():
+            cache.write(self._file, json.dumps(saved).encode())
+
+    def _drop_stale_generated(self) -> None:
         files = Files()
         self._generated = self._generator_inputs()
         for name in self._generated:
             witness = self._saved["generated"].get(name)
             if not (witness and files.confirms(witness)) and os.path.isfile(name):
                 os.unlink(name)
+
+    def drop_stale_products(self, entries: Sequence[Entry]) -> None:
+        files = Files()
+        self._drop_stale_generated()
         self._drop_objects({entry.output for entry in entries if entry.output}, files)
         # Should this run be killed, no witness may vouch for an object that was made after it.
         self._file.unlink(missing_ok=True)
@@ -72,13 +114,8 @@ class Freshness:
         }
 
     def record(self, entries: Sequence[Entry], arch: str, cores: int) -> None:
-        inputs = [line[6:] for line in self._ninja("query", "build.ninja") if line.startswith("    | ")]
-        outside = [
-            path for name in inputs if not (path := os.path.join(self._folder, name)).startswith(self._own)
-        ]
         objects = {str(path): self._saved["objects"][str(path)] for path in self._untouched()}
-        saved: dict[str, Any] = {
-            "settings": self._before_configure.contents(outside),
+        saved: dict[str, Any] = self._saved | {
             "objects": objects,
             "shared": {known["shared"]: self._saved["shared"][known["shared"]] for known in objects.values()},
             "generated": {name: self._before_build.contents(read) for name, read in self._generated.items()},
@@ -98,8 +135,7 @@ class Freshness:
                     saved["shared"][name := identity.digest(shared)] = shared
                     own = {path: state for path, state in witness.items() if path not in shared}
                     objects[str(entry.output)] = {"own": own, "shared": name}
-        with cache.explained():
-            cache.write(self._file, json.dumps(saved).encode())
+        self._save(saved)
 
     def _device_trace(self, entry: Entry, arch: str) -> Trace | None:
         """clang's depfile is the host pass's: it lacks every header that is included for a GPU only."""
@@ -126,17 +162,23 @@ class Freshness:
             for name, _, rule in rules
             if rule == "CUSTOM_COMMAND" and not name.endswith("_cache.util") and self._is_own(name)
         ]
+        self._has_generators = bool(names)
         found: dict[str, list[str]] = {}
+        for output, name in self._inputs_of(names):
+            if not self._is_own(name):
+                found.setdefault(output, []).append(_at(self._folder, name))
+        return found
+
+    def _inputs_of(self, outputs: list[str]) -> Iterator[tuple[str, str]]:
         output, in_inputs = "", False
-        for at in range(0, len(names), _NAMES_AT_ONCE):
-            for line in self._ninja("query", *names[at : at + _NAMES_AT_ONCE]):
+        for at in range(0, len(outputs), _NAMES_AT_ONCE):
+            for line in self._ninja("query", *outputs[at : at + _NAMES_AT_ONCE]):
                 if not line.startswith("  "):
                     output = _at(self._folder, line.removesuffix(":"))
                 elif not line.startswith("    "):
                     in_inputs = line.startswith("  input:")
-                elif in_inputs and not self._is_own(name := line[4:].lstrip("| ")):
-                    found.setdefault(output, []).append(_at(self._folder, name))
-        return found
+                elif in_inputs:
+                    yield output, line[4:].lstrip("| ")
 
     def _is_own(self, name: str) -> bool:
         return _at(self._folder, name).startswith(self._own)
@@ -152,7 +194,13 @@ class Freshness:
         return found
 
     def _ninja(self, *tool: str) -> list[str]:
-        return self._builder.run(["ninja", "-t", *tool], self._folder, 600, self._scratch).log.splitlines()
+        return ask(self._builder, self._folder, *tool)
+
+
+def ask(builder: Builder, folder: Path, *tool: str) -> list[str]:
+    """The lines that one of Ninja's tools prints."""
+    result = process.run(["ninja", "-t", *tool], cwd=folder, env=builder.toolchain.env, timeout=600)
+    return result.stdout.splitlines()
 
 
 def _at(folder: Path, name: str) -> str:

@@ -4,23 +4,29 @@ A run holds a shared lock on it. Only a run that finds itself alone prunes, so n
 """
 
 import contextlib
+import errno
 import json
 import math
 import os
 import re
+import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
 from rocmenv.base import cache
 from rocmenv.base.errors import UserError
 from rocmenv.building.cache.identity import digest
+from rocmenv.building.cache.places import NO_PLACES, Places
 from rocmenv.building.cache.witness import Files, Witness
 
 FOLDER = "results"
 _DEFAULT_MIB = 2048
+_MOST_VARIANTS = 4
+# A precompiled header and a few objects must fit.
+_LEAST_FREE_BYTES = 64 << 20
 
 
 class Store:
@@ -29,35 +35,66 @@ class Store:
         self.problem = problem
         """Why the cache could not be used, if so."""
         self.grew = False
-        self._confirmed: dict[str, bool] = {}
+        self.logs: set[Path] = set()
+        """Those that this run's findings name, which it must not prune."""
+        self._confirmed: dict[tuple[str, Places], bool] = {}
 
     def forget_files(self) -> None:
         """Check shared witnesses afresh: the project's files have been changed."""
         self._confirmed.clear()
 
-    def get(self, key: str, files: Files) -> dict[str, Any] | None:
-        entry = self._load(f"{key}.json") if self.reuse else None
-        if entry is None or not files.confirms(entry["own"]):
-            return None
-        if entry["shared"] not in self._confirmed:
-            shared = self._load(f"{entry['shared']}.json")
-            self._confirmed[entry["shared"]] = shared is not None and files.confirms(shared)
-        whole = self._confirmed[entry["shared"]] and all(
-            self._touch(self.folder / name) == size for name, size in entry["products"].items()
-        )
-        return entry["value"] if whole else None
+    def get(self, key: str, files: Files, places: Places = NO_PLACES) -> dict[str, Any] | None:
+        for text in self._variants(key) if self.reuse else ():
+            entry = json.loads(places.show(text))
+            if files.confirms(entry["own"]) and self._confirms_shared(entry["shared"], files, places):
+                sizes = {name: self._touch(self.folder / name) for name in entry["products"]}
+                if sizes == entry["products"]:
+                    value: dict[str, Any] = entry["value"]
+                    return value
+        return None
 
-    def put(self, key: str, value: dict[str, Any], witness: Witness, near: str, product: Path | None) -> None:
+    def _confirms_shared(self, name: str, files: Files, places: Places) -> bool:
+        if (name, places) not in self._confirmed:
+            text = self._load(f"{name}.json")
+            self._confirmed[name, places] = text is not None and files.confirms(json.loads(places.show(text)))
+        return self._confirmed[name, places]
+
+    def _variants(self, key: str) -> list[str]:
+        """One key's results for the latest few states of its headers, as on two branches. Newest first."""
+        return (self._load(f"{key}.json") or "").splitlines()
+
+    def put(
+        self,
+        key: str,
+        value: dict[str, Any],
+        witness: Witness,
+        near: str,
+        product: Path | None,
+        places: Places = NO_PLACES,
+    ) -> None:
         """Paths under `near` stay in the entry. The rest, the same for most entries, is stored once."""
         own = {path: state for path, state in witness.items() if path.startswith(near)}
-        shared = dict(sorted(item for item in witness.items() if item[0] not in own))
+        shared = places.hide(json.dumps(dict(sorted(item for item in witness.items() if item[0] not in own))))
         name = digest(shared)
         with contextlib.suppress(OSError):  # A full disk costs the next run time, and this one nothing.
-            if not self._confirmed.get(name):
+            if not self._confirmed.get((name, places)):
                 self._save(f"{name}.json", shared)
-                self._confirmed[name] = True
+                self._confirmed[name, places] = True
             products = {product.name: product.stat().st_size} if product else {}
-            self._save(f"{key}.json", {"value": value, "own": own, "shared": name, "products": products})
+            entry = places.hide(
+                json.dumps({"value": value, "own": own, "shared": name, "products": products})
+            )
+            self._save(f"{key}.json", "\n".join([entry, *self._variants(key)][:_MOST_VARIANTS]))
+
+    def recall(self, key: str) -> Any:
+        """What `remember` was last given for `key`, which must cover all that the value depends on."""
+        text = self._load(f"{key}.json") if self.reuse else None
+        return json.loads(text) if text else None
+
+    def remember(self, key: str, value: object) -> None:
+        if self.reuse:
+            with contextlib.suppress(OSError):
+                self._save(f"{key}.json", json.dumps(value))
 
     def keep(self, product: Path) -> Path:
         """Move a product out of its task's folder, under a name that no other build can have."""
@@ -67,6 +104,7 @@ class Store:
 
     def write_log(self, text: str) -> str | None:
         path = self.folder / f"{digest(text)}.log"
+        self.logs.add(path)
         try:
             if self._touch(path) is None:
                 self.grew = True
@@ -92,12 +130,11 @@ class Store:
         finally:
             cache.remove(folder)
 
-    def _save(self, name: str, value: object) -> None:
+    def _save(self, name: str, body: str) -> None:
         self.grew = True
-        body = json.dumps(value)
         cache.write(self.folder / name, f"{digest(body)}{body}".encode())
 
-    def _load(self, name: str) -> Any:
+    def _load(self, name: str) -> str | None:
         path = os.path.join(self.folder, name)
         try:
             with open(path, encoding="ascii") as file:
@@ -106,7 +143,7 @@ class Store:
         except (OSError, ValueError):
             return None
         self._touch(path)
-        return None if untrusted or checksum != digest(body) else json.loads(body)
+        return None if untrusted or checksum != digest(body) else body
 
     @staticmethod
     def _touch(path: str | Path) -> int | None:
@@ -125,14 +162,29 @@ def limit() -> int:
     return int(text) << 20
 
 
+class Full(Exception):
+    """The cache's disk filled up during a run, which must start again elsewhere."""
+
+    def problem(self) -> UserError:
+        return cache.unusable(_no_space())
+
+
+def _no_space() -> OSError:
+    return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
 @contextlib.contextmanager
-def opened(reuse: bool) -> Iterator[Store]:
+def opened(reuse: bool, known_problem: UserError | None = None) -> Iterator[Store]:
     """The store for one run. If the cache cannot be used, a temporary one, whose logs are left."""
     most = limit()
     with contextlib.ExitStack() as stack:
         try:
+            if known_problem:
+                raise known_problem
             folder = cache.folder(FOLDER)
             with cache.explained():
+                if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+                    raise _no_space()
                 stack.enter_context(cache.locked(folder, shared=True))
                 store = Store(folder, Path(tempfile.mkdtemp(prefix=cache.STAGING, dir=folder)), reuse)
         except UserError as problem:
@@ -145,11 +197,13 @@ def opened(reuse: bool) -> Iterator[Store]:
     with contextlib.suppress(OSError):
         if store.problem:
             folder.rmdir()
-        elif store.grew:
-            prune(folder, most)
+        elif store.grew or any(name.startswith(cache.STAGING) for name in os.listdir(folder)):
+            prune(folder, most, keep=store.logs)
 
 
-def prune(folder: Path, most: int, *, days: float = math.inf, dry_run: bool = False) -> int:
+def prune(
+    folder: Path, most: int, *, days: float = math.inf, dry_run: bool = False, keep: Container[Path] = ()
+) -> int:
     """Remove what killed runs left, then the least used lately, down to `most` bytes. Returns those freed."""
     with cache.locked(folder, wait=False) as alone:
         if not alone:
@@ -162,7 +216,7 @@ def prune(folder: Path, most: int, *, days: float = math.inf, dry_run: bool = Fa
         for path in ours:
             size, leftover = cache.disk_use(path), path.name.startswith(cache.STAGING)
             recent = time.time() - path.lstat().st_mtime < days * 86400
-            if not leftover and recent and used + size < most:
+            if path in keep or (not leftover and recent and used + size < most):
                 used += size
                 continue
             freed += size

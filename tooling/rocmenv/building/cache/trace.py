@@ -20,15 +20,11 @@ _HEADERS = "headers.txt"
 GCC_FLAGS = ["-H", "-Wp,-v"]
 
 
-def clang_flags(scratch: Path) -> list[str]:
+def clang_flags(scratch: Path, lists_skipped: bool = True) -> list[str]:
     # Unlike a depfile, this list is written for a compile that fails, and needs no unescaping.
-    options = [
-        "-header-include-file",
-        str(scratch / _HEADERS),
-        "-sys-header-deps",
-        "-fshow-skipped-includes",
-        "-v",
-    ]
+    options = ["-header-include-file", str(scratch / _HEADERS), "-sys-header-deps", "-v"]
+    if lists_skipped:
+        options.append("-fshow-skipped-includes")
     return [word for option in options for word in ("-Xclang", option)]
 
 
@@ -40,6 +36,7 @@ def extract(log: str, scratch: Path, cwd: Path, inputs: Iterable[str]) -> tuple[
     log = _SEARCH.sub("", log)
     if (scratch / _HEADERS).exists():
         listed = dict.fromkeys(os.fsdecode((scratch / _HEADERS).read_bytes()).splitlines())
+        (scratch / _HEADERS).unlink()  # clang appends, and the folder may serve another compile.
         headers = [re.sub(r'\\([\\"])', r"\1", name) if "\\" in name else name for name in listed]
     else:
         headers = _GCC_HEADER.findall(log)

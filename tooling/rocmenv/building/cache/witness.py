@@ -15,7 +15,7 @@ from typing import NamedTuple
 Witness = dict[str, str]
 """Path -> ABSENT, FOLDER, PRESENT (whatever its content), or a digest of its content.
 
-Where several paths have one content, "@" and the inode follow: #pragma once tells a copy from a link.
+Where several paths have one content, "@" and which file it is follow: #pragma once tells a copy from a link.
 """
 ABSENT, FOLDER, PRESENT = "", "/", "+"
 
@@ -24,9 +24,15 @@ _MOST_HASHED = 8 << 20
 _NAME = rb"""(?:<([^>\n]{1,512})>|"([^"\n]{1,512})")"""
 _INCLUDE = re.compile(rb"(?:include|import)(?:_next)?[ \t]*" + _NAME)
 _COMPUTED = re.compile(rb"#[ \t]*include(?:_next)?[ \t]+[^<\" \t]")
-_HAS_INCLUDE = re.compile(rb"__has_include(?:_next)?\s*\(\s*(?:" + _NAME + rb"|(\w+)\s*\)?)?")
+_HAS_INCLUDE = re.compile(
+    rb"(?:\b__has_include(?:_next)?\b|_HAS_INCLUDE(?=\s*\())(?:\s*\(\s*" + _NAME + rb")?"
+)
+# A library's own name for it, such as THRUST_HAS_INCLUDE, whose uses are followed in its place.
+_WRAPPER = re.compile(rb"define[ \t]+\w*_HAS_INCLUDE\((\w+)\)(?:[ \t]+__has_include\(\1\))?")
 _UNSEEN = re.compile(rb"embed[ \t(]+[<\"]|#[ \t]*embed\b|\.incbin|\.include[ \t]+\\\"")
-_COMMENT = re.compile(rb"/\*.*?(?:\*/|\Z)|//[^\n]*", re.DOTALL)
+_COMMENT_OR_STRING = re.compile(rb'/\*.*?(?:\*/|\Z)|//[^\n]*|("(?:[^"\\\n]|\\.)*")', re.DOTALL)
+# A test for the feature, and the usual fallback, `#define __has_include(x) 0`, ask for no file.
+_ASKS_NOTHING = re.compile(rb"(?:defined[ \t(]*|(?:define|ifn?def|undef)[ \t]+)__has_include(?:_next)?\b")
 
 
 class Trace(NamedTuple):
@@ -36,9 +42,11 @@ class Trace(NamedTuple):
     search_dirs: list[str]
     sought: list[str]
     """Names that it looked for, beyond those written in what it read."""
+    lists_skipped: bool = True
+    """Whether `read` has the headers that a guard made it skip."""
 
 
-class _Lookups(NamedTuple):
+class Lookups(NamedTuple):
     names: frozenset[str]
     quoted: frozenset[str]
     computed: bool
@@ -55,7 +63,9 @@ class Files:
         self._own = own_folder
         self._statuses: dict[str, os.stat_result | None] = {}
         self._digests: dict[str, str] = {}
-        self._lookups: dict[str, _Lookups] = {}
+        self._identities: dict[str, str] = {}
+        self._texts: dict[str, bytes] = {}
+        self._lookups: dict[str, Lookups] = {}
         self._looked_for: dict[str, dict[str, tuple[str, str]]] = {}
 
     def _status(self, path: str) -> os.stat_result | None:
@@ -79,20 +89,27 @@ class Files:
         return self._digests[path]
 
     def confirms(self, witness: Witness) -> bool:
-        return all(
-            (self.kind if len(state) < 2 else self._with_inode if "@" in state else self.digest)(path)
-            == state
-            for path, state in witness.items()
-        )
+        return all(self._state(path, state) == state for path, state in witness.items())
 
-    def _with_inode(self, path: str) -> str:
-        status = self._status(path)
-        return f"{self.digest(path)}@{status.st_ino}" if status else ABSENT
+    def _state(self, path: str, like: str) -> str:
+        if len(like) < 2:
+            return self.kind(path)
+        if like.startswith("@"):
+            return self._which_file(path)
+        return self.digest(path) + self._which_file(path) if "@" in like else self.digest(path)
+
+    def _which_file(self, path: str) -> str:
+        if path not in self._identities:
+            status, real = self._status(path), os.path.realpath(path)
+            # Nix's store optimiser makes hard links, and other ones on each machine.
+            has_twins = status and status.st_nlink > 1 and not real.startswith("/nix/store/")
+            self._identities[path] = f"@{status.st_ino}" if status and has_twins else f"@{real}"
+        return self._identities[path] if self.kind(path) else ABSENT
 
     def witness(self, trace: Trace) -> Witness | None:
         """None if the result must not be cached: a file changed under the compiler, or cannot be followed."""
         read = list(dict.fromkeys(trace.read))
-        lookups = [self._lookups_in(path) for path in read]
+        lookups = [self.lookups_in(path) for path in read]
         if any(found.opaque for found in lookups):
             return None
         # The names that files were found under cover every #include that a macro wrote.
@@ -106,13 +123,18 @@ class Files:
         for path, found in zip(read, lookups, strict=True):
             beside = found.quoted.union(found_as, trace.sought) if found.computed else found.quoted
             self._look_for(witness, os.path.dirname(path), beside)
+        if not trace.lists_skipped:
+            # A link to a header that was read is skipped, and a copy in its place would not be.
+            witness |= {path: self._which_file(path) for path, state in witness.items() if state == PRESENT}
         return self.contents(read, witness)
 
     def contents(self, read: list[str], looked_for: Witness | None = None) -> Witness | None:
         """A witness of the files `read`, unless one of them is gone or has changed during this run."""
         paths = Counter(map(self.digest, set(read)))
         witness = (looked_for or {}) | {
-            path: self._with_inode(path) if paths[self.digest(path)] > 1 else self.digest(path)
+            path: self.digest(path) + self._which_file(path)
+            if paths[self.digest(path)] > 1
+            else self.digest(path)
             for path in read
         }
         files = (path for path, state in witness.items() if state not in (ABSENT, FOLDER))
@@ -139,7 +161,12 @@ class Files:
         whole_seconds = changed % 10**9 == 0
         return changed + (2 * 10**9 if whole_seconds else 0) < self._since
 
-    def _lookups_in(self, path: str) -> _Lookups:
+    def text(self, path: str) -> bytes:
+        if path not in self._texts:
+            self._texts[path] = _content(path)
+        return self._texts[path]
+
+    def lookups_in(self, path: str) -> Lookups:
         if path not in self._lookups:
             self._lookups[path] = _find_lookups(_content(path))
         return self._lookups[path]
@@ -160,18 +187,22 @@ def _content(path: str) -> bytes:
         return f"unreadable: {error.errno}".encode()
 
 
-def _find_lookups(text: bytes) -> _Lookups:
+def _find_lookups(text: bytes) -> Lookups:
     text = text.replace(b"\\\r\n", b"").replace(b"\\\n", b"")
     found = _INCLUDE.findall(text)
-    opaque = (b"embed" in text or b".inc" in text) and bool(_UNSEEN.search(_COMMENT.sub(b" ", text)))
-    if b"__has_include" in text:
-        found += [(angled, quoted) for angled, quoted, _ in _HAS_INCLUDE.findall(text)]
-        # The usual fallback, `#define __has_include(x) 0`, asks for nothing.
-        code = re.sub(rb"define[ \t]+__has_include", b"", _COMMENT.sub(b" ", text))
-        opaque |= any(not (angled or quoted) for angled, quoted, _ in _HAS_INCLUDE.findall(code))
-    return _Lookups(
+    opaque = (b"embed" in text or b".inc" in text) and bool(_UNSEEN.search(_without_comments(text)))
+    if b"__has_include" in text or b"_HAS_INCLUDE" in text:
+        code = _WRAPPER.sub(b"", _without_comments(text))
+        asked = _HAS_INCLUDE.findall(_ASKS_NOTHING.sub(b"", code))
+        found += asked
+        opaque |= not all(angled or quoted for angled, quoted in asked)
+    return Lookups(
         names=frozenset(os.fsdecode(angled or quoted) for angled, quoted in found if angled or quoted),
         quoted=frozenset(os.fsdecode(quoted) for _, quoted in found if quoted),
         computed=bool(_COMPUTED.search(text)),
         opaque=opaque,
     )
+
+
+def _without_comments(text: bytes) -> bytes:
+    return _COMMENT_OR_STRING.sub(lambda found: found[1] or b" ", text)

@@ -7,10 +7,11 @@ from pathlib import Path
 from rocmenv.building import schedule
 from rocmenv.building.builder import Builder
 from rocmenv.building.cache import store
-from rocmenv.building.compiling import Compiler, Unit
+from rocmenv.building.compiling import Compiler
 from rocmenv.building.probes import programs
 from rocmenv.building.probes.programs import Program, Route
-from rocmenv.building.targets import cmake
+from rocmenv.building.targets import cmake_project
+from rocmenv.building.unit import Unit
 from rocmenv.building.work import Outcome, PlannedCell, Task, settled
 from rocmenv.findings.model import Finding
 from rocmenv.gpu import archs as arch_names
@@ -63,7 +64,7 @@ class Probes:
         toolchain = self.builder.toolchain
         absent = {
             "hipcc": None if toolchain.hipcc else "hipcc",
-            "cmake": cmake.missing_tool(toolchain),
+            "cmake": cmake_project.missing_tool(toolchain),
             "g++": None if shutil.which("g++", path=toolchain.env.get("PATH")) else "g++",
         }.get(route)
         if absent:

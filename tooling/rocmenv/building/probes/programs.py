@@ -1,7 +1,6 @@
 """Builds a probe into a program, by one of four routes, and proves that the program starts."""
 
 import os
-import re
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from rocmenv.base.paths import DATA
 from rocmenv.building.builder import Builder, Made
 from rocmenv.building.cache import identity, trace
 from rocmenv.building.probes import host_files
-from rocmenv.building.targets import cmake
+from rocmenv.building.targets import cmake_project
 from rocmenv.building.work import Outcome
 from rocmenv.gpu.catalogue import COMPONENTS
 
@@ -71,12 +70,12 @@ def _steps(builder: Builder, program: Program, folder: Path, tracing: Sequence[s
     if toolchain.kind == "nix" and program.route != "g++":
         link_flags.append(host_files.TRACE)
     if program.route == "cmake":
-        configure = cmake.configure_command(PROBES, folder, program.arch or "")
+        configure = cmake_project.configure_command(PROBES, folder, program.arch or "")
         configure.append(f"-DPROBE_OPTIONS={';'.join(tracing)}")
         targets = [target for name in program.packages if (target := COMPONENTS[name].cmake_target)]
         configure.append(f"-DPROBE_PACKAGES={';'.join(_cmake_packages(program))}")
         configure.append(f"-DPROBE_TARGETS={';'.join(targets)}")
-        configure.append(f"-DCMAKE_EXE_LINKER_FLAGS={cmake.command_line(link_flags)}")
+        configure.append(f"-DCMAKE_EXE_LINKER_FLAGS={cmake_project.command_line(link_flags)}")
         return [configure, ["ninja", "-C", str(folder)]]
     compilers = {"clang++": toolchain.clang, "hipcc": toolchain.hipcc or (), "g++": ("g++",)}
     language = (
@@ -112,32 +111,22 @@ def _make(builder: Builder, program: Program, scratch: Path) -> Made:
     return made
 
 
-def _lacks_code(_builder: Builder, program: Program, made: Made, path: Path) -> str | None:
-    made.read_code(path)
+def _lacks_code(builder: Builder, program: Program, made: Made, path: Path) -> str | None:
+    builder.read_code(made, path)
     return (
         "error: the program holds no kernel"
-        if program.arch and not any(c.kernels for c in made.code)
+        if program.arch and not any(code.kernels for code in made.code)
         else None
     )
 
 
-def _lacks_matrix_code(builder: Builder, program: Program, _made: Made, path: Path) -> str | None:
-    if not program.has_matrix_code:
-        return None
-    from rocmenv.binaries import code_objects
-
-    for _, image in code_objects.images(path):
-        path.with_name("image.o").write_bytes(image)
-        command = [*builder.toolchain.clang, "-print-prog-name=llvm-objdump"]
-        objdump = process.run(command, env=builder.toolchain.env, timeout=60).stdout.strip()
-        listing = process.run(
-            [objdump, "-d", path.with_name("image.o")], env=builder.toolchain.env, timeout=60
-        )
-        if not listing.ok:
-            return f"error: llvm-objdump cannot show the kernel's instructions: {listing.stderr}"
-        if re.search(r"\bv_(wmma|mfma)_", listing.stdout):
-            return None
-    return "error: the kernel has no v_wmma or v_mfma instruction"
+def _lacks_matrix_code(_builder: Builder, program: Program, made: Made, _path: Path) -> str | None:
+    found = any(kernel.matrix_ops for code in made.code for kernel in code.kernels)
+    return (
+        "error: the kernel has no v_wmma or v_mfma instruction"
+        if program.has_matrix_code and not found
+        else None
+    )
 
 
 def _fails_to_start(builder: Builder, _program: Program, _made: Made, path: Path) -> str | None:

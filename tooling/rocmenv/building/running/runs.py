@@ -10,7 +10,7 @@ from rocmenv.building.probes import reference
 from rocmenv.building.probes.probes import Probes
 from rocmenv.building.running.devices import Devices
 from rocmenv.building.running.launch import PROBE_SECONDS, launch
-from rocmenv.building.targets import cmake
+from rocmenv.building.targets import cmake_project
 from rocmenv.building.work import Outcome, PlannedCell, Task, settled
 from rocmenv.findings.model import Finding
 from rocmenv.project.config import Target
@@ -70,7 +70,7 @@ def target_cell(builder: Builder, target: Target, root: Path, built: Cell, devic
     def run() -> Outcome:
         values = commands.placeholders(builder, built.arch)
         if target.kind == "cmake":
-            values["build"] = str(cmake.Project(builder, target, root, built.arch).folder())
+            values["build"] = str(cmake_project.Project(builder, target, root, built.arch).folder)
         env = builder.toolchain.env
         mask = env.get("HIP_VISIBLE_DEVICES") or env.get("CUDA_VISIBLE_DEVICES")
         only = list(dict.fromkeys(mask.split(",")))[device] if mask else str(device)

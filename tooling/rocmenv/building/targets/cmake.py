@@ -1,139 +1,173 @@
-"""`cmake` targets: configured and built in our cache, one folder for each arch."""
+"""`cmake` targets. CMake says what is compiled, and how, for each arch.
+
+We then compile that ourselves, which shares the host passes and the cache. Ninja builds it where the
+target is to be linked, or where the project has chosen a compiler that is not this ROCm's.
+"""
 
 import os
-import re
-import shlex
 import shutil
-from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from rocmenv.base import cache
-from rocmenv.base.errors import UserError
-from rocmenv.building import commands
-from rocmenv.building.builder import Builder, Made
+from rocmenv.building.builder import Made
 from rocmenv.building.cache import identity
-from rocmenv.building.cache.ninja import Freshness
-from rocmenv.building.targets import artifacts
+from rocmenv.building.compiling import Compiler
+from rocmenv.building.targets import artifacts, compiles
+from rocmenv.building.targets.cmake_project import Project, missing_tool
 from rocmenv.building.targets.order import Order
 from rocmenv.building.work import Outcome, PlannedCell, Task, settled
+from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
-from rocmenv.project import compile_commands, flags
-from rocmenv.project.config import Target
+from rocmenv.gpu import archs
+from rocmenv.project.compile_commands import Entry
+from rocmenv.project.root import shown
 from rocmenv.toolchain.model import Toolchain
 
 
-def missing_tool(toolchain: Toolchain) -> str | None:
-    return next(
-        (name for name in ("cmake", "ninja") if not shutil.which(name, path=toolchain.env.get("PATH"))), None
-    )
-
-
-def command_line(words: Sequence[str]) -> str:
-    """Flags for a CMake variable. CMake splits them itself in places, and then knows only double quotes."""
-    escaped = (re.sub(r'["\\$`]', r"\\\g<0>", word) if os.name != "nt" else word for word in words)
-    return " ".join(word if shlex.quote(word) == word else f'"{word}"' for word in escaped)
-
-
-def configure_command(source: Path, build: Path, arch: str) -> list[str]:
-    settings = dict.fromkeys(("CMAKE_HIP_ARCHITECTURES", "GPU_TARGETS", "AMDGPU_TARGETS"), arch)
-    settings |= {"CMAKE_BUILD_TYPE": "Release", "CMAKE_EXPORT_COMPILE_COMMANDS": "ON"}
-    options = [f"-D{name}={value}" for name, value in settings.items()]
-    return ["cmake", "-S", str(source), "-B", str(build), "-G", "Ninja", "--no-warn-unused-cli", *options]
-
-
-class Project:
-    """One target, built for one arch."""
-
-    def __init__(self, builder: Builder, target: Target, root: Path, arch: str) -> None:
-        self.builder, self.target, self.root, self.arch = builder, target, root, arch
-        self.source = source_folder(target, root)
-        self.timeout = builder.timeout(target.timeout)
-        own_flags = command_line(flags.of_target(target, root))
-        inherited = builder.toolchain.env.get("HIPFLAGS", "")
-        # Projects turn ccache on by themselves, and it may hand back the very object that was found stale.
-        self.variables = {"CCACHE_DISABLE": "1"}
-        self.variables |= {"HIPFLAGS": f"{inherited} {own_flags}"} if own_flags else {}
-        values = commands.placeholders(builder, arch)
-        self.arguments = [commands.substitute(word, values) for word in target.cmake_args]
-
-    def folder(self) -> Path:
-        tools = identity.programs(self.builder.toolchain.env, "cmake", "ninja", "c++", "g++")
-        settings = [self.source, self.arch, self.arguments, self.variables, self.target.cmake_targets]
-        key = identity.digest(self.builder.identity.digest, tools, self.target.name, settings)
-        with cache.explained():
-            return self.builder.store.build_folder(key)
-
-    def build(self, cores: int) -> Outcome:
-        folder = self.folder()
-        with cache.locked(folder), self.builder.store.task_folder() as scratch:
-            freshness = Freshness(self.builder, folder, scratch)
-            freshness.drop_stale_settings()
-            configure = [*configure_command(self.source, folder, self.arch), *self.arguments]
-            made, rerun = self._run(configure, scratch)
-            if not made.ok:
-                freshness.drop_settings()
-                return Outcome(self.builder.findings(made, rerun, self.source, [self.source]))
-            database = folder / "compile_commands.json"
-            entries = compile_commands.read(database) if database.exists() else []
-            hip = compile_commands.hip_entries(database, self.target, self.root) if entries else []
-            objects = {entry.output: entry.source for entry in hip if entry.output}
-            goals = self.target.cmake_targets or [os.path.relpath(path, folder) for path in objects]
-            idle = False
-            if goals:
-                freshness.drop_stale_products(entries)
-                ninja = ["ninja", "-C", str(folder), "-k", "0", "-j", str(cores), "--", *goals]
-                made, building = self._run(ninja, scratch)
-                idle = "ninja: no work to do" in made.log
-                if not (idle or made.timed_out) and freshness.drop_overtaken_objects():
-                    made, _ = self._run(ninja, scratch)
-                if self.builder.store.reuse:
-                    freshness.record(entries, self.arch, cores)
-                rerun += f" && {building}"
-            outcome = self._judge(made, rerun, folder, objects)
-        outcome.cached = idle
-        outcome.receipt = lambda: self.builder.receipt(made.log, rerun, self.root)
-        return outcome
-
-    def _run(self, argv: list[str], scratch: Path) -> tuple[Made, str]:
-        made = self.builder.run(argv, self.root, self.timeout, scratch, **self.variables)
-        return made, commands.as_typed(argv, self.variables)
-
-    def _judge(self, made: Made, rerun: str, folder: Path, objects: dict[Path, Path]) -> Outcome:
-        if not made.ok:
-            unbuilt = [source for path, source in objects.items() if not path.exists()]
-            return Outcome(self.builder.findings(made, rerun, folder, unbuilt))
-        objects = {path: source for path, source in objects.items() if path.exists()}
-        if not objects:
-            message = f"CMake compiles no HIP source for {self.target.name}"
-            fix = 'turn on the project\'s HIP back end, as in cmake_args = ["-DUSE_HIP=ON"]'
-            return Outcome([artifacts.no_gpu_code(message, fix)])
-        return artifacts.inspect(self.builder, objects, self.arch, self.timeout)
-
-
-def source_folder(target: Target, root: Path) -> Path:
-    path = Path(os.path.normpath(root / (target.cmake or ".")))
-    folder = path.parent if path.name == "CMakeLists.txt" else path
-    if not (folder / "CMakeLists.txt").is_file():
-        raise UserError(
-            "target-invalid",
-            f'"{target.cmake}" has no CMakeLists.txt',
-            "name the folder that has it",
-            subject=target.cmake,
-        )
-    return folder
+class _Configured(NamedTuple):
+    entries: list[Entry]
+    """Those that compile HIP."""
+    failure: Outcome | None = None
 
 
 def plan(order: Order) -> list[PlannedCell]:
-    compiler, target, root, archs, _ = order
-    builder = compiler.builder
-    cores = max(1, builder.jobs // len(archs))
+    builder, target = order.builder, order.target
+    if tool := missing_tool(builder.toolchain):
+        missing = Finding(code="tool-missing", message=f"{tool} is not on PATH", fix="install it")
+        return [PlannedCell(target.name, arch, [settled(Outcome([missing]))]) for arch in order.archs]
+    projects = {arch: Project(builder, target, order.root, arch) for arch in order.archs}
+    configured = _configure_all(order, list(projects.values()))
+    cells, sources = [], {}
+    cores = max(1, builder.jobs // len(projects))
+    for (arch, project), (entries, failure) in zip(projects.items(), configured, strict=True):
+        is_ours = all(_is_our_compiler(entry, builder.toolchain) for entry in entries)
+        if failure:
+            cells.append(PlannedCell(target.name, arch, [settled(failure)]))
+        elif is_ours and not ((target.cmake_targets or target.run) and order.is_whole):
+            has_own_flags = "HIPFLAGS" in project.variables and _reach_all(project.own_flags, entries)
+            sources[arch] = [
+                compiles.of_entry(e, [] if has_own_flags else project.own_flags) for e in entries
+            ]
+        else:
+            task = Task(_NinjaBuild(project, entries, cores), cores)
+            cells.append(PlannedCell(target.name, arch, [task], target.allow_empty))
+    cells += compiles.cells_by_arch(order, sources)
+    return sorted(cells, key=lambda cell: order.archs.index(cell.arch))
 
-    def task(arch: str) -> Task:
-        if tool := missing_tool(builder.toolchain):
-            return settled(
-                Outcome([Finding(code="tool-missing", message=f"{tool} is not on PATH", fix="install it")])
+
+def _configure_all(order: Order, projects: list[Project]) -> list[_Configured]:
+    asked = order.compiler.asked
+    keys = {project: identity.digest(project.folder, order.target.exclude) for project in projects}
+    new = [project for project in projects if keys[project] not in asked]
+    if new:
+        with ThreadPoolExecutor(order.builder.jobs) as pool:
+            results = pool.map(lambda project: _configure(project, order.exported_from is not None), new)
+            asked.update(zip((keys[project] for project in new), results, strict=True))
+        order.builder.forget_files()
+    return [asked[keys[project]] for project in projects]
+
+
+def _configure(project: Project, never_changes: bool) -> _Configured:
+    """Configure it, and make the files that its HIP compiles need."""
+    with project.opened() as freshness:
+        is_done = never_changes and freshness.has_current_settings()
+        if not is_done and (failure := project.configure(freshness)):
+            return _Configured([], failure)
+        entries = project.hip_entries(project.entries())
+        if failure := _unusable(project, entries):
+            return _Configured([], failure)
+        if is_done:
+            return _Configured(entries)
+        if goals := freshness.generated_for(entries):
+            ninja = project.ninja_command(goals, project.builder.jobs)
+            made = project.run(ninja)
+            if not made.ok:
+                findings = project.builder.findings(made, project.rerun(ninja), project.folder)
+                return _Configured([], Outcome(findings))
+        freshness.record_settings()
+    return _Configured(entries)
+
+
+def _unusable(project: Project, entries: list[Entry]) -> Outcome | None:
+    name = project.target.name
+    if not entries:
+        fix = 'turn on the project\'s HIP back end, as in cmake_args = ["-DUSE_HIP=ON"]; if it calls the '
+        fix += "compiler from rules of its own, use a `capture` target"
+        findings = [artifacts.no_gpu_code(f"CMake compiles no HIP source for {name}", fix)]
+    else:
+        foreign = [e for e in entries if not any(archs.serves(built, project.arch) for built in e.archs)]
+        findings = [
+            Finding.worded(
+                wording.wrong_arch(name, entry.archs or ["the default arch"]), file=shown(entry.source)
             )
-        project = Project(builder, target, root, arch)
-        return Task(lambda: project.build(cores), cores)
+            for entry in foreign
+        ]
+    if not findings:
+        return None
+    return Outcome(findings, receipt=lambda: project.builder.receipt("", project.rerun(), project.root))
 
-    return [PlannedCell(target.name, arch, [task(arch)], target.allow_empty) for arch in archs]
+
+def _is_our_compiler(entry: Entry, toolchain: Toolchain) -> bool:
+    folders = [toolchain.root / "bin", toolchain.root / "llvm/bin"]
+    ours = [toolchain.clang[0], *(toolchain.hipcc or ())]
+    ours += [str(folder / name) for folder in folders for name in ("clang++", "amdclang++", "hipcc")]
+    program = shutil.which(entry.program, path=toolchain.env.get("PATH")) or entry.program
+    return os.path.realpath(program) in map(os.path.realpath, ours)
+
+
+def _reach_all(own_flags: list[str], entries: list[Entry]) -> bool:
+    return all(set(own_flags) <= set(entry.words) for entry in entries)
+
+
+@dataclass
+class _NinjaBuild:
+    project: Project
+    entries: list[Entry]
+    cores: int
+
+    def __call__(self) -> Outcome:
+        project, builder = self.project, self.project.builder
+        if not _reach_all(project.own_flags, self.entries):
+            return Outcome([self._lost_flags()])
+        objects = {entry.output: entry.source for entry in self.entries if entry.output}
+        goals = project.target.cmake_targets or [os.path.relpath(path, project.folder) for path in objects]
+        ninja = project.ninja_command(goals, self.cores)
+        with project.opened() as freshness:
+            every_entry = project.entries()
+            freshness.drop_stale_products(every_entry)
+            made = project.run(ninja)
+            idle = "ninja: no work to do" in made.log
+            if not (idle or made.timed_out) and freshness.drop_overtaken_objects():
+                made = project.run(ninja)
+            if builder.store.reuse:
+                freshness.record(every_entry, project.arch, self.cores)
+            outcome = self._judge(made, project.rerun(ninja), objects)
+        outcome.cached = idle
+        outcome.receipt = lambda: builder.receipt(made.log, project.rerun(ninja), project.root)
+        return outcome
+
+    def _lost_flags(self) -> Finding:
+        return Finding(
+            code="target-invalid",
+            message=f"the defines, flags or include_dirs of {self.project.target.name} "
+            "do not reach CMake's compiler",
+            fix="the project sets its own flags: pass these through one of its variables, in cmake_args",
+        )
+
+    def _judge(self, made: Made, rerun: str, objects: dict[Path, Path]) -> Outcome:
+        project, builder = self.project, self.project.builder
+        if not made.ok:
+            unbuilt = [source for path, source in objects.items() if not path.exists()]
+            return Outcome(builder.findings(made, rerun, project.folder, unbuilt))
+        built = {path: source for path, source in objects.items() if path.exists()}
+        outcome = artifacts.inspect(builder, built, project.arch, project.timeout)
+        compiler = Compiler(builder, shortcuts=False)
+        units = (
+            compiles.unit_of(builder, project.root, compiles.of_entry(e, []), project.arch, project.timeout)
+            for e in self.entries
+        )
+        reviewed = [finding for unit in units for finding in compiler.review(unit)]
+        outcome.findings = [*outcome.findings, *reviewed, *builder.compiler_warnings(made, project.folder)]
+        return outcome

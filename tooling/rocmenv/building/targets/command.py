@@ -12,8 +12,14 @@ from rocmenv.project.config import Target
 
 
 def plan(order: Order) -> list[PlannedCell]:
-    compiler, target, root, archs, _ = order
-    builder = compiler.builder
+    builder, target, root, archs = order.builder, order.target, order.root, order.archs
+    if order.only is not None:
+        # The command cannot build one file, so it is asked how it would.
+        from rocmenv.building.targets import capture
+
+        return capture.plan(
+            order._replace(target=target.model_copy(update={"capture": target.command, "command": None}))
+        )
 
     # The command writes in the project, where two archs would overwrite each other: it takes every core.
     def task(arch: str) -> Task:
@@ -24,6 +30,8 @@ def plan(order: Order) -> list[PlannedCell]:
 
 def _build(builder: Builder, target: Target, root: Path, arch: str) -> Outcome:
     values, timeout = commands.placeholders(builder, arch), builder.timeout(target.timeout)
+    patterns = [commands.substitute(pattern, values) for pattern in target.artifacts]
+    before = {path: _stamp(path) for path in globs.expand(root, patterns, target.exclude)}
     made, rerun = commands.run(builder, target.command or "", root, timeout, values)
     if not made.ok:
         return Outcome(
@@ -44,5 +52,14 @@ def _build(builder: Builder, target: Target, root: Path, arch: str) -> Outcome:
         outcome = Outcome(
             [artifacts.no_gpu_code(message, "turn on the build's HIP back end, or name other artifacts")]
         )
+    if untouched := [path for path in built if before.get(path) == _stamp(path)]:
+        from rocmenv.building.targets import stale_artifacts
+
+        outcome.findings = [*outcome.findings, *stale_artifacts.find(root, untouched, outcome)]
     outcome.receipt = lambda: builder.receipt(made.log, rerun, root)
     return outcome
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_ctime_ns

@@ -1,20 +1,28 @@
 """`compile_commands` targets: each HIP entry with its own flags, aimed at each arch."""
 
+import os
+import re
+from pathlib import Path
+
 from rocmenv.base.errors import UserError
-from rocmenv.building.targets import files
+from rocmenv.building.targets import compiles
 from rocmenv.building.targets.order import Order
 from rocmenv.building.work import Outcome, PlannedCell, settled
 from rocmenv.project import build_folders, compile_commands, flags
+from rocmenv.project.compile_commands import Entry
 
 
 def plan(order: Order) -> list[PlannedCell]:
-    compiler, target, root, _, _ = order
+    target, root = order.target, order.root
     path = compile_commands.path_of(target, root)
-    sources, extra = [], flags.of_target(target, root)
-    for entry in compile_commands.hip_entries(path, target, root):
-        words = list(flags.portable([*entry.words, *extra]))
-        words = flags.optimised_by_default(words) if "hipcc" in entry.compiler else words
-        sources.append(files.Source(entry.source, tuple(words), entry.cwd))
+    if order.exported_from and not path.exists():
+        # It is a product of the build, which git does not hold.
+        path = compile_commands.path_of(target, order.exported_from)
+    entries = compile_commands.hip_entries(path, target, order.exported_from or root)
+    if order.exported_from:
+        entries = [moved for entry in entries if (moved := _moved(entry, order.exported_from, root))]
+    extra = flags.of_target(target, root)
+    sources = [compiles.of_entry(entry, extra) for entry in entries]
     if not sources:
         raise UserError(
             "target-invalid",
@@ -22,11 +30,27 @@ def plan(order: Order) -> list[PlannedCell]:
             "configure the project with its HIP back end on",
             subject=target.compile_commands,
         )
-    cells = files.cells(order, sources)
+    cells = compiles.cells(order, sources)
     # Its include paths would bring back a component that this shell has replaced or dropped.
-    toolchain = compiler.builder.toolchain
+    toolchain = order.builder.toolchain
     if stale := build_folders.staleness(path.resolve().parent, toolchain.root if toolchain.shell else None):
         warning = settled(Outcome([stale]))
         for cell in cells:
             cell.tasks.append(warning)
     return cells
+
+
+def _moved(entry: Entry, project: Path, revision: Path) -> Entry | None:
+    """`entry`, aimed at an earlier revision's files. What the build generated stays where it is."""
+
+    def move(path: str) -> str:
+        moved = revision / os.path.relpath(path, project)
+        return os.path.normpath(moved) if Path(path).is_relative_to(project) and moved.exists() else path
+
+    source = Path(move(str(entry.source)))
+    is_generated = source.is_relative_to(entry.cwd) and move(str(entry.cwd)) == str(entry.cwd)
+    if source.is_relative_to(project) and not source.is_relative_to(revision) and not is_generated:
+        return None  # That revision did not have it.
+    inside = re.compile(re.escape(str(project)) + r"(?:/.*)?$")
+    words = [inside.sub(lambda found: move(found[0]), word) for word in entry.words]
+    return entry._replace(source=source, cwd=Path(move(str(entry.cwd))), words=words)

@@ -2,8 +2,9 @@
 
 import importlib
 
+from rocmenv.building.targets import mistakes
 from rocmenv.building.targets.order import Order
-from rocmenv.building.work import PlannedCell
+from rocmenv.building.work import Outcome, PlannedCell, settled
 from rocmenv.project.config import Kind
 
 PLANNERS: dict[Kind, str] = {
@@ -12,6 +13,7 @@ PLANNERS: dict[Kind, str] = {
     "cmake": "cmake",
     "compile_commands": "compile_commands",
     "command": "command",
+    "capture": "capture",
     "triton": "triton",
     "torch_extension": "torch_extension",
 }
@@ -21,4 +23,8 @@ PLANNERS: dict[Kind, str] = {
 def plan(order: Order) -> list[PlannedCell]:
     module = importlib.import_module(f"{__package__}.{PLANNERS[order.target.kind]}")
     cells: list[PlannedCell] = module.plan(order)
+    warnings = settled(Outcome(list(mistakes.find(order.target, order.root))))
+    for cell in cells:
+        cell.tasks.append(warnings)
+        cell.expect, cell.is_whole = order.target.expect, order.is_whole
     return cells

@@ -1,11 +1,15 @@
 """What the planner of a target kind is given."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from rocmenv.building.builder import Builder
 from rocmenv.building.compiling import Compiler
 from rocmenv.project.config import Target
+
+Keeps = Callable[[str, str | None], bool]
+"""Given an arch and the fingerprint of a compile."""
 
 
 class Order(NamedTuple):
@@ -15,6 +19,14 @@ class Order(NamedTuple):
     archs: list[str]
     only: frozenset[Path] | None = None
     """If given, only what these files reach is planned: no cell at all, if that is nothing."""
+    keeps: Keeps | None = None
+    """If given, only the compiles that it accepts are planned."""
+    exported_from: Path | None = None
+    """Where `root` is an earlier revision: the project's own root. That revision never changes."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.only is None and self.keeps is None
 
     @property
     def builder(self) -> Builder:

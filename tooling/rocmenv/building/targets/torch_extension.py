@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rocmenv.base import cache
 from rocmenv.base.errors import UserError
-from rocmenv.building.targets import files
+from rocmenv.building.targets import compiles
 from rocmenv.building.targets.order import Order
 from rocmenv.building.targets.pytorch import setup_script, translation
 from rocmenv.building.targets.pytorch.python import NoSources, Python
@@ -19,7 +19,7 @@ from rocmenv.project.root import shown
 
 
 class _Extension(NamedTuple):
-    sources: list[files.Source]
+    sources: list[compiles.Source]
     only: frozenset[Path] | None
     """The order's, with the translations of its files."""
     depends_on_arch: bool
@@ -41,12 +41,12 @@ def plan(order: Order) -> list[PlannedCell]:
             planned += [PlannedCell(target.name, arch, [task]) for arch in archs]
         else:
             archs = waiting[:1] if extension.depends_on_arch else waiting
-            planned += files.cells(order._replace(archs=archs, only=extension.only), extension.sources)
+            planned += compiles.cells(order._replace(archs=archs, only=extension.only), extension.sources)
         waiting = waiting[len(archs) :]
     return planned
 
 
-def sources(order: Order) -> list[files.Source] | str:
+def sources(order: Order) -> list[compiles.Source] | str:
     """What would be compiled for the order's first arch, or the reason why that cannot be had."""
     try:
         return _extension(order, order.archs[0]).sources
@@ -103,7 +103,7 @@ def _extension(order: Order, arch: str) -> _Extension:
                 # An #include that a macro writes finds its file in the project.
                 fallback = [f"-idirafter{folder}" for folder in dict.fromkeys([path.parent, *searched])]
                 original = path if path.exists() else None
-                found.append(files.Source(mirror.place_of(path), (*words, *fallback), home, original))
+                found.append(compiles.Source(mirror.place_of(path), (*words, *fallback), home, original))
         if not found:
             raise UserError(
                 "target-invalid", f'exclude leaves "{target.name}" no file', "narrow it", subject=target.name

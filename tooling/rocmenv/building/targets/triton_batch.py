@@ -151,7 +151,7 @@ class Batch:
         def read(_: Path) -> Made:
             made = Made(said.get("status", 0), said.get("log", ""), said.get("timed_out", False))
             if product:
-                made.read_code(product)
+                self._builder.read_code(made, product)
                 made.trace = Trace([], [], [])  # A product's name is its own, and it never changes.
             return made
 

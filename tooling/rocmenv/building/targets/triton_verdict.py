@@ -16,7 +16,6 @@ from rocmenv.project.root import shown
 _REFUSED = re.compile(r"(?m)\berror: unsupported target: '\S+'$")
 _FOREIGN = ("ptx-asm", "builtin-arch")
 _HOLLOW = ("empty-kernel", "stub-kernel")
-_GUESSED = "kernel-skipped"
 _MOST_SHOWN = 6
 
 
@@ -134,7 +133,7 @@ def _guesses(order: Order, built: list[Answer]) -> list[Finding]:
     )
     return [
         Finding(
-            code=_GUESSED,
+            code="value-guessed",
             severity="info",
             message=f"{who} built with guesses for what is known only at run time: {values}",
             fix="to check other values, give them in the target's constants",

@@ -1,9 +1,11 @@
 """Findings as GitHub Actions annotations."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from rocmenv.base.text import printable
+from rocmenv.cli.render.output import say
 from rocmenv.findings.model import Finding
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
@@ -32,3 +34,9 @@ def annotation(finding: Finding) -> str:
     listed = ",".join(f"{name}={_property(value)}" for name, value in properties.items())
     text = f"{finding.message}\nfix: {finding.fix}" if finding.fix else finding.message
     return f"::{_LEVELS[finding.severity]} {listed}::{_data(text)}"
+
+
+def show(findings: Iterable[Finding], *, err: bool) -> None:
+    if os.environ.get("GITHUB_ACTIONS"):
+        for finding in findings:
+            say(annotation(finding), err=err)

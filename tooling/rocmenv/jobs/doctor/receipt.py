@@ -4,13 +4,11 @@ All text from outside goes in code spans: nothing else stops mentions and bare l
 """
 
 import platform
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rocmenv import __version__
-from rocmenv.base.errors import UserError
-from rocmenv.base.text import printable
+from rocmenv.base.text import code_span
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.doctor import privacy
 from rocmenv.jobs.doctor.check import Context
@@ -19,12 +17,6 @@ from rocmenv.jobs.doctor.facts.machine import describe
 from rocmenv.jobs.doctor.report import DoctorReport
 
 Quote = Callable[[str], str]
-
-
-def code_span(text: str) -> str:
-    text = printable(text).strip() or "-"
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
 def _verdict(name: str, why_not: str | None, quote: Quote) -> str:
@@ -87,13 +79,6 @@ def render(report: DoctorReport, system: host.Host, identity: privacy.Identity) 
     )
 
 
-def write(report: DoctorReport, file: Path) -> None:
+def of(report: DoctorReport) -> str:
     context = Context(None, [], None, None, Path(report.sysroot or "/"))
-    text = render(report, host.gather(context), privacy.current(context.env))
-    try:
-        file.write_text(text, encoding="utf-8")
-    except OSError as error:
-        message = f"cannot write the report to {file}: {error.strerror}"
-        raise UserError(
-            "io-error", message, "give --report a file in a folder that you can write to"
-        ) from error
+    return render(report, host.gather(context), privacy.current(context.env))

@@ -1,16 +1,17 @@
 """Findings silenced by a comment or by a baseline file."""
 
 import json
-import os
 import re
 from collections import Counter
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
+from rocmenv.base.report_file import Kind, ReportFile
 
 FORMAT = 1
 _IGNORE = re.compile(r"rocmenv:[ \t]*+ignore\b(?:\[([^\]]{0,500})\]|(?![ \t]*+\[))")
 _COMMENT_LINE = re.compile(r"[ \t]*+(?://|/\*|\{#|#(?![ \t]*+(?:include|define|if|el|endif)))")
+_BASELINE = Kind("a baseline", lambda start: bool(re.match(rb'\W*("format"\W+\d+\W+)?"findings"', start)))
 _REWRITE = "write it again with --write-baseline"
 
 Key = tuple[str, str, str]
@@ -60,14 +61,6 @@ def write_baseline(path: Path, counts: Counter[Key]) -> None:
         {"code": code, "file": file, "text": text, "count": count}
         for (code, file, text), count in sorted(counts.items(), key=lambda item: (item[0][1], item[0]))
     ]
-    aside = Path(f"{path}.{os.getpid()}.tmp")
-    try:
-        aside.write_text(
-            json.dumps({"format": FORMAT, "findings": entries}, indent=2) + "\n", encoding="utf-8"
-        )
-        aside.replace(path)
-    except OSError as error:
-        if os.path.exists(aside):
-            aside.unlink()
-        message = f"cannot write the baseline {path}: {error.strerror}"
-        raise UserError("io-error", message, "name a file in a folder that you can write to") from error
+    content = json.dumps({"format": FORMAT, "findings": entries}, indent=2) + "\n"
+    # It is never cleared first: it is the project's data, and a failed scan must not cost it.
+    ReportFile(path, _BASELINE).write(content.encode())

@@ -4,24 +4,27 @@ What a run does not use is not imported, since start-up is most of the time of a
 """
 
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from rocmenv.base.errors import UserError
-from rocmenv.building.matrix import Matrix, Options, Row, Watcher, opened
-from rocmenv.building.targets import files
+from rocmenv.building import judge
+from rocmenv.building.cell import Cell
+from rocmenv.building.matrix import Matrix, Options, Row, Watcher, use
+from rocmenv.building.work import PlannedCell
 from rocmenv.findings.model import Finding, as_warnings, merge
-from rocmenv.jobs.smoke import selection
+from rocmenv.jobs.smoke import named_files, selection
+from rocmenv.jobs.smoke.named_files import NamedFile
 from rocmenv.jobs.smoke.report import SmokeReport
 from rocmenv.project import config as config_file
 from rocmenv.project.config import Config, Target
 from rocmenv.project.root import working_directory
 from rocmenv.shell import staleness
+from rocmenv.toolchain import targeted
 from rocmenv.toolchain.model import Toolchain
-from rocmenv.toolchain.targeted import require_known
 
 if TYPE_CHECKING:
     from rocmenv.building.probes.probes import Probes
+    from rocmenv.project.revisions import Revision
 
 
 @dataclass(frozen=True)
@@ -31,57 +34,117 @@ class Request:
     targets: list[str] = field(default_factory=list)
     probes: bool = False
     run: bool = False
+    changed: str | None = None
+    """A revision: only what differs from it is built."""
     options: Options = field(default_factory=Options)
 
 
-Chosen = list[tuple[Target, frozenset[Path] | None]]
+class Chosen(NamedTuple):
+    files: list[NamedFile]
+    targets: list[Target]
+    revision: "Revision | None" = None
 
 
-def chosen_targets(request: Request, config: Config | None) -> Chosen:
-    """Each target to build, with its files if the command line named them. Needs no ROCm."""
+def choose(request: Request, config: Config | None) -> Chosen:
+    """What to build. It needs no ROCm, so that a mistake costs no wait for one."""
     root = config.root if config else working_directory()
     configured = config.targets if config else []
-    given = [files.target_for(name, configured, root) for name in dict.fromkeys(request.files)]
+    files = [named_files.find(name, configured, root) for name in dict.fromkeys(request.files)]
     everything = not (request.files or request.probes)
-    named = selection.targets_named(config, request.targets) if request.targets or everything else []
-    return [*((target, frozenset([path])) for target, path in given), *((target, None) for target in named)]
+    targets = config_file.targets_named(config, request.targets) if request.targets or everything else []
+    if request.changed is None:
+        return Chosen(files, targets)
+    if files or request.run or not targets:
+        why = "takes no FILE and no --run" if files or request.run else "needs a [[target]] in rocmenv.toml"
+        raise UserError("usage", f"--changed {why}", "see `rocmenv smoke --help`")
+    from rocmenv.project import revisions
+
+    return Chosen(files, targets, revisions.resolve(root, request.changed))
 
 
 class Job:
     def __init__(self, request: Request, config: Config | None, toolchain: Toolchain) -> None:
         self.request, self.config, self.toolchain = request, config, toolchain
         self.root = config.root if config else working_directory()
-        self.archs = request.archs or selection.default_archs(config, toolchain)
+        self.archs = request.archs or targeted.default_archs(config, toolchain)
 
     def run(self, chosen: Chosen, watcher: Watcher | None = None) -> SmokeReport:
-        asked = bool(self.request.archs)
-        rows = [Row(target, selection.archs_of(target, self.archs, asked), only) for target, only in chosen]
-        rows = [row for row in rows if row.archs]
-        if not rows and (self.request.targets or self.request.files):
-            raise UserError(
-                "usage", "the target's archs leave out every arch of this run", "give another --arch"
-            )
-        every_arch = [*self.archs, *(arch for row in rows for arch in row.archs)]
-        require_known(every_arch, self.config, self.toolchain.clang, self.toolchain.env)
-
-        with opened(self.toolchain, self.request.options, watcher) as matrix:
-            probes = self._probes(matrix).cells(self.archs) if self.request.probes or not rows else []
-            try:
-                cells = matrix.build(self.root, rows, probes)
-            except UserError as error:
-                if self.config and error.code == "target-invalid":
-                    raise config_file.placed(error, self.config.path) from None
-                raise
-            report = SmokeReport(rocm=str(self.toolchain), cells=cells)
-            if self.request.run:
-                self._run_on_gpus(matrix, [row.target for row in rows], report)
-
+        try:
+            report = use(self.toolchain, self.request.options, lambda m: self._run(m, chosen), watcher)
+        except UserError as error:
+            if self.config and error.code == "target-invalid":
+                raise config_file.placed(error, self.config.path) from None
+            raise
         findings = [finding for cell in report.cells for finding in cell.findings]
-        findings += staleness.lacking(self.toolchain.shell, self.config)
-        if problem := matrix.builder.store.problem:
-            findings += as_warnings([Finding.of(problem)])
+        findings += judge.stub_warnings(report.cells)
+        findings += staleness.misleading(self.toolchain.shell, self.config)
         report.findings = merge(findings + report.findings)
         return report
+
+    def _row(self, target: Target) -> Row:
+        return Row(target, targeted.archs_of(target, self.archs, asked=bool(self.request.archs)))
+
+    def _run(self, matrix: Matrix, chosen: Chosen) -> SmokeReport:
+        request = self.request
+        rows = [row for row in map(self._row, chosen.targets) if row.archs]
+        if request.targets and not (rows or chosen.files):
+            raise _no_arch_left()
+        every_arch = [*self.archs, *(arch for row in rows for arch in row.archs)]
+        targeted.require_known(every_arch, self.config, self.toolchain.clang, self.toolchain.env)
+
+        report = SmokeReport(rocm=str(self.toolchain), cells=self._files(matrix, chosen.files))
+        stand_in = not (rows or chosen.files or chosen.revision or request.probes)
+        probes = self._probes(matrix).cells(self.archs) if request.probes or stand_in else []
+        if chosen.revision:
+            report.cells += self._changed(matrix, rows, chosen.revision, probes)
+            report.changed_since = chosen.revision.name
+        else:
+            report.cells += matrix.build(self.root, rows, probes)
+        names = {cell.target for cell in probes} - {row.target.name for row in rows}
+        report.project_code = any(
+            cell.target not in names and (cell.status in ("passed", "failed") or cell.kernels)
+            for cell in report.cells
+        )
+        report.cells += selection.left_out(chosen.targets, rows, self.archs, self.config, request.targets)
+        if stand_in and not chosen.targets:
+            report.findings += selection.unbuilt_sources(self.root)
+        if request.run:
+            self._run_on_gpus(matrix, [row.target for row in rows], report)
+        problem = matrix.builder.store.problem
+        report.findings += [*matrix.warnings, *as_warnings([Finding.of(problem)] if problem else [])]
+        return report
+
+    def _files(self, matrix: Matrix, files: list[NamedFile]) -> list[Cell]:
+        def rows(file: NamedFile) -> list[Row]:
+            every = [
+                self._row(t)._replace(only=frozenset([file.path]), label=file.label(t)) for t in file.targets
+            ]
+            return [row for row in every if row.archs]
+
+        for file in files:
+            if selection.is_listed_for_other_archs(file, rows(file), self.root):
+                raise _no_arch_left()
+        cells = matrix.build(self.root, [row for file in files for row in rows(file)])
+        claimed = [file.claim(cells) for file in files]
+        alone = [file.alone() for file, own in zip(files, claimed, strict=True) if not own]
+        rest = matrix.build(self.root, [Row(target, self.archs) for target in alone])
+        return [
+            cell
+            for file, own in zip(files, claimed, strict=True)
+            for cell in own or [cell for cell in rest if cell.target == file.given]
+        ]
+
+    def _changed(
+        self, matrix: Matrix, rows: list[Row], revision: "Revision", probes: list[PlannedCell]
+    ) -> list[Cell]:
+        from rocmenv.building import earlier
+        from rocmenv.shell import revision as shells
+
+        with earlier.opened(matrix, revision, self.root) as then:
+            # Another compiler changes every file.
+            if not shells.differs(then.changes.files, revision.top, self.config, then.config):
+                rows = [narrowed for row in rows if (narrowed := then.narrowed(matrix, row, set()))]
+        return matrix.build(self.root, rows, probes)
 
     def _probes(self, matrix: Matrix) -> "Probes":
         from rocmenv.building.probes.probes import Probes, components_of
@@ -111,3 +174,7 @@ class Job:
                     subject=found.why_none,
                 )
             )
+
+
+def _no_arch_left() -> UserError:
+    return UserError("usage", "the target's archs leave out every arch of this run", "give another --arch")

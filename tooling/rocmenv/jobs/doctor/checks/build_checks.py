@@ -96,9 +96,12 @@ def _probe_cells(context: Context) -> list[Cell] | Outcome:
     # They would fail for that one cause, and name others.
     if _in_shell(context) and any(f.code == "overlay-damaged" for f in context.once(_overlay).findings):
         return Outcome("not proved, as the overlay is damaged", skipped=True)
-    with matrix.opened(context.toolchain, matrix.Options()) as building:
-        probes = Probes(building.builder, components_of(context.toolchain, context.config))
-        return building.run(probes.cells(context.archs or [_ANY_ARCH]))
+    components, archs = components_of(context.toolchain, context.config), context.archs or [_ANY_ARCH]
+
+    def build(building: matrix.Matrix) -> list[Cell]:
+        return building.run(Probes(building.builder, components).cells(archs))
+
+    return matrix.use(context.toolchain, matrix.Options(), build)
 
 
 def _proved(

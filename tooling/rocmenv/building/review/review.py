@@ -1,0 +1,63 @@
+"""Looks for what is wrong with a device pass that succeeded."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from rocmenv.building.builder import Builder, Made
+from rocmenv.building.review import ballots, launches, shifts
+from rocmenv.building.review.texts import Note, Texts, line_at
+from rocmenv.building.unit import Unit
+from rocmenv.findings.wording import Wording
+from rocmenv.gpu import archs
+
+_KERNEL = re.compile(
+    r"__global__(?:\s*\w+\s*\((?:[^()]|\([^()]*\))*\)(?=\s*\w)|[^;{}(])*?\b(\w+)\s*\([^;{}]*\{"
+)
+_RUNTIME_COMPILE = re.compile(r"\bhiprtcCreateProgram\s*\(")
+_RUNTIME_COMPILED = Wording(
+    "runtime-compiled",
+    "the kernels that this source hands to hipRTC are compiled at run time, and were not checked",
+    "keep their text in a file of its own, and name that in a target too",
+)
+
+
+def has_wave64(unit: Unit) -> bool:
+    facts = archs.facts(unit.arch or "")
+    return "-mwavefrontsize64" in unit.flags or (facts is not None and facts.wave_size == 64)
+
+
+def of_waves(builder: Builder, unit: Unit, own: list[str], scratch: Path) -> list[Note]:
+    """`own` are the project's files that the compile read."""
+    texts = Texts(builder, unit, own, scratch)
+    return [*ballots.find(texts), *shifts.find(texts), *launches.find(texts)]
+
+
+def notes(builder: Builder, unit: Unit, made: Made, own: list[str], scratch: Path) -> list[Note]:
+    found = of_waves(builder, unit, own, scratch) if has_wave64(unit) else []
+    has_no_kernel = made.product is None and not any(code.kernels for code in made.code)
+    if not has_no_kernel and b"hiprtc" not in builder.files.text(str(unit.source)):
+        return found
+    texts = Texts(builder, unit, [str(unit.source)], scratch)
+    for source, code in texts.written.items():
+        if has_no_kernel:
+            found += _compiled_out(texts, source)
+        if call := _RUNTIME_COMPILE.search(code):
+            found.append(texts.note(_RUNTIME_COMPILED, source, line_at(code, call.start()), "info"))
+    return found
+
+
+def _compiled_out(texts: Texts, source: str) -> Iterator[Note]:
+    """Where the host still launches them, kernel-missing says more."""
+    code = texts.written[source]
+    first = _KERNEL.search(code) if "__global__" in code else None
+    if first and not any(
+        "__global__" in side.get(source, "__global__") for side in (texts.on_gpu, texts.on_host)
+    ):
+        said = Wording(
+            "kernels-compiled-out",
+            "an #if leaves out every kernel of this file",
+            "look for a condition such as __has_include that fails. If it is meant, give the target "
+            f'allow_empty = {{ "{first[1]}" = ["<arch>"] }}',
+        )
+        yield texts.note(said, source, line_at(code, first.start(1))) | {"subject": first[1]}

@@ -1,0 +1,141 @@
+"""A ROCm whose compilers take notes, and the environment that leads a build to it."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rocmenv.base.paths import DATA
+from rocmenv.project.kinds import SOURCE_SUFFIXES
+from rocmenv.toolchain.model import Toolchain
+
+_ROCM_COMPILERS = ("hipcc", "clang", "clang++", "amdclang", "amdclang++")
+_HOST_COMPILERS = ("cc", "c++", "gcc", "g++")
+_ASK_FOR_THE_GPU = ("rocm_agent_enumerator", "amdgpu-arch", "offload-arch")
+# They would refuse a placeholder.
+_BINARY_TOOLS = ("strip", "ranlib", "objcopy")
+_NAMES_ROCM = ("ROCM_PATH", "HIP_PATH", "ROCM_HOME", "HIP_CLANG_PATH", "HIPCXX", "PATH")
+_ENTERING = re.compile(r"Entering directory [`'](.*)'$")
+
+Call = dict[str, Any]
+"""An entry of compile_commands.json."""
+
+
+class Recorder:
+    def __init__(self, toolchain: Toolchain, folder: Path, arch: str) -> None:
+        """`arch` is the answer for a build that asks which GPU the machine has."""
+        self._toolchain = toolchain
+        self.root, self._log = folder / "rocm", folder / "log"
+        self._log.mkdir(parents=True)
+        self._mirror(toolchain.root, self.root)
+        (self.root / "bin").mkdir(exist_ok=True)
+        path = toolchain.env.get("PATH")
+        for name in (*_ROCM_COMPILERS, *_HOST_COMPILERS):
+            program = toolchain.clang[0] if name == "clang++" else shutil.which(name, path=path)
+            if program:
+                self._stand_in(self.root / "bin" / name, program)
+        for name in _ASK_FOR_THE_GPU:
+            self._script(self.root / "bin" / name, f"echo {shlex.quote(arch)}")
+        for name in _BINARY_TOOLS:
+            if program := shutil.which(name, path=path):
+                self._script(self.root / "bin" / name, f'{shlex.quote(program)} "$@" 2>/dev/null || true')
+        self._answer_for_hipconfig()
+
+    def _mirror(self, real: Path, mirror: Path) -> None:
+        """Links to all of `real`, but for the folders that lead to a compiler."""
+        mirror.mkdir()
+        for entry in real.iterdir():
+            if entry.name in ("bin", "llvm", "hip") and entry.is_dir() and real.name != "bin":
+                self._mirror(entry, mirror / entry.name)
+            elif entry.name in _ROCM_COMPILERS and real.name == "bin":
+                self._stand_in(mirror / entry.name, str(entry))
+            else:
+                (mirror / entry.name).symlink_to(entry)
+
+    def _stand_in(self, path: Path, program: str) -> None:
+        argv = [sys.executable, "-I", "-S", str(DATA / "capture/record.py"), str(self._log), program]
+        # The real program must not meet its stand-in again, as hipcc would through these.
+        env = self._toolchain.env
+        restore = "".join(f"export {name}={shlex.quote(env[name])}\n" for name in _NAMES_ROCM if name in env)
+        self._script(path, f'{restore}exec {shlex.join(argv)} "$@"')
+
+    def _answer_for_hipconfig(self) -> None:
+        if real := shutil.which("hipconfig", path=self._toolchain.env.get("PATH")):
+            answers = {"-p|--path|-R|--rocmpath": self.root, "-l|--hipclangpath": self.root / "bin"}
+            cases = "".join(
+                f"{flags}) printf %s {shlex.quote(str(path))} ;;\n" for flags, path in answers.items()
+            )
+            self._script(
+                self.root / "bin/hipconfig", f'case "$*" in\n{cases}*) exec {shlex.quote(real)} "$@" ;;\nesac'
+            )
+
+    def _script(self, path: Path, body: str) -> None:
+        path.unlink(missing_ok=True)
+        path.write_text(
+            f"#!{shutil.which('sh', path=self._toolchain.env.get('PATH')) or '/bin/sh'}\n{body}\n"
+        )
+        path.chmod(0o755)
+
+    def variables(self, jobs: int) -> dict[str, str]:
+        tools = self.root / "bin"
+        return {
+            **dict.fromkeys(("ROCM_PATH", "HIP_PATH", "ROCM_HOME"), str(self.root)),
+            "HIP_CLANG_PATH": str(tools),
+            "HIPCXX": str(tools / "clang++"),
+            "_ROCMENV_HIPCXX": str(tools / "clang++"),
+            "PATH": f"{tools}{os.pathsep}{self._toolchain.env.get('PATH', os.defpath)}",
+            "CMAKE_BUILD_PARALLEL_LEVEL": str(jobs),
+            "CCACHE_DISABLE": "1",
+            # Keep going, and say which folder each command runs in.
+            "MAKEFLAGS": "kw",
+        }
+
+    def needs_real_programs(self) -> bool:
+        """Whether the build tried to run something that it had built."""
+        return (self._log / "needs-programs").exists()
+
+    def build_real_programs(self) -> None:
+        for file in self._log.iterdir():
+            file.unlink()
+        (self._log / "real-programs").touch()
+
+    def calls(self, output: str, cwd: Path) -> list[Call]:
+        """One for each source. A build that avoids the stand-ins, or only prints, is read from `output`."""
+        noted = [json.loads(file.read_bytes()) for file in sorted(self._log.glob("*.json"))]
+        calls = [each for call in noted for each in self._for_each_source(call)]
+        seen = set(map(_source_of, calls))
+        printed = (each for call in _printed(output, cwd) for each in self._for_each_source(call))
+        return calls + [call for call in printed if _source_of(call) not in seen]
+
+    def _for_each_source(self, call: Call) -> Iterator[Call]:
+        words = [word.replace(str(self.root), str(self._toolchain.root)) for word in call["arguments"]]
+        for source in call["sources"]:
+            others = set(call["sources"]) - {source}
+            kept = [word for word in words if word not in others]
+            yield {"directory": call["directory"], "file": source, "arguments": kept}
+
+
+def _source_of(call: Call) -> str:
+    return os.path.normpath(os.path.join(str(call["directory"]), str(call["file"])))
+
+
+def _printed(output: str, cwd: Path) -> Iterator[Call]:
+    folders = [str(cwd)]
+    for line in output.replace("\\\n", " ").splitlines():
+        if entering := _ENTERING.search(line):
+            folders.append(entering[1])
+        elif "Leaving directory" in line and len(folders) > 1:
+            folders.pop()
+        elif re.match(r"\s*\S*(hipcc|clang\+\+) ", line) and not set(line) & set("`$;&|"):
+            try:
+                words = shlex.split(line)
+            except ValueError:
+                continue
+            sources = [word for word in words[1:] if word.endswith(SOURCE_SUFFIXES) and word[0] != "-"]
+            sources = [name for name in sources if os.path.isfile(os.path.join(folders[-1], name))]
+            yield {"directory": folders[-1], "arguments": words, "sources": sources}

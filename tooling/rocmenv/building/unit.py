@@ -1,0 +1,65 @@
+"""One pass of the compiler over one file."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmenv.building.builder import Builder, Made
+from rocmenv.building.cache import trace
+from rocmenv.building.cache.places import Places
+from rocmenv.project import flags
+
+
+class Unit(NamedTuple):
+    source: Path
+    flags: tuple[str, ...]
+    cwd: Path
+    arch: str | None
+    """None for the host pass."""
+    timeout: float
+    places: Places = Places()
+    is_header: bool = False
+    original: Path | None = None
+    """The file to name in findings, if not `source`."""
+
+    @property
+    def named(self) -> Path:
+        return self.original or self.source
+
+    @property
+    def group(self) -> tuple[object, ...]:
+        """Equal for the units that can share a precompiled header."""
+        return self.flags, self.cwd, self.arch, self.places
+
+    def command(self, builder: Builder) -> list[str]:
+        """Without the input and the output."""
+        # The device link takes bare bitcode for an empty bundle, and says nothing.
+        bundling = "--gpu-bundle-output" if flags.is_relocatable(self.flags) else "--no-gpu-bundle-output"
+        device = [f"--offload-arch={self.arch}", "--cuda-device-only", bundling]
+        side = device if self.arch else ["--cuda-host-only"]
+        # Each pass gets the other's flags too, which -Werror must not hold against it.
+        words = [*self.places.compiler_flags(), *self.flags, "-Qunused-arguments"]
+        return [*builder.toolchain.clang, "-x", "hip", *side, *words]
+
+    def input(self) -> list[str]:
+        return ["-include", str(self.source), os.devnull] if self.is_header else [str(self.source)]
+
+    def invoke(
+        self,
+        builder: Builder,
+        arguments: list[str],
+        scratch: Path,
+        stdin: str = "",
+        lists_skipped: bool = True,
+    ) -> Made:
+        """Run the compiler, and find out what it read."""
+        tracing = trace.clang_flags(scratch, lists_skipped)
+        argv = [*self.command(builder), "-fno-crash-diagnostics", *tracing, *arguments]
+        made = builder.run(argv, self.cwd, self.timeout, scratch, stdin)
+        made.log, made.trace = trace.extract(
+            made.log, scratch, self.cwd, flags.named_files(self.flags, self.cwd)
+        )
+        if made.trace and (forced := flags.forced_includes(self.flags)):
+            made.trace.search_dirs.append(str(self.cwd))
+            made.trace.sought.extend(forced)
+        return made

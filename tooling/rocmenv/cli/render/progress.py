@@ -1,0 +1,82 @@
+"""The target × arch table, and its live drawing on a terminal."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+import click
+
+from rocmenv.base.text import counted, printable
+from rocmenv.building.cell import Cell
+from rocmenv.cli.render.output import aligned
+
+COLOURS = {"passed": "green", "failed": "red", "unsupported": "yellow", "skipped": "yellow"}
+Grid = dict[tuple[str, str], Cell | None]
+
+
+def _label(cell: Cell | None) -> str:
+    if cell is None:
+        return "..."
+    stubs = f" +{counted(cell.stubs, 'stub')}" if cell.stubs else ""
+    words = {
+        "passed": "linked" if cell.host_only else f"ok {cell.kernels}{stubs}",
+        "failed": "FAILED",
+        "unsupported": "n/a",
+        "skipped": "skipped",
+    }
+    return click.style(words[cell.status], fg=COLOURS[cell.status])
+
+
+def lines(grid: Grid, width: int) -> list[str]:
+    """The table, in as many blocks of archs as `width` needs."""
+    targets, archs = (list(dict.fromkeys(names)) for names in zip(*grid, strict=True))
+    room = width - max(len(printable(target)) for target in targets)
+    widths = [len(click.unstyle(_label(cell))) for cell in grid.values()]
+    count = max(1, room // (2 + max(7, *map(len, archs), *widths))) if room >= 27 else len(archs)
+    table: list[str] = []
+    for block in (archs[at : at + count] for at in range(0, len(archs), count)):
+        rows = [
+            [
+                printable(target),
+                *(_label(grid[target, arch]) if (target, arch) in grid else "" for arch in block),
+            ]
+            for target in targets
+        ]
+        if table:
+            table.append("")
+        table += aligned([["", *block], *(row for row in rows if any(row[1:]))])
+    return table
+
+
+class Live:
+    def __init__(self, draw: Callable[[Grid], None]) -> None:
+        self._grid: Grid = {}
+        self._draw = draw
+
+    def planned(self, cells: list[tuple[str, str]]) -> None:
+        self._grid |= dict.fromkeys(cells)
+        self._draw(self._grid)
+
+    def finished(self, cell: Cell) -> None:
+        self._grid[cell.target, cell.arch] = cell
+        self._draw(self._grid)
+
+
+@contextlib.contextmanager
+def live() -> Iterator[Live | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    import rich.console
+    import rich.live
+    import rich.text
+
+    console = rich.console.Console(stderr=True)
+    with rich.live.Live(
+        console=console, transient=True, redirect_stdout=False, redirect_stderr=False
+    ) as display:
+
+        def draw(grid: Grid) -> None:
+            display.update(rich.text.Text.from_ansi("\n".join(lines(grid, console.width))), refresh=True)
+
+        yield Live(draw)

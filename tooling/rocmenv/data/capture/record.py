@@ -1,0 +1,91 @@
+"""record.py LOG PROGRAM ARGS...: stands in for a compiler while a build is captured.
+
+It notes each compile in the folder LOG, and writes a placeholder where the compiler would have written.
+What the build must get a true answer to, such as a configure test, goes to the real PROGRAM.
+It starts for every compile, so it imports little, and nothing of rocmenv's.
+"""
+
+import json
+import os
+import re
+import shlex
+import sys
+
+SOURCE = re.compile(r"[^-].*\.(hip|cu|cpp|cc|cxx|c\+\+|c|C|S|s)")
+QUESTION = re.compile(r"-E|-MM?|-###|-fsyntax-only|--?(version|help)|--?print-.*|-dump.*|-")
+CONFIGURE_TEST = re.compile(r"CMakeTmp|CMakeScratch|CompilerId|CompilerABI|meson-private|conftest")
+TAKES_A_VALUE = ("-o", "-MF", "-MT", "-MQ", "-include", "-imacros", "-x", "-Xclang", "-Xlinker")
+# An empty linker script, which a real linker accepts in place of an object.
+EMPTY_OBJECT = "/* placeholder */\n"
+GPU_FLAG = re.compile(r"-xhip|hip|--offload-arch.*|--genco")
+
+
+def expanded(words: list[str], depth: int = 0) -> list[str]:
+    """Response files are often temporary, so they are read now."""
+    result = []
+    for word in words:
+        if word.startswith("@") and depth < 16 and os.path.isfile(word[1:]):
+            with open(word[1:], encoding="utf-8", errors="surrogateescape") as file:
+                result += expanded(shlex.split(file.read()), depth + 1)
+        else:
+            result.append(word)
+    return result
+
+
+def value_of(option: str, words: list[str]) -> str | None:
+    for index, word in enumerate(words):
+        if word == option:
+            return "".join(words[index + 1 : index + 2])
+        if word.startswith(option) and not word.startswith(("-offload", "-obj", "-openmp")):
+            return word[len(option) :]
+    return None
+
+
+def write(path: str, text: str, mode: int = 0o644) -> None:
+    if not path.startswith("/dev/") and path != "-":
+        with open(path, "w", encoding="utf-8", errors="surrogateescape") as file:
+            file.write(text)
+        os.chmod(path, mode)
+
+
+def pretend(log: str, words: list[str], sources: list[str]) -> None:
+    output = value_of("-o", words)
+    if not {"-c", "-S", "--genco", "-shared"} & set(words):
+        # If the build runs this, it is a generator, and the capture must be made again with real programs.
+        marker = shlex.quote(os.path.join(log, "needs-programs"))
+        write(output or "a.out", f"#!/bin/sh\n: >{marker}\nexit 1\n", 0o755)
+        return
+    outputs = [output] if output else [os.path.splitext(os.path.basename(name))[0] + ".o" for name in sources]
+    for name in outputs:
+        write(name, EMPTY_OBJECT)
+    if outputs and {"-MD", "-MMD"} & set(words):
+        rule = f"{value_of('-MT', words) or outputs[0]}: {' '.join(sources)}\n"
+        write(value_of("-MF", words) or os.path.splitext(outputs[0])[0] + ".d", rule)
+
+
+def main() -> None:
+    log, program, *given = sys.argv[1:]
+    words = expanded(given)
+    plain = [word for before, word in zip(["", *words], words, strict=False) if before not in TAKES_A_VALUE]
+    sources = [word for word in plain if SOURCE.fullmatch(word)]
+    is_test = bool(CONFIGURE_TEST.search(" ".join([os.getcwd(), *sources])))
+    is_test = is_test or any(os.path.abspath(name).startswith(os.environ["TMPDIR"]) for name in sources)
+    if is_test or any(map(QUESTION.fullmatch, plain)) or not (sources or value_of("-o", words)):
+        os.execv(program, [program, *given])
+
+    for_gpu = "hipcc" in os.path.basename(program) or any(map(GPU_FLAG.fullmatch, words))
+    for_gpu = for_gpu or any(name.endswith((".hip", ".cu")) for name in sources)
+    if sources:
+        call = {"directory": os.getcwd(), "arguments": [program, *words], "sources": sources}
+        write(os.path.join(log, f"{os.getpid()}-{os.urandom(4).hex()}.json"), json.dumps(call))
+    if os.path.exists(os.path.join(log, "real-programs")) and not (for_gpu and sources):
+        if "-c" in words:
+            os.execv(program, [program, *given])
+        # A link that needs the GPU code fails, and is of no program that the build runs.
+        if os.spawnv(os.P_WAIT, program, [program, *given]) == 0:
+            return
+    pretend(log, words, sources)
+
+
+if __name__ == "__main__":
+    main()

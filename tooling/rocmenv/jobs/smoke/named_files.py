@@ -1,0 +1,71 @@
+"""FILE arguments: each is built with the settings of every target that builds it."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmenv.base.errors import UserError
+from rocmenv.building.cell import Cell
+from rocmenv.project import globs
+from rocmenv.project.config import Target
+from rocmenv.project.kinds import kind_of
+from rocmenv.project.root import working_directory
+
+_KEYS = {"source": "sources", "header": "headers", "python": "triton"}
+
+
+class NamedFile(NamedTuple):
+    given: str
+    path: Path
+    targets: list[Target]
+    """Those that may build it."""
+
+    def label(self, target: Target) -> str:
+        return f"{self.given} ({target.name})" if len(self.targets) > 1 else self.given
+
+    def alone(self) -> Target:
+        """For a file that no target builds."""
+        key = _KEYS.get(kind_of(str(self.path)) or "")
+        if key is None:
+            raise _no_source(self.given)
+        return Target.model_validate({"name": self.given, key: [str(self.path)]})
+
+    def claim(self, cells: list[Cell]) -> list[Cell]:
+        """Its own of `cells`. Where only one target built it, they take its plain name."""
+        labels = {self.label(target) for target in self.targets}
+        own = [cell for cell in cells if cell.target in labels]
+        if len({cell.target for cell in own}) == 1:
+            for cell in own:
+                cell.target = self.given
+        return own
+
+
+def find(given: str, configured: list[Target], root: Path) -> NamedFile:
+    path = Path(os.path.normpath(working_directory() / given))
+    if not path.is_file():
+        problem = "is not a file" if path.exists() else "does not exist"
+        raise UserError(
+            "usage", f"{given} {problem}", "name a HIP source, a header or a file of Triton kernels"
+        )
+    targets = [target for target in configured if _may_build(target, path, root)]
+    if not targets and kind_of(given) not in _KEYS:
+        raise _no_source(given)
+    return NamedFile(given, path, [target.model_copy(update={"run": None}) for target in targets])
+
+
+def _may_build(target: Target, path: Path, root: Path) -> bool:
+    """Asking a target may cost a `prepare` or a configure step, so those that plainly cannot are left out."""
+    kind = kind_of(str(path))
+    if kind == "python" or target.kind == "triton":
+        return kind == "python" and target.kind == "triton"
+    listed = globs.expand(root, target.sources or target.headers or [], target.exclude)
+    if any(map(path.samefile, listed)):
+        return True
+    if target.kind in ("sources", "headers") and target.prepare:
+        return kind == "header"
+    return kind in ("source", "header")
+
+
+def _no_source(given: str) -> UserError:
+    fix = "name a .hip, .cu or C++ file, a header, or a .py file of Triton kernels"
+    return UserError("usage", f"{given} is no source, and no target builds it", fix)
