@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pexpect
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -94,7 +95,8 @@ def processes_naming(text):
     return found
 
 
-def test_ctrl_c_stops_every_child_and_exits_130(shell):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGQUIT])
+def test_a_signal_stops_every_child_and_sets_the_status(shell, number):
     shell.write(
         "a.hip", bare(before="constexpr int spin() { for (;;); return 0; }\nconstexpr int never = spin();")
     )
@@ -109,13 +111,13 @@ def test_ctrl_c_stops_every_child_and_exits_130(shell):
             "--target",
             name,
             "--no-shortcuts",
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
         ) as child:
             while not processes_naming(shell.root):
                 assert child.poll() is None
                 time.sleep(0.05)
-            child.send_signal(signal.SIGINT)
-            assert child.wait(timeout=30) == 130
+            child.send_signal(number)
+            assert child.wait(timeout=30) == 128 + number
         time.sleep(0.1)
         assert not processes_naming(shell.root)
         assert not list(shell.cache.glob("results/.staging-*"))

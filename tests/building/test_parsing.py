@@ -13,8 +13,8 @@ from rocmenv.base.errors import UserError
 from rocmenv.building import commands, schedule
 from rocmenv.building.cache import identity
 from rocmenv.building.cache.witness import Files, Trace
-from rocmenv.building.compiling import leading_includes
 from rocmenv.building.probes import reference
+from rocmenv.building.shortcuts.leading import start_of
 from rocmenv.project import compile_commands, flags
 from tests.support.overlays import fill
 
@@ -26,19 +26,19 @@ RUNTIME = "#include <hip/hip_runtime.h>\n"
     ("source", "expected"),
     [
         (
-            "\ufeff/* a */ // b\r\n" + RUNTIME + "# include<hip/hip_fp16.h>\n#include <vector>",
-            RUNTIME + "#include <hip/hip_fp16.h>\n",
+            "\ufeff/* a */ // b\r\n" + RUNTIME + "# include<hip/hip_fp16.h>\nint x;\n#include <vector>",
+            ["hip/hip_runtime.h", "hip/hip_fp16.h"],
         ),
-        ("#define X\n" + RUNTIME, ""),
-        ("#if 0\n" + RUNTIME, ""),
-        ("// continued \\\n" + RUNTIME, ""),
-        ("/*\n" + RUNTIME + "*/", ""),
-        ("/* a */ int x; /* b */\n" + RUNTIME, ""),
-        ('#include "hip/hip_runtime.h"\n', ""),
+        ("#define X\n" + RUNTIME, []),
+        ("#if 0\n" + RUNTIME, []),
+        ("// continued \\\n" + RUNTIME, []),
+        ("/*\n" + RUNTIME + "*/", []),
+        ("/* a */ int x; /* b */\n" + RUNTIME, []),
+        ('#pragma once\n#include "common.h"\n', ["common.h"]),
     ],
 )
 def test_leading_includes(source, expected):
-    assert leading_includes(source.encode()) == expected
+    assert [include.name for include in start_of(source.encode()).includes] == expected
 
 
 def test_portable_flags():

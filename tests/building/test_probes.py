@@ -37,6 +37,12 @@ def test_the_hello_example_for_six_archs(enter):
     assert [row(run, route) for route in ("hipcc", "clang++", "cmake", "g++")] == [["passed"]] * 4
     assert all(cell["cached"] for cell in shell.rocmenv("smoke", "--probes", "--json").cells.values())
 
+    assert "own code" not in shell.rocmenv("smoke", "--target", "saxpy").succeeded().stdout
+    shell.configure(SIX, ["hipblas", "hipblaslt"])
+    probes_only = shell.rocmenv("smoke", "--strict")
+    assert (probes_only.status, "no-project-code" in probes_only.stdout) == (1, True)
+    assert "None of the project's own code" in probes_only.stdout.splitlines()[-1]
+
 
 def test_rocwmma_with_a_complete_copy(enter, complete_rocwmma):
     shell = enter("rocwmma", rest=f'[overrides]\nrocwmma = "{complete_rocwmma}"\n')

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -135,7 +136,7 @@ def test_a_copy_and_a_link_differ_under_pragma_once(warm):
     assert [verdict(warm), verdict(warm)] == [("passed", False), ("passed", True)]
     two.unlink()
     two.write_text(text)
-    assert verdict(warm) == ("failed", False)
+    assert verdict(warm) == ("failed", True)  # As at the start.
 
 
 def test_what_cannot_be_followed_is_not_cached(warm):
@@ -143,6 +144,62 @@ def test_what_cannot_be_followed_is_not_cached(warm):
         "second/computed.h", "#define HAS(x) __has_include(x)\n#if HAS(<late.h>)\n#error late\n#endif\n"
     )
     assert [verdict(warm), verdict(warm)] == [("passed", False)] * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("#define HAS __has_include\n", []),
+        ('const char* pattern = "kernels/*.hip";\n#define HAS(x) __has_include(x)\n', []),
+        ("", ["-DHAS(x)=__has_include(x)"]),
+    ],
+    ids=["alias", "after a string", "in a flag"],
+)
+def test_has_include_under_another_name_is_no_blind_spot(warm, text, flags):
+    warm.write("second/computed.h", text + "#if HAS(<late.h>)\n#error late\n#endif\n")
+    configure(warm, flags=flags)
+    assert verdict(warm)[0] == "passed"
+    warm.write("first/late.h", "")
+    assert verdict(warm) == ("failed", False)
+
+
+def test_a_librarys_wrapper_of_has_include_is_followed(warm):
+    wrapper = "#define LIB_HAS_INCLUDE(x) __has_include(x)\n"
+    warm.write("second/computed.h", wrapper + "#if LIB_HAS_INCLUDE(<late.h>)\n#error late\n#endif\n")
+    assert [verdict(warm), verdict(warm)] == [("passed", False), ("passed", True)]
+    warm.write("first/late.h", "")
+    assert verdict(warm) == ("failed", False)
+
+
+def test_a_response_file_inside_a_config_file_is_followed(warm):
+    warm.write("more.rsp", "")
+    configure(warm, flags=[f"--config={warm.write('my.cfg', '@more.rsp')}"])
+    assert verdict(warm)[0] == "passed"
+    warm.write("more.rsp", "-DBREAK")
+    assert verdict(warm) == ("failed", False)
+
+
+def test_another_checkout_uses_the_results_and_gets_its_own_paths(warm, tmp_path):
+    warm.write("second/lib/value.h", BAD)
+    first = warm.rocmenv("smoke", "--json").finding("compile-error")
+    shutil.copytree(warm.root, tmp_path / "other")
+    run = warm.rocmenv("smoke", "--json", cwd=tmp_path / "other", env={"ROCMENV_ROOT": None})
+    second = run.finding("compile-error")
+    assert run.cells["code", "gfx1100"]["cached"]
+    assert (second["file"], second["line"]) == (first["file"], first["line"])
+    assert str(warm.root) not in second["rerun"] + Path(second["log"]).read_text()
+
+
+def test_with_no_room_for_results_the_log_of_a_failure_stays(warm):
+    warm.write("second/lib/value.h", BAD)
+    finding = warm.rocmenv("smoke", "--json", env={"ROCMENV_CACHE_MIB": 0}).finding("compile-error")
+    assert "error" in Path(finding["log"]).read_text()
+
+
+def test_a_full_disk_is_not_blamed_on_the_source(warm):
+    small = 'mount -t tmpfs -o size=16k none "$XDG_CACHE_HOME" && exec "$@"'
+    run = warm.run("unshare", "-rm", "sh", "-c", small, "sh", *ROCMENV, "smoke", "--json").succeeded()
+    assert run.finding("cache-unusable")["severity"] == "warning"
 
 
 def test_damaged_or_foreign_entries_are_ignored(warm):

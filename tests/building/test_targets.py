@@ -156,7 +156,9 @@ def test_cmake_is_not_misled_by_ccache_device_only_headers_or_generators(shell, 
     shell.write("a.hip", bare(before='#if __gfx1100__\n#include "made.h"\n#include <value.h>\n#endif'))
     for name in ("host.cpp", "second/value.h", "made.in"):
         shell.write(name, "")
-    shell.configure(rest=target(cmake=".", cmake_args=["-DCMAKE_HIP_COMPILER_LAUNCHER=ccache"]))
+    shell.configure(
+        rest=target(cmake=".", cmake_targets=["code"], cmake_args=["-DCMAKE_HIP_COMPILER_LAUNCHER=ccache"])
+    )
     # ccache otherwise takes no shortcut over files as young as these.
     shell.env |= {"CCACHE_DIR": tmp_path, "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime"}
 

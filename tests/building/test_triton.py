@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import sys
 import time
 
 import pytest
@@ -275,19 +274,9 @@ def test_only_what_a_file_reaches_is_planned(triton):
     triton.write("caller.py", "from b import b, c\n" + launch("b") + launch("c"))
     triton.write("other.py", "")
     triton.configure(rest=target(triton=["a.py", "b.py"]))
-    script = """if True:
-        from pathlib import Path
-        from rocmenv.building import matrix
-        from rocmenv.project import config
-        from rocmenv.toolchain import discovery
-        found = config.find()
-        with matrix.opened(discovery.find(), matrix.Options()) as built:
-            for name in ("sizes.py", "caller.py", "other.py"):
-                row = matrix.Row(found.targets[0], ["gfx1100"], frozenset([found.root / name]))
-                print([cell.kernels for cell in built.build(found.root, [row])])
-    """
-    run = triton.run(sys.executable, "-c", script, env={"PYTHONPATH": str(CHECKOUT / "tooling")})
-    assert run.succeeded().stdout.split() == ["[1]", "[2]", "[]"]
+    runs = [smoke(triton, name) for name in ("sizes.py", "caller.py")]
+    assert [[cell["kernels"] for cell in run.cells.values()] for run in runs] == [[1], [2]]
+    assert smoke(triton, "other.py").codes == ["target-invalid"]
 
 
 def test_two_checkouts_give_the_same_code(triton):

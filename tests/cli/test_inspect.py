@@ -52,7 +52,11 @@ def test_a_sound_file_passes_strictly_and_shows_its_figures(project):
         "k.co", code_object(kernels={"k": REAL}, notes=note({"amdhsa.kernels": [figures]}), flags=0x41)
     )
     status, text = inspect("k.co", "--strict")
-    assert (status, text.split()[-6:]) == (0, ["32", "77", "5", "4096", "no", "k"])
+    shown = dict(zip(*(line.split() for line in text.splitlines()[-2:]), strict=True))
+    assert status == 0
+    assert [shown[name] for name in ("wave", "VGPRs", "spills", "LDS", "empty", "kernel")] == [
+        *("32", "77", "5", "4096", "no", "k")
+    ]
 
 
 def unoptimised():

@@ -124,3 +124,9 @@ class Project:
 
     def track(self):
         self.run("git", "add", "-A").succeeded()
+
+    def commit(self):
+        """Commit everything, in a new repository if there is none."""
+        self.run("git", "init", "-q").succeeded()
+        self.track()
+        self.run("git", "-c", "user.name=test", "-c", "user.email=test@invalid", "commit", "-qm.").succeeded()

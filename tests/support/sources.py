@@ -39,3 +39,43 @@ def target(name="code", **keys):
 
 def bare_target(name="code", flags=(), **keys):
     return target(name, **({"sources": ["*.hip"]} | keys), flags=[*BARE_FLAGS, *flags])
+
+
+# Enough of HIP for a source with BARE_FLAGS to define kernels and launch them.
+MINI_HIP = """#define __global__ __attribute__((global))
+#define __device__ __attribute__((device))
+#define __shared__ __attribute__((shared))
+struct dim3 { unsigned x; dim3(unsigned n = 1) : x(n) {} };
+extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, unsigned long, void*);
+extern "C" int __hipPushCallConfiguration(dim3, dim3, unsigned long = 0, void* = 0);
+"""
+CMAKE_LISTS = """cmake_minimum_required(VERSION 3.21)
+project(demo LANGUAGES HIP)
+file(GLOB sources CONFIGURE_DEPENDS *.hip)
+add_library(code OBJECT ${sources})
+target_compile_options(code PRIVATE -nogpuinc -nogpulib)
+"""
+KINDS = ("sources", "compile_commands", "capture", "command", "cmake")
+
+
+def target_of_kind(project, kind, files=("a.hip",), **keys):
+    """A target named after its kind that builds `files`, which use MINI_HIP. Its build files are written."""
+    flags = " ".join(BARE_FLAGS)
+    if kind == "sources":
+        return bare_target(kind, **keys)
+    if kind == "cmake":
+        project.write("CMakeLists.txt", CMAKE_LISTS)
+        return target(kind, cmake=".", **keys)
+    if kind == "compile_commands":
+        entries = [
+            {"directory": str(project.root), "file": file, "command": f"hipcc {flags} -c {file}"}
+            for file in files
+        ]
+        project.write("compile_commands.json", json.dumps(entries))
+        return target(kind, compile_commands=".", **keys)
+    rule = f"%.o: %.hip\n\t$(HIP_CLANG_PATH)/clang++ -x hip -O2 {flags} --offload-arch=$(GPU) -c $< -o $@\n"
+    objects = " ".join(file.replace(".hip", ".o") for file in files)
+    project.write("Makefile", f"GPU = gfx906\nall: {objects}\n{rule}")
+    if kind == "capture":
+        return target(kind, capture="make", **keys)
+    return target(kind, command="make -B GPU={arch}", artifacts=["*.o"], **keys)

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from rocmenv.base.text import printable
+from rocmenv.base.text import code_span, printable
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.doctor import privacy, receipt
 from rocmenv.jobs.doctor.check import GpuRow
@@ -64,7 +64,7 @@ def test_outside_text_adds_no_markup(text):
 
 @given(hostile)
 def test_a_code_span_gives_its_text_back(text):
-    (token,) = MARKDOWN.parseInline(receipt.code_span(text))[0].children
+    (token,) = MARKDOWN.parseInline(code_span(text))[0].children
     assert (token.type, token.content) == ("code_inline", printable(text).strip() or "-")
 
 

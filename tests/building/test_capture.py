@@ -1,0 +1,65 @@
+"""`capture` targets."""
+
+from tests.support.sources import BARE_FLAGS, bare, target
+
+FLAGS = " ".join(BARE_FLAGS)
+MAKEFILE = f"""PLATFORM ?= cuda
+ifeq ($(PLATFORM),amd)
+DEFINES = -DFOR_AMD
+endif
+app: build/a.o host.o
+\thipcc build/a.o host.o -o app
+\techo built >> $(RUNS)
+build/size.h: size.txt
+\tmkdir -p build && echo "#define SIZE $$(cat $<)" > $@
+build/a.o: src/a.hip build/size.h
+\tcd build && hipcc {FLAGS} --offload-arch=gfx906 $(DEFINES) -I. -c ../src/a.hip
+host.o: host.c
+\tcc -c host.c
+"""
+SOURCE = """#include <size.h>
+#ifndef FOR_AMD
+#error not for AMD
+#endif
+#if SIZE > 4 && defined(__gfx942__)
+#error too large
+#endif"""
+
+
+def snapshot(root):
+    return {path: path.stat().st_mtime_ns for path in root.rglob("*")}
+
+
+def test_a_makefile_is_recorded_aside_and_again_only_when_it_changes(shell, tmp_path):
+    files = {"Makefile": MAKEFILE, "size.txt": "4", "host.c": "int main() {}"}
+    for name, text in (files | {"src/a.hip": bare(before=SOURCE)}).items():
+        shell.write(name, text)
+    runs = tmp_path / "runs"
+    shell.configure(["gfx1100", "gfx942"], rest=target(capture=f"make PLATFORM=amd RUNS={runs}"))
+    before = snapshot(shell.root)
+    run = shell.rocmenv("smoke", "--json", "--strict").succeeded()
+    assert [cell["kernels"] for cell in run.cells.values()] == [1, 1]
+    assert snapshot(shell.root) == before
+
+    shell.write("src/a.hip", bare("*out = SIZE;", before=SOURCE))
+    shell.rocmenv("smoke").succeeded()
+    assert runs.read_text() == "built\n"
+    shell.write("size.txt", "8")
+    finding = shell.rocmenv("smoke", "--json").finding("compile-error")
+    assert (finding["file"], finding["line"], finding["archs"]) == ("src/a.hip", 6, ["gfx942"])
+    shell.write("Makefile", MAKEFILE.replace("-DFOR_AMD", ""))
+    assert "not for AMD" in shell.rocmenv("smoke", "--json").json["findings"][0]["message"]
+
+
+def test_a_script_that_names_the_compiler_by_its_path_is_recorded(shell):
+    shell.write("a.cpp", bare("*out = N;"))
+    shell.write("build.sh", f'"$ROCM_PATH/bin/hipcc" {FLAGS} -DN=1 a.cpp -o app && test -e app')
+    shell.configure(rest=target(capture="sh build.sh"))
+    assert shell.rocmenv("smoke", "--json", "--strict").succeeded().cells["code", "gfx1100"]["kernels"] == 1
+
+
+def test_a_command_that_compiles_no_hip_or_fails_does_not_pass(shell):
+    shell.write("host.c", "int main() {}")
+    shell.configure(rest=target("host", capture="cc -c host.c") + target("broken", capture="exit 3"))
+    run = shell.rocmenv("smoke", "--json")
+    assert (run.codes, set(run.statuses.values())) == (["no-gpu-code", "command-failed"], {"failed"})

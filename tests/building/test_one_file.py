@@ -1,0 +1,47 @@
+"""`smoke FILE` and `smoke --changed`."""
+
+import pytest
+
+from tests.support.sources import KINDS, bare, bare_target, target_of_kind
+
+
+def smoke(project, *arguments):
+    return project.rocmenv("smoke", "--json", *arguments)
+
+
+def kernels(run):
+    return sum(cell["kernels"] for cell in run.succeeded().cells.values())
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_file_a_header_and_a_change_build_only_what_they_reach(shell, kind):
+    shell.write("value.h", "#define VALUE 1")
+    shell.write("a.hip", bare("*out = VALUE;", "a", before='#include "value.h"'))
+    shell.write("b.hip", bare(before="#error b is broken"))
+    shell.configure(rest=target_of_kind(shell, kind, ["a.hip", "b.hip"]))
+    shell.commit()
+    assert [kernels(smoke(shell, name)) for name in ("a.hip", "value.h")] == [1, 1]
+    assert smoke(shell, "b.hip").finding("compile-error")["file"] == "b.hip"
+    assert kernels(smoke(shell, "--changed")) == 0
+    shell.write("value.h", "#define VALUE 3")
+    if kind == "command":  # It cannot build less than everything.
+        assert smoke(shell, "--changed").status == 1
+    else:
+        assert kernels(smoke(shell, "--changed")) == 1
+
+
+def test_a_file_is_built_as_each_of_its_targets_builds_it(shell):
+    shell.write("a.hip", bare(before="#ifdef FP8\n#error broken\n#endif"))
+    shell.configure(rest=bare_target("fp16") + bare_target("fp8", defines=["FP8"]))
+    assert list(smoke(shell, "a.hip").statuses.values()) == ["passed", "failed"]
+
+
+def test_a_changed_setting_reaches_every_file_and_a_file_that_is_no_source_is_refused(shell):
+    shell.write("a.hip", bare(before="#ifdef FP8\n#error broken\n#endif"))
+    shell.configure(rest=bare_target())
+    shell.commit()
+    shell.configure(rest=bare_target(defines=["FP8"]))
+    assert smoke(shell, "--changed", "HEAD").codes == ["compile-error"]
+    run = smoke(shell, "rocmenv.toml")
+    assert (run.status, run.codes) == (2, ["usage"])
+    assert smoke(shell, "--changed", "nowhere").codes == ["revision-unknown"]
