@@ -17,6 +17,7 @@ COMMANDS = (
     "init",
     "doctor",
     "smoke",
+    "diff",
     "rebuild-overlay",
     "exec",
     "env",
@@ -104,7 +105,7 @@ def _run() -> int:
 
 
 def main() -> NoReturn:
-    for name in ("SIGTERM", "SIGHUP"):
+    for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), _terminated)
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 - the caller closed ours

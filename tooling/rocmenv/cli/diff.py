@@ -1,0 +1,96 @@
+"""rocmenv diff"""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import click
+
+from rocmenv.base.errors import UserError
+from rocmenv.base.report_file import Kind, ReportFile
+from rocmenv.building.matrix import Options
+from rocmenv.cli import options, user
+from rocmenv.cli.render import annotations, changes, changes_markdown, progress
+from rocmenv.cli.render.output import finish
+from rocmenv.gpu.present import resolve_archs
+from rocmenv.jobs.diff import job
+from rocmenv.jobs.diff.report import DiffReport
+from rocmenv.project import config as config_file
+from rocmenv.project.config import DiffLimits
+
+_MARKDOWN = Kind(
+    "a report of rocmenv diff",
+    lambda start: start.startswith(changes_markdown.TITLE.encode()),
+    makes_folders=True,
+)
+
+
+@click.command("diff", short_help="Show what a change did to each kernel.")
+@click.argument("what", nargs=-1, metavar="[REV | OLD NEW]")
+@options.arch
+@click.option(
+    "--target", "targets", multiple=True, metavar="NAME", help="Compare only this target. Repeatable."
+)
+@click.option("--isa", metavar="KERNEL", help="Show how the disassembly changed. A glob on the bare name.")
+@options.report_file("--markdown", kind=_MARKDOWN, help="Write a table for a pull request too.")
+@options.jobs
+@options.no_cache
+@options.rocm_path
+@click.option(
+    "--base-rocm-path",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Build REV with the ROCm installed here.",
+)
+@options.verbose
+@options.strict
+@options.as_json
+def command(
+    what: tuple[str, ...],
+    archs: tuple[str, ...],
+    targets: tuple[str, ...],
+    isa: str | None,
+    markdown: ReportFile | None,
+    jobs: int,
+    no_cache: bool,
+    rocm_path: Path | None,
+    base_rocm_path: Path | None,
+    verbose: bool,
+    strict: bool,
+    as_json: bool,
+) -> int:
+    """Compare each kernel of the working tree with that of REV, for each arch. Or compare two built files.
+
+    REV is HEAD by default, and main... is where this branch left main. Only a new failure fails.
+
+    \b
+    Example:
+      rocmenv diff main... --markdown review.md
+    """
+    asked, config = resolve_archs(archs), config_file.find()
+    if len(what) > 2 or (len(what) == 2 and (targets or rocm_path or base_rocm_path)):
+        message = "diff takes a revision, or two built files with no --target and no ROCm"
+        raise UserError("usage", message, "see `rocmenv diff --help`")
+    if len(what) == 2:
+        from rocmenv.jobs.diff import built_files
+
+        limits = config.diff if config else DiffLimits()
+        report = built_files.compare(Path(what[0]), Path(what[1]), asked, isa, limits)
+    else:
+        settings = Options(jobs, reuse=not no_cache, isa=isa)
+        revision = what[0] if what else "HEAD"
+        request = job.Request(revision, asked, list(targets), rocm_path, base_rocm_path, settings)
+        prepared = job.Job(request, config, user.at_terminal())
+        with progress.live() as watcher:
+            report = prepared.run(watcher)
+    _write_markdown(report, markdown)
+    annotations.show(report.findings, err=as_json)
+    return finish(report, partial(changes.show, verbose=verbose, isa=isa), as_json=as_json, strict=strict)
+
+
+def _write_markdown(report: DiffReport, file: ReportFile | None) -> None:
+    files = [file] if file else []
+    summary = os.environ.get("GITHUB_STEP_SUMMARY")
+    if summary and not (file and os.path.realpath(file.path) == os.path.realpath(summary)):
+        files.append(ReportFile(Path(summary), _MARKDOWN))
+    for each in files:
+        each.write(changes_markdown.render(report).encode())

@@ -1,0 +1,151 @@
+"""The text of `diff`: the verdict for each arch, then what changed."""
+
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import click
+
+from rocmenv.base.text import counted, printable
+from rocmenv.cli.render.output import say, show_findings, show_table, wrapped
+from rocmenv.findings.model import Finding
+from rocmenv.jobs.diff.report import ArchVerdict, Change, DiffReport, Figures
+
+_COLOURS = {"regressed": "red", "unchecked": "yellow", "changed": "cyan", "identical": "green"}
+_FIGURES = {
+    "matrix_ops": "matrix",
+    "spills": "spills",
+    "scratch_bytes": "scratch",
+    "occupancy": "waves",
+    "vgprs": "VGPRs",
+    "sgprs": "SGPRs",
+    "lds_bytes": "LDS",
+    "code_bytes": "bytes",
+}
+_MOST_ROWS, _MOST_OF_A_CODE = 12, 5
+
+
+class Row(NamedTuple):
+    name: str
+    instances: int
+    change: str
+    """Of the worst instance."""
+
+
+def verdict_text(report: DiffReport, each: ArchVerdict) -> str:
+    """What follows the verdict, short of its reason."""
+    own = Counter[str](f.severity for f in report.findings if each.arch in f.archs)
+    statuses = Counter[str](change.status for change in report.changes if change.arch == each.arch)
+    faults = [counted(own[severity], severity) for severity in ("error", "warning") if own[severity]]
+    kernels = [
+        f"{counted(statuses[status], 'kernel')} {status}"
+        for status in ("changed", "added", "removed")
+        if statuses[status]
+    ]
+    return ", ".join([*faults, *kernels])
+
+
+def rows(changes: list[Change], grouped: bool = True) -> list[Row]:
+    """The worst first. Instances of a template that fared alike are one row."""
+    groups: dict[object, list[Change]] = {}
+    for change in changes:
+        fate = (change.target, change.template, change.status, _state(change.before), _state(change.after))
+        groups.setdefault(fate if grouped else id(change), []).append(change)
+    worst = [(max(group, key=_weight), len(group)) for group in groups.values()]
+    worst.sort(key=lambda pair: _weight(pair[0]), reverse=True)
+    return [
+        Row(change.kernel if count == 1 else change.template, count, ", ".join(_differences(change)))
+        for change, count in worst
+    ]
+
+
+def _weight(change: Change) -> tuple[int, bool, int]:
+    before, after = (figures.code_bytes if figures else 0 for figures in (change.before, change.after))
+    return change.harm, change.status == "removed", abs(after - before)
+
+
+def _state(figures: Figures | None) -> str:
+    return "gone" if figures is None else "stub" if figures.stub else "empty" if figures.empty else "real"
+
+
+def _differences(change: Change) -> Iterator[str]:
+    before, after = change.before, change.after
+    if before is None or after is None:
+        state = _state(before or after)
+        yield change.status if state == "real" else f"{change.status} ({state})"
+        return
+    if before == after:
+        yield "other code or data, with the same figures"
+    if _state(before) != _state(after):
+        yield f"{_state(before)} -> {_state(after)}"
+    for name, label in _FIGURES.items():
+        if getattr(before, name) != getattr(after, name):
+            yield f"{label} {getattr(before, name)} -> {getattr(after, name)}"
+
+
+def foremost(findings: list[Finding]) -> list[Finding]:
+    """The first few of each code and severity."""
+    seen: Counter[tuple[str, str]] = Counter()
+    kept = []
+    for finding in findings:
+        seen[finding.code, finding.severity] += 1
+        if seen[finding.code, finding.severity] <= _MOST_OF_A_CODE:
+            kept.append(finding)
+    return kept
+
+
+def show(report: DiffReport, verbose: bool, isa: str | None) -> None:
+    show_table(
+        [
+            [
+                printable(each.arch),
+                click.style(each.verdict, fg=_COLOURS[each.verdict], bold=True),
+                printable("; ".join(filter(None, [verdict_text(report, each), each.reason]))),
+            ]
+            for each in report.archs
+        ]
+    )
+    for each in report.archs:
+        if own := [change for change in report.changes if change.arch == each.arch]:
+            say(f"\n{click.style(printable(each.arch), bold=True)}")
+            _show_rows(rows(own, grouped=not verbose), verbose)
+    if isa:
+        _show_isa(report, isa)
+    shown = report.findings if verbose else foremost(report.findings)
+    if shown:
+        say()
+        show_findings(shown)
+    if len(shown) < len(report.findings):
+        say(f"\n{counted(len(report.findings) - len(shown), 'more finding')}: -v shows them all")
+    say()
+    for finding in report.fixed if verbose else foremost(report.fixed):
+        say(wrapped(f"fixed[{finding.code}]: {finding.message} ({', '.join(finding.archs)})", hang="  "))
+    commit = f" ({report.commit[:10]})" if report.commit and not report.commit.startswith(report.base) else ""
+    say(wrapped(f"Compared with {report.base}{commit}."))
+    if report.base_rocm:
+        say(wrapped(f"before: {report.base_rocm}", "  ", "    "))
+        say(wrapped(f"after: {report.rocm}", "  ", "    "))
+
+
+def _show_rows(every: list[Row], verbose: bool) -> None:
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else 150
+    table = []
+    for name, instances, change in every if verbose else every[:_MOST_ROWS]:
+        short = name if verbose or len(name) <= columns // 3 else name[: columns // 3 - 3] + "..."
+        table.append([printable(short) + (f" (worst of {instances:,})" if instances > 1 else ""), change])
+    show_table(table, "  ")
+    if rest := sum(row.instances for row in every[len(table) :]):
+        say(f"  and {counted(rest, 'more kernel')}: -v lists them all")
+
+
+def _show_isa(report: DiffReport, glob: str) -> None:
+    listed = [change for change in report.changes if change.isa is not None]
+    if not listed:
+        say("\n" + wrapped(f'No kernel whose bare name matches "{glob}" has changed.'))
+    for change in listed:
+        say("\n" + click.style(printable(f"{change.kernel} on {change.arch}"), bold=True))
+        text = change.isa or "The instructions are the same: its data, attributes or callees have changed."
+        for line in text.splitlines():
+            say(click.style(printable(line), fg={"+": "green", "-": "red"}.get(line[0])))

@@ -1,0 +1,1 @@
+"""`rocmenv diff`."""

@@ -1,0 +1,68 @@
+"""What `diff` reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from rocmenv.binaries.kernel import Kernel
+from rocmenv.findings.model import Finding, Model, Report
+
+Status = Literal["changed", "added", "removed"]
+Verdict = Literal["regressed", "unchecked", "changed", "identical"]
+WORST_FIRST: tuple[Verdict, ...] = ("regressed", "unchecked", "changed", "identical")
+
+
+@dataclass(slots=True, frozen=True)
+class Figures:
+    vgprs: int
+    sgprs: int
+    spills: int
+    scratch_bytes: int
+    lds_bytes: int
+    occupancy: int | None
+    matrix_ops: int | None
+    code_bytes: int
+    empty: bool
+    stub: bool
+
+    @classmethod
+    def of(cls, kernel: Kernel) -> "Figures":
+        return cls(*(getattr(kernel, name) for name in cls.__dataclass_fields__))
+
+
+class Change(Model):
+    target: str
+    arch: str
+    kernel: str
+    status: Status
+    before: Figures | None
+    after: Figures | None
+    isa: str | None = None
+    """A unified diff of its disassembly, where that was asked for."""
+    template: str = Field(exclude=True)
+    harm: int = Field(exclude=True)
+    """Its number of regressions, by which the worst come first."""
+
+
+class ArchVerdict(Model):
+    arch: str
+    verdict: Verdict
+    reason: str | None = None
+    """What was not checked, if anything."""
+
+
+class DiffReport(Report):
+    base: str
+    """The revision or the file that is compared with."""
+    commit: str | None = None
+    rocm: str | None = None
+    base_rocm: str | None = None
+    """Given where it is another one."""
+    archs: list[ArchVerdict] = Field(default_factory=list)
+    identical: list[str] = Field(default_factory=list)
+    changes: list[Change] = Field(default_factory=list)
+    fixed: list[Finding] = Field(default_factory=list)
+
+    def has_skips(self) -> bool:
+        return any(each.reason for each in self.archs)

@@ -1,0 +1,50 @@
+"""The ROCm of each side."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmenv.base.errors import UserError
+from rocmenv.building.earlier import Earlier
+from rocmenv.overlay import nix
+from rocmenv.project.config import Config
+from rocmenv.shell import resolve
+from rocmenv.shell import revision as shells
+from rocmenv.toolchain import choice, rocm_shell
+from rocmenv.toolchain.model import Toolchain
+
+
+class Sides(NamedTuple):
+    old: Toolchain
+    new: Toolchain
+    doubt: str | None = None
+
+
+def of_flakes(then: Earlier, config: Config, current: Toolchain, user: resolve.User) -> Sides:
+    """Each side's own shell, where the change has touched what defines it."""
+    top = then.revision.top
+    if not shells.differs(then.changes.files, top, config, then.config):
+        return Sides(current, current)
+    flake = choice.rocm_flake()
+    if flake is None or not flake.is_relative_to(top):
+        return Sides(current, current)
+    old_flake = then.top / flake.relative_to(top)
+    if not _is_rocm_flake(old_flake):
+        return Sides(current, current)
+    if not nix.available():
+        return Sides(current, current, "the shell's definition has changed, and there is no Nix to build it")
+    # The shell that we are in may be from before the change.
+    new = rocm_shell.of_environment(
+        resolve.environment(resolve.built(flake, user), user), "the project's flake"
+    )
+    try:
+        env = shells.environment(old_flake, then.top, then.root, user)
+    except UserError as error:
+        message = f"the shell of {then.revision.name} cannot be had: {error.message}"
+        fix = "give both sides a ROCm with --rocm-path and --base-rocm-path"
+        raise UserError(error.code, message, fix) from error
+    return Sides(rocm_shell.of_environment(env, f"the flake of {then.revision.name}"), new)
+
+
+def _is_rocm_flake(folder: Path) -> bool:
+    files = [folder / "flake.nix", folder / "flake.lock"]
+    return files[0].is_file() and any(file.is_file() and b"rocmenv" in file.read_bytes() for file in files)
