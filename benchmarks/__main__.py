@@ -1,4 +1,4 @@
-"""Runs the named benchmarks, or all, and exits 1 if a target is missed."""
+"""Runs the named benchmarks, or all, and exits 1 on a missed target. NAME=PATH gives one a real project."""
 
 import importlib
 import sys
@@ -8,7 +8,8 @@ from pathlib import Path
 from benchmarks.harness import Figure
 
 
-def main(wanted: list[str]) -> int:
+def main(arguments: list[str]) -> int:
+    wanted = {name: path for name, _, path in (argument.partition("=") for argument in arguments)}
     names = sorted({path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - {"harness"})
     if unknown := set(wanted) - set(names):
         print(f"no benchmark {', '.join(unknown)}; there are: {', '.join(names)}", file=sys.stderr)
@@ -17,7 +18,8 @@ def main(wanted: list[str]) -> int:
     for name in wanted or names:
         print(name, flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            figures: list[Figure] = importlib.import_module(f"benchmarks.{name}").run(Path(folder))
+            project = [Path(wanted[name]).absolute()] if wanted.get(name) else []
+            figures: list[Figure] = importlib.import_module(f"benchmarks.{name}").run(Path(folder), *project)
         for figure in figures:
             bounds = (("at most", figure.at_most), ("at least", figure.at_least))
             target = ", ".join(f"{word} {bound:g}" for word, bound in bounds if bound is not None)

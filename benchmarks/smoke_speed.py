@@ -54,7 +54,7 @@ def run(folder: Path) -> list[Figure]:
         },
     )
     hipcc, one, many = best.pop("hipcc"), best["nothing changed"], best.pop("many")
-    targets = {"no cache": 1.7, "after an edit": 4, "nothing changed": 20}
+    targets = {"no cache": 1.5, "after an edit": 4, "nothing changed": 20}
     figures = [
         Figure(
             name,

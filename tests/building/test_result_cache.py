@@ -183,7 +183,7 @@ def test_another_checkout_uses_the_results_and_gets_its_own_paths(warm, tmp_path
     warm.write("second/lib/value.h", BAD)
     first = warm.rocmenv("smoke", "--json").finding("compile-error")
     shutil.copytree(warm.root, tmp_path / "other")
-    run = warm.rocmenv("smoke", "--json", cwd=tmp_path / "other", env={"ROCMENV_ROOT": None})
+    run = warm.rocmenv("smoke", "--json", cwd=tmp_path / "other")
     second = run.finding("compile-error")
     assert run.cells["code", "gfx1100"]["cached"]
     assert (second["file"], second["line"]) == (first["file"], first["line"])

@@ -16,7 +16,7 @@ REPORTS = {
     "explain": "explain.job.ExplainReport",
     "gc": "gc.GcReport",
     "init": "init.job.InitReport",
-    "inspect": "inspect.InspectReport",
+    "inspect": "inspect.job.InspectReport",
     "rebuild-overlay": "rebuild_overlay.RebuildReport",
     "scan": "scan.job.ScanReport",
     "smoke": "smoke.report.SmokeReport",

@@ -22,6 +22,8 @@ from rocmenv.project import flags
 from rocmenv.project.root import shown
 
 _NEEDS_LINKER = re.compile(r"-fgpu-rdc|-Xoffload-linker|-f(offload-)?lto|-fsanitize|-fprofile")
+# Host code is never run, so it is optimised only where that could fail the build.
+_HEARS_THE_OPTIMISER = re.compile(r"-Werror|-Wframe|-D_FORTIFY|-f(offload-)?lto|-fsanitize|-fprofile|-fcoro")
 _RECORDS_LINES = re.compile(r"-g(?!0$).*|-fsanitize.*|-f.*(profile|coverage).*")
 _ASKS_FOR_LINES = re.compile(rb"__builtin_(?:LINE|COLUMN)|source_location")
 _HOLDS_LINES = re.compile(rb"\((?:lambda|unnamed|anonymous)[a-z ]* at ")
@@ -165,7 +167,9 @@ class Compiler:
         """
         if self._openings is None:
             return None
-        header = self._openings.precompiled(unit, opening) if opening is not None else None
+        header = None
+        if opening is not None and self._openings.pays(unit, opening):
+            header = self._openings.precompiled(unit, opening)
         if header and opening and not self._openings.suits(unit, opening, header):
             header = None
         options = _for_clang(["-include-pch", str(header.product)]) if header else []
@@ -173,6 +177,8 @@ class Compiler:
         unlinked = unit.arch is not None and not any(map(_NEEDS_LINKER.match, unit.flags))
         if unlinked:
             options += ["-S", *_for_clang(["-emit-obj"])]
+        elif unit.arch is None and not any(map(_HEARS_THE_OPTIMISER.match, unit.flags)):
+            options += _for_clang(["-disable-llvm-passes"])
         if not options:
             return None
         lists_skipped = not (header and is_keyed)

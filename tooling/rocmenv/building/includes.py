@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from rocmenv.building.builder import Builder
@@ -38,12 +39,15 @@ def _search(words: tuple[str, ...], cwd: str) -> _Search:
 
 def is_own(path: str, unit: Unit) -> bool:
     """Whether `path` is of the project, or was generated for it, and is not ROCm's or the system's."""
+    beside, *near = _prefixes(unit.source, unit.places.folders)
     if "/site-packages/" in path or "/dist-packages/" in path or "/rocmenv/overlays/" in path:
-        return path.startswith(os.path.join(unit.source.parent, ""))
-    near = (*unit.places.folders, str(unit.source.parent))
-    return path.startswith(tuple(os.path.join(folder, "") for folder in near)) or not path.startswith(
-        (*_INSTALLED, "/opt/rocm")
-    )
+        return path.startswith(beside)
+    return path.startswith((beside, *near)) or not path.startswith((*_INSTALLED, "/opt/rocm"))
+
+
+@functools.lru_cache(maxsize=256)
+def _prefixes(source: Path, folders: tuple[str, ...]) -> list[str]:
+    return [os.path.join(folder, "") for folder in (source.parent, *folders)]
 
 
 class Includes:

@@ -15,6 +15,8 @@ _INCLUDE = re.compile(rb'#[ \t]*include[ \t]*(?:<([^>\n\\]+)>|"([^"\n\\]+)")(?=[
 _ONCE = re.compile(rb"#[ \t]*pragma[ \t]+once\b")
 _GUARD = re.compile(rb"#[ \t]*ifndef[ \t]+(\w+)\s+#[ \t]*define[ \t]+\1(?:[ \t]+1)?(?=[ \t]*\r?\n)")
 _HIP_HEADER = re.compile(r"hip/hip_[a-z0-9_]+\.h")
+# They only repeat in std the types that every HIP source has already, so their place makes no difference.
+_ONLY_TYPES = ("cstdint", "cstddef")
 _MOST_DEPTH, _MOST_INCLUDES = 8, 32
 
 
@@ -91,7 +93,7 @@ class Leading:
             if is_own(path, unit):
                 if depth < _MOST_DEPTH:
                     yield from map(so_far.then, self._within(unit, path, is_in_already, depth + 1))
-            elif self._is_read_once(path) and is_in_already(path):
+            elif name in _ONLY_TYPES or (self._is_read_once(path) and is_in_already(path)):
                 continue
             line = self._line(unit, file, Include(name, quoted), path)
             if line is None or not self._is_read_once(path):

@@ -25,7 +25,7 @@ _SMALL_RUN = 32
 _SEES_ITS_INCLUDER = re.compile(rb"__INCLUDE_LEVEL__|__BASE_FILE__|__TIMESTAMP__")
 # With these, the preprocessed text does not show all that an edit did.
 _HIDES_FROM_PREPROCESSOR = re.compile(
-    rb'R"|push_macro|poison|__COUNTER__|__builtin_(?:LINE|COLUMN)|source_location|#[ \t]*line\b'
+    rb'\b(?:u8|[uUL])?R"|push_macro|poison|__COUNTER__|__builtin_(?:LINE|COLUMN)|source_location|#[ \t]*line\b'
 )
 _PRAGMA = re.compile(
     rb"pragma[ \t]+(?:once|\w+[ \t]+(?:system_header|final|deprecated|restrict_expansion).*)"
@@ -55,6 +55,12 @@ class Openings:
         if not (self._building[unit.group] > 1 or for_later) or flags.forced_includes(unit.flags):
             return None
         return self._once(("choice", unit.group), lambda: self._choose(unit))[unit.source]
+
+    def pays(self, unit: Unit, opening: Opening) -> bool:
+        """A header for one source only is left to the run in which that source alone has changed."""
+        chosen = self._once(("choice", unit.group), lambda: self._choose(unit))
+        is_shared = sum(other.lines == opening.lines for other in chosen.values()) > 1
+        return is_shared or self._building[unit.group] == 1
 
     def _choose(self, first: Unit) -> dict[Path, Opening]:
         members = self._members[first.group]
