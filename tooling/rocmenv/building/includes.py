@@ -47,7 +47,7 @@ def is_own(path: str, unit: Unit) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _prefixes(source: Path, folders: tuple[str, ...]) -> list[str]:
-    return [os.path.join(folder, "") for folder in (source.parent, *folders)]
+    return [os.path.join(folder, "") for folder in (str(source.parent), *folders)]
 
 
 class Includes:

@@ -25,7 +25,8 @@ _SMALL_RUN = 32
 _SEES_ITS_INCLUDER = re.compile(rb"__INCLUDE_LEVEL__|__BASE_FILE__|__TIMESTAMP__")
 # With these, the preprocessed text does not show all that an edit did.
 _HIDES_FROM_PREPROCESSOR = re.compile(
-    rb'\b(?:u8|[uUL])?R"|push_macro|poison|__COUNTER__|__builtin_(?:LINE|COLUMN)|source_location|#[ \t]*line\b'
+    rb'\b(?:u8|[uUL])?R"|push_macro|poison|__COUNTER__'
+    rb"|__builtin_(?:LINE|COLUMN)|source_location|#[ \t]*line\b"
 )
 _PRAGMA = re.compile(
     rb"pragma[ \t]+(?:once|\w+[ \t]+(?:system_header|final|deprecated|restrict_expansion).*)"

@@ -78,11 +78,13 @@ def _differences(change: Change) -> Iterator[str]:
         return
     if before == after:
         yield "other code or data, with the same figures"
+    names = list(_FIGURES)
     if _state(before) != _state(after):
         yield f"{_state(before)} -> {_state(after)}"
-    for name, label in _FIGURES.items():
+        names = ["matrix_ops", "code_bytes"]
+    for name in names:
         if getattr(before, name) != getattr(after, name):
-            yield f"{label} {getattr(before, name)} -> {getattr(after, name)}"
+            yield f"{_FIGURES[name]} {getattr(before, name)} -> {getattr(after, name)}"
 
 
 def foremost(findings: list[Finding]) -> list[Finding]:
