@@ -1,5 +1,6 @@
 """`diff REV`, through git and the real compiler."""
 
+import json
 import shutil
 
 import pytest
@@ -167,6 +168,20 @@ def test_a_submodule_and_a_revision_from_before_the_config(shell, tmp_path):
     assert diff(shell).json["identical"] == ["gfx1100"]
     shell.write("lib/value.h", "#define VALUE 2")
     assert changes(diff(shell)) == [("gfx1100", "k(int*)", "changed")]
+
+
+def test_a_header_above_the_project_is_taken_from_the_revision_too(shell):
+    shell.write("common/outer.h", '#include "inner.h"')
+    shell.write("common/inner.h", "#define VALUE 1")
+    shell.write("app/a.hip", source(body="*out = VALUE;", before="#include <outer.h>"))
+    command = f"hipcc -nogpuinc -nogpulib -I{shell.root}/common -c a.hip"
+    entry = {"directory": f"{shell.root}/app", "file": "a.hip", "command": command}
+    shell.write("app/compile_commands.json", json.dumps([entry]))
+    shell.write("app/rocmenv.toml", 'archs = ["gfx942"]\n' + target(compile_commands="."))
+    shell.commit()
+    assert diff(shell, cwd="app").json["identical"] == ["gfx942"]
+    shell.write("common/inner.h", "#define VALUE 2")
+    assert changes(diff(shell, cwd="app")) == [("gfx942", "k(int*)", "changed")]
 
 
 def test_the_merge_base_and_a_shallow_clone(repository, tmp_path):

@@ -56,9 +56,13 @@ def _must(folder: Path, *arguments: str, **variables: str) -> str:
     return result.stdout
 
 
+def top_of(folder: Path) -> Path:
+    return Path(os.path.normpath(folder / _must(folder, "rev-parse", "--show-cdup").rstrip("\n")))
+
+
 def resolve(root: Path, name: str) -> Revision:
     """`name` is a commit, or as "main..." the commit at which HEAD left that branch."""
-    top = Path(os.path.normpath(root / _must(root, "rev-parse", "--show-cdup").rstrip("\n")))
+    top = top_of(root)
     branch, dots, tip = name.partition("...")
     if tip not in ("", "HEAD") or ".." in branch:
         message = f'"{name}" is a range, and only the working tree can be compared'

@@ -8,7 +8,7 @@ from rocmenv.base.errors import UserError
 from rocmenv.building.targets import compiles
 from rocmenv.building.targets.order import Order
 from rocmenv.building.work import Outcome, PlannedCell, settled
-from rocmenv.project import build_folders, compile_commands, flags
+from rocmenv.project import build_folders, compile_commands, flags, revisions
 from rocmenv.project.compile_commands import Entry
 
 
@@ -20,7 +20,9 @@ def plan(order: Order) -> list[PlannedCell]:
         path = compile_commands.path_of(target, order.exported_from)
     entries = compile_commands.hip_entries(path, target, order.exported_from or root)
     if order.exported_from:
-        entries = [moved for entry in entries if (moved := _moved(entry, order.exported_from, root))]
+        top = revisions.top_of(order.exported_from)
+        old_top = Path(os.path.normpath(root / os.path.relpath(top, order.exported_from)))
+        entries = [moved for entry in entries if (moved := _moved(entry, top, old_top))]
     extra = flags.of_target(target, root)
     sources = [compiles.of_entry(entry, extra) for entry in entries]
     if not sources:
