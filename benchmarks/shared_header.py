@@ -1,6 +1,7 @@
 """`smoke` and `diff` on sources that open with a header of their own, against `hipcc -c` on every core.
 
-A real project needs a rocmenv.toml whose first target is of the kind `sources`.
+A real project needs a rocmenv.toml whose first target is of the kind `sources`. Any others must
+build the same files.
 """
 
 import itertools
@@ -19,6 +20,17 @@ components = ["hipblas"]
 [[target]]
 name = "ops"
 sources = "ops/*.hip"
+[[target]]
+name = "capture"
+capture = "hipcc -c ops/*.hip"
+[[target]]
+name = "cmake"
+cmake = "ops"
+"""
+CMAKE = """cmake_minimum_required(VERSION 3.21)
+project(ops LANGUAGES HIP)
+file(GLOB sources *.hip)
+add_library(ops OBJECT ${sources})
 """
 COMMON = """#pragma once
 #include <hip/hip_runtime.h>
@@ -56,76 +68,93 @@ void opNUMBER(Context& context, float* v, __half* h, int n) {
   kernel<__half, 256><<<n, 256, 0, context.stream>>>(h, n);
 }
 """
-TARGETS = {"first run": 3, "shared header edited, to no effect": 8, "second checkout": 8}
+ADDED_KERNEL = "__global__ void added(int* out) { *out = NUMBER; }\n"
+NO_EFFECT = "// NUMBER\n#ifdef __gfx803__\nint old_NUMBER;\n#endif\n"
+
+
+class Work:
+    """The commands that are timed. Each returns its cost."""
+
+    def __init__(self, folder: Path, root: Path, env: dict[str, str]) -> None:
+        self._folder, self._root, self._env = folder, root, env
+        self._serial = itertools.count()
+        self.config = config.load(root / "rocmenv.toml")
+        self.target = self.config.targets[0]
+        self.sources = globs.expand(root, self.target.sources or [], self.target.exclude)
+
+    def hipcc(self, files: list[Path]) -> Cost:
+        root = self._root
+        (root / "calls").write_text("".join(f"{shlex.quote(str(file))}\n" for file in files))
+        words = [*flags.of_target(self.target, root), *(f"--offload-arch={a}" for a in self.config.archs)]
+        each = ["xargs", "-a", "calls", "-L1", f"-P{len(os.sched_getaffinity(0))}"]
+        return measure([*each, "hipcc", "-x", "hip", *words, "-o", os.devnull, "-c"], root, self._env)
+
+    def rocmenv(self, *arguments: str | Path) -> Cost:
+        return measure(["rocmenv", *arguments, "--target", self.target.name], self._root, self._env)
+
+    def first_run(self) -> Cost:
+        """The runs after it use the cache that it fills."""
+        self._env["XDG_CACHE_HOME"] = str(self._folder / f"cache{next(self._serial)}")
+        return self.rocmenv("smoke")
+
+    def after_edit(self, path: Path, addition: str, *arguments: str | Path) -> Cost:
+        text = path.read_text()
+        path.write_text(text + addition.replace("NUMBER", str(next(self._serial))))
+        cost = self.rocmenv(*arguments)
+        path.write_text(text)
+        return cost
+
+    def second_checkout(self) -> Cost:
+        copy = shutil.copytree(self._root, self._folder / f"checkout{next(self._serial)}")
+        return measure(["rocmenv", "smoke", "--target", self.target.name], copy, self._env)
 
 
 def run(folder: Path, project: Path | None = None) -> list[Figure]:
     root, outside = make_project(folder, (project / "rocmenv.toml").read_text() if project else CONFIG)
     env = inside_shell(root, outside)
     if project:
-        ignore = shutil.ignore_patterns(".git", "flake.*")
-        shutil.copytree(project, root, dirs_exist_ok=True, ignore=ignore)
+        shutil.copytree(project, root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git", "flake.*"))
     else:
         _write_project(root / "ops")
-    settings = config.load(root / "rocmenv.toml")
-    target = settings.targets[0]
-    sources = globs.expand(root, target.sources or [], target.exclude)
-    edited, header = sources[-1], _opening_header(sources[-1])
     (root / ".gitignore").write_text(".benchmark-stderr\ncalls\n")
     for arguments in (["add", "-A"], ["-c", "user.name=a", "-c", "user.email=a@invalid", "commit", "-qm."]):
         subprocess.run(["git", *arguments], cwd=root, check=True)
-    serial, texts = itertools.count(), {path: path.read_text() for path in (edited, header)}
+    work = Work(folder, root, env)
+    whole = best_of(2, {"hipcc": lambda: work.hipcc(work.sources)})["hipcc"]
+    alone = best_of(3, {"hipcc": lambda: work.hipcc(work.sources[-1:])})["hipcc"]
+    figures = []
+    for target in work.config.targets:
+        work.target = target
+        figures += _figures(work, whole, alone)
+    return figures
 
-    def rocmenv(*arguments: str | Path, cwd: Path = root, **variables: str) -> Cost:
-        return measure(["rocmenv", *arguments], cwd, env | variables)
 
-    def hipcc(files: list[Path]) -> Cost:
-        (root / "calls").write_text("".join(f"{shlex.quote(str(file))}\n" for file in files))
-        words = [*flags.of_target(target, root), *(f"--offload-arch={arch}" for arch in settings.archs)]
-        each = ["xargs", "-a", "calls", "-L1", f"-P{len(os.sched_getaffinity(0))}"]
-        return measure([*each, "hipcc", "-x", "hip", *words, "-o", os.devnull, "-c"], root, env)
-
-    def after_edit(path: Path, addition: str, *arguments: str | Path) -> Cost:
-        path.write_text(texts[path] + addition.replace("NUMBER", str(next(serial))))
-        cost = rocmenv(*arguments)
-        path.write_text(texts[path])
-        rocmenv("smoke")
-        return cost
-
-    def second_checkout() -> Cost:
-        return rocmenv("smoke", cwd=shutil.copytree(root, folder / f"checkout{next(serial)}"))
-
-    kernel = "__global__ void added(int* out) { *out = NUMBER; }\n"
-    no_effect = "// NUMBER\n#ifdef __gfx803__\nint old_NUMBER;\n#endif\n"
-    rocmenv("smoke")
-    after_edit(edited, kernel, "diff")
+def _figures(work: Work, whole: Cost, alone: Cost) -> list[Figure]:
+    edited, kind = work.sources[-1], work.target.kind
+    first = best_of(2, {"first": work.first_run})["first"]
+    work.after_edit(edited, ADDED_KERNEL, "diff")
     best = best_of(
-        2,
+        3,
         {
-            "hipcc": lambda: hipcc(sources),
-            "first run": lambda: rocmenv("smoke", XDG_CACHE_HOME=str(folder / f"cache{next(serial)}")),
-            "shared header edited, to no effect": lambda: after_edit(header, no_effect, "smoke"),
-            "second checkout": second_checkout,
+            "checkout": work.second_checkout,
+            "smoke": lambda: work.after_edit(edited, ADDED_KERNEL, "smoke"),
+            "smoke FILE": lambda: work.after_edit(edited, ADDED_KERNEL, "smoke", edited),
+            "diff": lambda: work.after_edit(edited, ADDED_KERNEL, "diff"),
         },
     )
-    one = best_of(
-        5,
-        {
-            "hipcc": lambda: hipcc([edited]),
-            "smoke": lambda: after_edit(edited, kernel, "smoke"),
-            "smoke FILE": lambda: after_edit(edited, kernel, "smoke", edited),
-            "diff": lambda: after_edit(edited, kernel, "diff"),
-        },
-    )
+    best |= best_of(3, {"header": lambda: work.after_edit(_opening_header(edited), NO_EFFECT, "smoke")})
+    diff, file = best["diff"].seconds, best["smoke FILE"].seconds
     return [
-        *(_faster(name, best[name], best["hipcc"], least) for name, least in TARGETS.items()),
-        _faster(f"{edited.name} edited, against hipcc on it alone", one["smoke"], one["hipcc"], 4),
+        _faster(f"{kind}: first run", first, whole, 3),
+        _faster(f"{kind}: shared header edited, to no effect", best["header"], whole, 8),
+        _faster(f"{kind}: second checkout", best["checkout"], whole, 8),
+        _faster(f"{kind}: one file edited, against hipcc on it alone", best["smoke"], alone, 4),
         Figure(
-            "diff after that edit",
-            one["diff"].seconds / one["smoke FILE"].seconds,
+            f"{kind}: diff after that edit",
+            diff / file,
             "x the time of smoke FILE",
             at_most=1.3,
-            basis=f"{one['diff'].seconds:.2f} s against {one['smoke FILE'].seconds:.2f} s",
+            basis=f"{diff:.2f} s against {file:.2f} s",
         ),
     ]
 
@@ -137,6 +166,7 @@ def _faster(name: str, ours: Cost, hipcc: Cost, least: float) -> Figure:
 
 def _write_project(folder: Path) -> None:
     folder.mkdir()
+    (folder / "CMakeLists.txt").write_text(CMAKE)
     (folder / "common.hpp").write_text(COMMON)
     for number in map(str, range(1, 13)):
         (folder / f"op{number}.hpp").write_text(HEADER.replace("NUMBER", number))

@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 # A precompiled header takes 12 MB or more, so one that only one file uses is made only in a small run.
 _SMALL_RUN = 32
+_ENOUGH_USERS = 4
 # These would see that a header was included from elsewhere.
 _SEES_ITS_INCLUDER = re.compile(rb"__INCLUDE_LEVEL__|__BASE_FILE__|__TIMESTAMP__")
 # With these, the preprocessed text does not show all that an edit did.
@@ -71,8 +72,9 @@ class Openings:
         chosen = {}
         for source, openings in choices.items():
             most = max((users[opening.lines] for opening in openings if opening.lines), default=0)
-            # A longer opening costs a header of its own, which pays only if many share it.
-            shared = [opening for opening in openings if users[opening.lines] >= max(2, most / 2)]
+            # A longer opening costs a header of its own, which pays only if several share it.
+            enough = max(2, min(most / 2, _ENOUGH_USERS))
+            shared = [opening for opening in openings if users[opening.lines] >= enough]
             of_hip = [opening for opening in openings if not opening.files]
             chosen[source] = shared[-1] if most > 1 else of_hip[-1]
         return chosen
