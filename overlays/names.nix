@@ -32,7 +32,9 @@ let
       stated = filter (f: elem "${f}+" features || elem "${f}-" features) allowed;
       guess = nearest (if match "g.*" name == null then "gfx${name}" else name) (attrNames catalogue.archs);
     in
-    if match "gfx([6-9]|1[0-9])([0-9][0-9a-f]|(-[0-9])?-generic)" name == null then
+    if word == "amdgcnspirv" then
+      word
+    else if match "gfx1250-strict|gfx([6-9]|1[0-9])([0-9][0-9a-f]|(-[0-9])?-generic)" name == null then
       fail word ''is not an AMD GPU arch. Did you mean "${guess}"?''
     else if length stated != length features then
       fail word "is not a target id: ${name} takes ${if allowed == [ ] then "no features" else "${concatStringsSep " and " allowed}, once, followed by + or -"}"

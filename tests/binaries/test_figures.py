@@ -8,8 +8,7 @@ import pytest
 
 from rocmenv.binaries import code_objects
 from rocmenv.gpu.catalogue import ARCHS
-from tests.support.clang import BARE, DEVICE_ONLY, llvm
-from tests.support.installs import LLVM
+from tests.support.clang import BARE, DEVICE_ONLY, llvm, llvm_for
 
 pytestmark = pytest.mark.testbed
 
@@ -17,7 +16,12 @@ MATRIX = """
 template <class T, int N> using V = T __attribute__((ext_vector_type(N)));
 #if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
 #define MATRIX(p) *(V<float, 4>*)(p) = __builtin_amdgcn_mfma_f32_16x16x4f32((p)[9], (p)[8], {}, 0, 0, 0)
-#elif defined(__GFX11__) && !defined(__gfx1170__)
+#elif defined(__gfx1250__) || defined(__gfx1251__) || defined(__gfx12_5_generic__)
+#define MATRIX(p) *(V<float, 8>*)(p) = \\
+  __builtin_amdgcn_wmma_f32_16x16x32_f16(false, H(16, p), false, H(16, p), 0, {}, false, false)
+#elif __has_builtin(__builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12) && defined(__GFX11__)
+#define MATRIX(p) *(V<float, 8>*)(p) = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(H(8, p), H(8, p), {})
+#elif defined(__GFX11__)
 #define MATRIX(p) *(V<float, 8>*)(p) = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(H(16, p), H(16, p), {})
 #elif defined(__gfx1200__) || defined(__gfx1201__)
 #define MATRIX(p) *(V<float, 8>*)(p) = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(H(8, p), H(8, p), {})
@@ -36,9 +40,9 @@ REMARKS = {
 }
 
 
-def kernel(number, seeded):
+def kernel(number, seeded, granule):
     threads = seeded.choice([32, 64, 96, 128, 256, 320, 512, 1024])
-    floats = seeded.choice([0, 0, 100, 1000, 2500, 5000, 8192, 16000])
+    floats = seeded.choice([0, 0, 100, 1000, 2500, 5000, 8192, 16000]) // granule * granule
     vector, scalar = seeded.randrange(4, 256 if threads <= 256 else 64), seeded.randrange(10, 100)
     lines = [
         "int lane = __builtin_amdgcn_workitem_id_x();",
@@ -55,18 +59,20 @@ def kernel(number, seeded):
 
 @pytest.mark.parametrize("arch", ARCHS)
 def test_the_figures_are_the_compilers(arch, tmp_path):
-    seeded = random.Random(arch)
-    (tmp_path / "k.hip").write_text(MATRIX + "".join(kernel(number, seeded) for number in range(24)))
+    seeded, prefix = random.Random(arch), llvm_for(arch)
+    # Unlike clang 22, whose rules we follow, clang 23 first rounds LDS up to the unit of allocation.
+    granule = 512 if ARCHS[arch].clang > 22 else 1
+    (tmp_path / "k.hip").write_text(MATRIX + "".join(kernel(number, seeded, granule) for number in range(24)))
     flags = [*BARE, *DEVICE_ONLY, "-O2", f"--offload-arch={arch}", "-Rpass-analysis=kernel-resource-usage"]
     done = subprocess.run(
-        [LLVM / "bin/clang++", *flags, "k.hip", "-o", "k.co"], cwd=tmp_path, capture_output=True, text=True
+        [prefix / "bin/clang++", *flags, "k.hip", "-o", "k.co"], cwd=tmp_path, capture_output=True, text=True
     )
-    if "unsupported HIP gpu architecture" in done.stderr or "invalid target ID" in done.stderr:
-        pytest.skip(f"this clang does not know {arch}")
     assert done.returncode == 0, done.stderr
     remarks = {part.split()[0]: part for part in done.stderr.split("Function Name: ")[1:]}
     listings = dict(
-        re.findall(r"(?s)<(k\d+)>:(.*?)(?=\n\n|\Z)", llvm("llvm-objdump", "-d", tmp_path / "k.co"))
+        re.findall(
+            r"(?s)<(k\d+)>:(.*?)(?=\n\n|\Z)", llvm("llvm-objdump", "-d", tmp_path / "k.co", prefix=prefix)
+        )
     )
     (code,) = code_objects.read(tmp_path / "k.co")
     assert len(code.kernels) == 24
@@ -78,7 +84,8 @@ def test_the_figures_are_the_compilers(arch, tmp_path):
         if re.search(r"AGPRs: [1-9]", remarks[found.symbol]):
             del said["vgprs"]  # The code object counts both kinds of register together.
         assert {name: getattr(found, name) for name in said} == said, found.symbol
-        assert found.matrix_ops == len(re.findall(r"\bv_(?:mfma|wmma)", listings[found.symbol]))
-    if arch in ("gfx90a", "gfx942", "gfx1100", "gfx1201"):
+        listed = len(re.findall(r"\bv_(?:mfma|wmma)", listings[found.symbol]))
+        assert found.matrix_ops == (None if arch.startswith("gfx13") else listed)
+    if arch in ("gfx90a", "gfx942", "gfx1100", "gfx1170", "gfx1201", "gfx1250"):
         assert {found.matrix_ops for found in code.kernels} == {0, 1, 2, 3}
     assert len({found.occupancy for found in code.kernels}) > 2

@@ -83,8 +83,8 @@ def test_lengths_match_on_real_code_of_every_family(shell_env, tmp_path):
     pytest.fail(f"too few instructions were compared: {left}")
 
 
-def test_every_catalogued_arch_has_a_table():
-    assert [arch for arch in (*ARCHS, *FAMILIES) if isa_of(arch) is None] == []
+def test_every_catalogued_arch_has_a_table_but_those_whose_encodings_are_not_out():
+    assert [arch for arch in (*ARCHS, *FAMILIES) if isa_of(arch) is None] == ["gfx1310", "gfx13-generic"]
 
 
 HARMLESS = [[0xBF800000], [0x7E0002FF, STORE[0]], [0xD7000000, 0x0001FE00, STORE[0]], [0xBE8000FF, END[0]]]

@@ -9,7 +9,7 @@ import pytest
 from rocmenv.binaries import code_objects
 from rocmenv.binaries.device_elf import DeviceElf
 from rocmenv.gpu import catalogue
-from tests.support.clang import BARE, llvm
+from tests.support.clang import BARE, llvm, llvm_for
 
 pytestmark = pytest.mark.testbed
 
@@ -112,8 +112,10 @@ def test_relocatable_code_has_kernels_once_linked(shell, driver):
     assert verdicts(shell.root / "k.so") == MACHINE_CODE
 
 
-def test_header_flags_name_the_target_that_llvm_does():
-    for arch in [*catalogue.ARCHS, *ARCHS]:
+@pytest.mark.parametrize("needs_23", [False, True])
+def test_header_flags_name_the_target_that_llvm_does(needs_23):
+    recent = [name for name, known in catalogue.ARCHS.items() if known.clang > 22]
+    for arch in recent if needs_23 else [name for name in (*catalogue.ARCHS, *ARCHS) if name not in recent]:
         name, *features = arch.split(":")
         attributes = "-mattr=" + ",".join(feature[-1] + feature[:-1] for feature in features)
         llvm(
@@ -125,6 +127,7 @@ def test_header_flags_name_the_target_that_llvm_does():
             "-o",
             "o",
             stdin="",
+            prefix=llvm_for(arch),
         )
         assert DeviceElf(Path("o").read_bytes()).target() == arch
 

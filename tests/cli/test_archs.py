@@ -18,7 +18,7 @@ def test_json_has_every_arch_with_its_components():
     facts = [rows["gfx950"][key] for key in ("family", "wave_size", "lds_kib", "matrix", "cards")]
     assert facts == ["CDNA4", 64, 160, "mfma", "MI350X, MI355X"]
     assert {"rocwmma", "hipblaslt", "hipblas"} <= set(rows["gfx1200"]["components"])
-    assert rows["gfx1102"]["unsupported"] == ["hipblaslt"]
+    assert rows["gfx1102"]["unsupported"] == ["hipblaslt", "hipsparselt"]
 
 
 def test_a_component_is_limited_by_what_it_needs():

@@ -36,6 +36,9 @@ def test_the_table_is_the_catalogue():
         for c in COMPONENTS.values()
     ]
     assert [row[0] for row in rows if not row[5]] == ["rocwmma", "rocprim", "hipcub"]
+    groups = [row.split() for row in re.findall(r'^  "(amdrocm-.*)"', GUARD.read_text(), re.MULTILINE)]
+    packages = {name: package for package, *names in groups for name in names}
+    assert packages == {c.name: c.amdrocm for c in COMPONENTS.values()}
 
 
 def test_a_missing_component_fails_only_the_archs_that_need_it(shell):

@@ -45,3 +45,10 @@ def test_which_code_serves_which_gpu(built, wanted, expected):
 )
 def test_globs(patterns, selected):
     assert [a for a in ("gfx1030", "gfx1036", "gfx1200", "gfx90a:xnack+") if matches(a, patterns)] == selected
+
+
+def test_spirv_and_a_strict_stepping_are_names():
+    assert parse_archs(["AMDGCNSPIRV,gfx1250-strict"]) == ["amdgcnspirv", "gfx1250-strict"]
+    for name in ("gfx1100-strict", "amdgcnspirv:xnack+"):
+        with pytest.raises(UserError):
+            parse_archs([name])

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from rocmenv.gpu import archs
@@ -39,7 +39,8 @@ GUARD = (CHECKOUT / "tooling/rocmenv/data/cmake/RocmenvRequire.cmake").read_text
 CMAKE = re.search(r'if\(NOT glob MATCHES "(.*)"\)', GUARD)[1].replace("\\\\", "\\").replace("?[]", "?\\[]")
 
 
-@given(st.from_regex(r"gfx[0-9]{1,4}[a-g]?(-[0-9]{1,2})?(-generic)?", fullmatch=True))
+@given(st.from_regex(r"gfx[0-9]{1,4}[a-g]?(-[0-9]{1,2})?(-generic|-strict)?", fullmatch=True))
+@example("gfx1250-strict")
 def test_the_nix_and_cmake_copies_of_the_form_agree_with_ours(name):
     is_arch = bool(re.fullmatch(archs.PROCESSOR, name))
     assert bool(re.fullmatch(NIX, name)) == is_arch

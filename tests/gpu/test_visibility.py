@@ -9,12 +9,17 @@ from rocmenv.gpu.visibility import (
     OVERRIDE,
     ROCR,
     apply_masks,
+    only_device,
     parse_override,
     runtime_arch,
+    siblings,
     version_of,
 )
 
-GPUS = [Gpu(1 + index, "gfx1031", unique_id=uid << 48) for index, uid in enumerate([0xAB01, 0xAB02, 0])]
+GPUS = [
+    Gpu(1 + index, "gfx1031", unique_id=uid << 48, runtime_node=1 + index)
+    for index, uid in enumerate([0xAB01, 0xAB02, 0])
+]
 
 
 @pytest.mark.parametrize(
@@ -28,13 +33,17 @@ GPUS = [Gpu(1 + index, "gfx1031", unique_id=uid << 48) for index, uid in enumera
         ({ROCR: "gpu-AB02,0"}, [1, 0]),
         ({ROCR: "GPU-ab"}, []),
         ({ROCR: "GPU-XX"}, []),
-        ({HIP: ""}, [0, 1, 2]),
+        ({HIP: ""}, []),
+        ({CUDA: ""}, []),
+        ({HIP: '"2,0" '}, [2, 0]),
+        ({HIP: '""', CUDA: "1"}, [1]),
+        ({ROCR: '"0"'}, []),
         ({HIP: "0,0,1"}, [0, 1]),
         ({HIP: "0, 1"}, [0]),
         ({HIP: "-1"}, []),
         ({HIP: "GPU-ab02000000000000"}, [1]),
         ({HIP: "1", CUDA: "2"}, [1]),
-        ({HIP: "", CUDA: "2"}, [2]),
+        ({HIP: "", CUDA: "2"}, []),
         ({ROCR: "1", HIP: "1"}, []),
         ({ROCR: "2,1", HIP: "1"}, [1]),
         ({"GPU_DEVICE_ORDINAL": "1"}, [0, 1, 2]),
@@ -66,3 +75,33 @@ def test_an_override_and_its_arch_agree(major, minor, stepping):
 def test_the_override_of_a_node_wins():
     env = {OVERRIDE: "10.3.0", f"{OVERRIDE}_2": "9.0.10"}
     assert [runtime_arch(gpu, env) for gpu in GPUS] == ["gfx1030", "gfx90a", "gfx1030"]
+
+
+def test_windows_keeps_its_own_order():
+    assert apply_masks(GPUS, {HIP: "2,0"}, reorders=False).visible == [GPUS[0], GPUS[2]]
+
+
+@pytest.mark.parametrize("reorders", [True, False])
+@pytest.mark.parametrize(
+    "env", [{}, {HIP: "2,2,0,"}, {CUDA: '"2,1"'}, {ROCR: "2,1"}, {ROCR: "2,1", HIP: "1,0"}]
+)
+def test_a_mask_for_one_device_leaves_that_device(env, reorders):
+    for device, gpu in enumerate(apply_masks(GPUS, env, reorders=reorders).visible):
+        narrowed = env | only_device(device, env, reorders=reorders)
+        assert apply_masks(GPUS, narrowed, reorders=reorders).visible == [gpu]
+
+
+@pytest.mark.parametrize(
+    ("arch", "advised"),
+    [
+        ("gfx1100", ["gfx1101", "gfx1102", "gfx1103"]),
+        ("gfx1103", ["gfx1102"]),
+        ("gfx1152", ["gfx1150", "gfx1153", "gfx1154", "gfx1102", "gfx1103"]),
+        ("gfx1010", ["gfx1013"]),
+        ("gfx942", []),
+        ("gfx950", []),
+        ("gfx1250", []),
+    ],
+)
+def test_advice_never_names_more_instructions_or_more_registers(arch, advised):
+    assert siblings(arch) == advised

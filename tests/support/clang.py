@@ -1,7 +1,12 @@
 """The test bed's clang and LLVM tools, for sources that need no HIP headers and so compile in no time."""
 
+import os
 import subprocess
+from pathlib import Path
 
+import pytest
+
+from rocmenv.gpu.archs import facts
 from tests.support.installs import LLVM
 
 BARE = "-x", "hip", "-nogpuinc", "-nogpulib", "-std=c++20", "-w"
@@ -12,9 +17,23 @@ FAMILIES = [
 ]
 
 
-def llvm(tool, *arguments, cwd=None, stdin=None):
+def llvm(tool, *arguments, cwd=None, stdin=None, prefix=LLVM):
     done = subprocess.run(
-        [LLVM / "bin" / tool, *arguments], cwd=cwd, input=stdin, capture_output=True, text=True
+        [prefix / "bin" / tool, *arguments], cwd=cwd, input=stdin, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def llvm_23():
+    """The prefix of an LLVM 23 with clang, lld and the offload tools, as ROCm 7.14 and later have."""
+    prefix = os.environ.get("ROCMENV_TEST_LLVM23")
+    if not prefix:
+        pytest.skip("ROCMENV_TEST_LLVM23 does not name the prefix of an LLVM 23")
+    return Path(prefix)
+
+
+def llvm_for(arch):
+    """The prefix of an LLVM that knows `arch`."""
+    known = facts(arch)
+    return llvm_23() if known and known.clang > 22 else LLVM

@@ -41,6 +41,7 @@ def test_an_old_kernel_is_not_guessed_at(on):
     [
         ({ROCR: "1", HIP: "1"}, 'counts in what ROCR_VISIBLE_DEVICES="1" leaves'),
         ({ROCR: ""}, "set but empty"),
+        ({HIP: "", CUDA: "0"}, "set but empty"),
         ({HIP: "-1"}, 'HIP_VISIBLE_DEVICES="-1"'),
         ({CUDA: "2"}, "HIP reads it"),
     ],
@@ -56,7 +57,7 @@ def test_masks_that_leave_nothing(on, env, said):
     [
         ({ROCR: "1", HIP: "0"}, [], [False, True]),
         ({HIP: "0, 1"}, ["device-mask"], [True, False]),
-        ({HIP: ""}, ["no-visible-gpu"], [True, True]),
+        ({HIP: '"1"'}, [], [False, True]),
         ({"GPU_DEVICE_ORDINAL": "1"}, ["device-mask"], [True, True]),
     ],
 )
@@ -113,6 +114,11 @@ def test_a_malformed_override_loses_every_gpu(on, value, fix):
         ("gfx1100", "10.3.0", "error"),
         ("gfx906", "9.0.10", "error"),
         ("gfx1031", "10.3.9", "error"),
+        ("gfx1100", "11.5.1", "error"),
+        ("gfx942", "9.5.0", "error"),
+        ("gfx950", "9.4.2", "warning"),
+        ("gfx1103", "11.0.0", "warning"),
+        ("gfx1152", "11.5.0", "info"),
         ("gfx1150", "11.0.0", "warning"),
         ("gfx1151", "11.0.0", "info"),
     ],
@@ -173,3 +179,25 @@ def test_hipblaslt_has_no_family_code(on, tmp_path):
     files = ["include/hipblaslt/hipblaslt.h", "lib/hipblaslt/library/TensileLibrary_lazy_gfx1030.dat"]
     result = on("gfx1031", archs=["gfx1031"], toolchain=install(tmp_path / "rocm", *files, kind="nix"))
     assert "component-arch" in codes(result)
+
+
+def test_no_override_is_advised_for_a_later_instruction_set(on):
+    assert OVERRIDE not in only(on("gfx1100", archs=["gfx1151"]), "gpu-not-targeted", "warning").fix
+    assert f"{OVERRIDE}=11.0.0" in only(on("gfx1151", archs=["gfx1100"]), "gpu-not-targeted", "warning").fix
+
+
+def test_an_overrides_number_skips_the_gpus_that_a_container_lacks(tmp_path):
+    root = machine(tmp_path, "gfx1100", "gfx1201", "gfx1031")
+    (root / "dev/dri/renderD128").unlink()
+    only(examine("gfx-override", sysroot=root, env={f"{OVERRIDE}_2": "10.3.0"}), "gfx-override", "info")
+    by_sysfs = examine("gfx-override", sysroot=root, env={f"{OVERRIDE}_3": "10.3.0"})
+    assert only(by_sysfs, "gfx-override", "warning").fix.endswith("1, 2")
+
+
+@pytest.mark.parametrize(
+    ("version", "first"),
+    [("10.0.0", 'run `pip install "rocm[device-gfx1152]"`'), ("7.10.0", "use ROCm 7.11 or")],
+)
+def test_absent_kernels_are_a_package_or_a_release_away(on, tmp_path, version, first):
+    wheel = install(tmp_path / "_rocm_sdk_devel", "include/rocblas/rocblas.h", kind="wheel", version=version)
+    assert only(on("gfx1152", toolchain=wheel), "component-arch", "warning").fix.startswith(first)

@@ -100,7 +100,7 @@ _GFX11 = replace(
     get_pc=71,
     trap=16,
     send_message=54,
-    matrix_ops=_ops((0x40, 0x45)),
+    matrix_ops=_ops((0x40, 0x5A)),  # Those after 0x45 are gfx117x's.
 )
 _GFX12 = replace(
     _GFX11,

@@ -1,4 +1,4 @@
-"""How many waves of a kernel fit on one SIMD, by the rules that clang reports under."""
+"""How many waves of a kernel fit on one SIMD, by the rules that clang 22 reports under."""
 
 import math
 import struct
@@ -27,6 +27,8 @@ def of(arch: str, needs: Needs) -> int | None:
     (resources,) = struct.unpack_from("<I", needs.descriptor, 48)
     # What is allocated, which an attribute may raise above what is used.
     unit = 8 if needs.wave_size == 32 or (generation == 9 and facts.vgpr_step == 8) else 4
+    if facts.family == "CDNA5":  # A wave may have 1,024, in a field of the same width.
+        unit = 16
     vgprs = ((resources & 63) + 1) * unit
     # A wave of 64 lanes on hardware made for 32 takes two registers for each.
     scale = needs.wave_size // facts.wave_size or 1
@@ -38,7 +40,7 @@ def of(arch: str, needs: Needs) -> int | None:
     simds, lds, barriers = 4, facts.lds_kib * 1024, 16
     if generation >= 10 and resources & _WHOLE_WORKGROUP_PROCESSOR:
         lds, barriers = 2 * lds, 32
-    elif generation >= 10:
+    elif generation >= 10 and facts.family != "CDNA5":
         simds = 2
     slots = facts.max_waves * simds
     groups_in_lds = lds // max(needs.lds_bytes, 1)

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shlex
-import struct
 from pathlib import Path
 
 from rocmenv.base import cache
@@ -14,22 +13,15 @@ from rocmenv.gpu import archs
 
 
 def unpacked(builder: Builder, path: Path, arch: str) -> list[tuple[str, Path]]:
-    """The bitcode for `arch` in `path`, each with its target id, in the one form that the link accepts.
-
-    It would pass over an archive, or an object of the new offload driver, without a word.
-    """
+    """The bitcode for `arch` in `path`, each with its target id, in a file of its own."""
     from rocmenv.binaries import code_objects
-    from rocmenv.binaries.containers import bundle
 
     found = []
     for target, content in code_objects.bitcode(path):
         if archs.serves(target, arch):
-            label = f"hip-amdgcn-amd-amdhsa--{target}".encode()
-            start = len(bundle.PLAIN) + 32 + len(label)
-            whole = bundle.PLAIN + struct.pack("<4Q", 1, start, len(content), len(label)) + label + content
             with cache.explained():
-                file = builder.store.build_folder(hashlib.sha256(whole).hexdigest()[:32]) / "code.bc"
-                cache.write(file, whole)
+                file = builder.store.build_folder(hashlib.sha256(content).hexdigest()[:32]) / "code.bc"
+                cache.write(file, content)
             found.append((target, file))
     return found
 
@@ -54,10 +46,19 @@ def link(
     builder: Builder, name: Path, inputs: list[Path], arch: str, timeout: float, leniency: str = ""
 ) -> Outcome:
     """The code of `inputs`, reported as that of `name`. `leniency` is an option for the linker."""
-    command = [*builder.toolchain.clang, "-fgpu-rdc", "--hip-link", f"--offload-arch={arch}", "-O3", "-w"]
-    command += ["--cuda-device-only", "--no-gpu-bundle-output"]
-    command += ["-Xoffload-linker", leniency] if leniency else []
-    command += [str(path) for path in inputs]
+    if arch == archs.SPIRV:  # It has no machine code to judge.
+        return Outcome()
+    # A plain cross link, since the new offload driver plans no job for a device-only one.
+    command = [
+        *builder.toolchain.clang,
+        "--target=amdgcn-amd-amdhsa",
+        f"-mcpu={arch}",
+        "-nogpulib",
+        "-nostdlib",
+    ]
+    command += ["-flto", "-O3", "-w", "-Qunused-arguments"]
+    for word in filter(None, ["-plugin-opt=-amdgpu-internalize-symbols", leniency, *map(str, inputs)]):
+        command += ["-Xlinker", word]
 
     def make(scratch: Path) -> Made:
         made = builder.run([*command, "-o", scratch / "linked.o"], scratch, timeout, scratch)

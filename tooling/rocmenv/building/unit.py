@@ -33,9 +33,7 @@ class Unit(NamedTuple):
 
     def command(self, builder: Builder) -> list[str]:
         """Without the input and the output."""
-        # The device link takes bare bitcode for an empty bundle, and says nothing.
-        bundling = "--gpu-bundle-output" if flags.is_relocatable(self.flags) else "--no-gpu-bundle-output"
-        device = [f"--offload-arch={self.arch}", "--cuda-device-only", bundling]
+        device = [f"--offload-arch={self.arch}", "--cuda-device-only", "--no-gpu-bundle-output"]
         side = device if self.arch else ["--cuda-host-only"]
         # Each pass gets the other's flags too, which -Werror must not hold against it.
         words = [*self.places.compiler_flags(), *self.flags, "-Qunused-arguments"]

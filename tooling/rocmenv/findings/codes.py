@@ -246,7 +246,7 @@ GROUPS: dict[str, list[Code]] = {
             has_one_fix=True,
             is_setting=True,
         ),
-        Code("rocm-incomplete", "The install lacks clang or HIP's headers"),
+        Code("rocm-incomplete", "The install lacks clang, HIP's headers or, with wheels, the `devel` extra"),
         Code("rocm-not-found", "There is no ROCm"),
         Code(
             "shared-library-missing",

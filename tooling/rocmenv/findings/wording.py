@@ -131,3 +131,11 @@ OVERLAY_UNROOTED = Wording(
     "the overlay has no Nix GC root, so a garbage collection would break it",
     "with `nix` on PATH and the cache writable, run `rocmenv rebuild-overlay`",
 )
+
+
+WHEEL_LACKS_DEVEL = Wording(
+    "rocm-incomplete",
+    "these ROCm wheels can compile, but nothing can link with them or find them from CMake: "
+    "that takes the `devel` extra, which PyTorch does not install",
+    'run `pip install "rocm[devel]"` with the index that this ROCm came from, then `rocm-sdk init`',
+)

@@ -8,8 +8,10 @@ from rocmenv.base.errors import UserError
 from rocmenv.base.spelling import nearest, split_names
 from rocmenv.gpu.catalogue import ARCHS, FAMILY_CODE, Arch
 
-PROCESSOR = r"gfx(?:[6-9]|1[0-9])(?:[0-9][0-9a-f]|(?:-[0-9])?-generic)"
+PROCESSOR = r"gfx(?:1250-strict|(?:[6-9]|1[0-9])(?:[0-9][0-9a-f]|(?:-[0-9])?-generic))"
 """The form of a name. overlays/names.nix and the CMake guard have copies, which a test holds to this."""
+SPIRV = "amdgcnspirv"
+"""No processor: code that the runtime compiles for whichever GPU it finds."""
 _FEATURE = r"(?:sramecc|xnack)[+-]"
 TARGET_ID = rf"{PROCESSOR}(?::{_FEATURE}){{0,2}}"
 _WILDCARDS = frozenset("*?[")
@@ -31,7 +33,7 @@ def generation(arch: str) -> int | None:
 def version_of(arch: str) -> tuple[int, int, int] | None:
     """The major, minor and stepping numbers of a processor: (9, 0, 10) for gfx90a."""
     major = generation(arch)
-    if major is None or arch != processor(arch) or arch.endswith("-generic"):
+    if major is None or arch != processor(arch) or "-" in arch:
         return None
     return major, int(arch[-2]), int(arch[-1], 16)
 
@@ -71,6 +73,8 @@ def parse_archs(texts: Iterable[str]) -> list[str]:
 
 
 def _canonical(word: str) -> str:
+    if word == SPIRV:
+        return word
     name, *features = word.split(":")
     if not re.fullmatch(PROCESSOR, name):
         raise unknown_arch(word)

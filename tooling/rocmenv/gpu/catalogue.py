@@ -22,6 +22,7 @@ class Arch:
     integrated: bool = False
     cards: str = ""
     covers: list[str] = field(default_factory=list)
+    clang: int = 0
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,13 @@ class Component:
     cmake_target: str | None = None
     needs: list[str] = field(default_factory=list)
     archs: list[str] | None = None
+    added: dict[str, list[str]] = field(default_factory=dict)
+    built_for: dict[str, list[str]] = field(default_factory=dict)
     tensile: bool = False
     family_code: bool = False
     debian: str | None = None
     amd: str | None = None
+    amdrocm: str | None = None
 
 
 _raw = tomllib.loads((DATA / "catalogue.toml").read_text(encoding="utf-8"))
@@ -48,6 +52,7 @@ BASE: list[str] = _raw["base"]
 REFUSED_COMPONENTS: dict[str, str] = _raw["refused_components"]
 FAMILY_CODE = {member: code for code, members in _raw["family_code"].items() for member in members}
 """Processor -> the one whose code it runs under nixpkgs' ROCm."""
+INSTRUCTION_SETS: list[list[list[str]]] = _raw["instruction_sets"]
 COMPONENT_NAMES: list[str] = sorted([*BASE, *COMPONENTS, *_raw["other_components"]])
 
 

@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -25,6 +25,8 @@ class Gpu:
     pci: str | None = None
     compute_units: int | None = None
     readable: bool = True
+    runtime_node: int | None = None
+    """The runtime's number for the node, in which CPUs count and withheld GPUs do not. None for those."""
 
     @property
     def uuid(self) -> str | None:
@@ -67,7 +69,21 @@ def gpus(sysroot: Path = Path("/")) -> list[Gpu]:
     except OSError:
         return []
     found = (_read_node(int(name), sysroot / NODES / name) for name in sorted(names, key=int))
-    return [gpu for gpu in found if gpu]
+    numbered, withheld = [], 0
+    for gpu in filter(None, found):
+        if _is_withheld(gpu, sysroot):
+            withheld += 1
+            numbered.append(gpu)
+        else:
+            numbered.append(replace(gpu, runtime_node=gpu.node - withheld))
+    return numbered
+
+
+def _is_withheld(gpu: Gpu, sysroot: Path) -> bool:
+    """As by a container that was given other GPUs, or by Slurm's device cgroup."""
+    if not gpu.readable:
+        return True
+    return gpu.render_node is not None and not os.path.exists(sysroot / gpu.render_node.lstrip("/"))
 
 
 def _read_node(node: int, folder: Path) -> Gpu | None:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rocmenv.gpu.archs import version_of
-from rocmenv.gpu.catalogue import ARCHS
+from rocmenv.gpu.catalogue import ARCHS, INSTRUCTION_SETS
 from rocmenv.gpu.kfd import Gpu, arch_name
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
@@ -34,15 +34,44 @@ class Visibility:
     """HIP's devices, from device 0."""
 
 
-def apply_masks(gpus: Sequence[Gpu], env: Mapping[str, str]) -> Visibility:
-    """`gpus` are the accessible ones, in KFD's order. HIP does not read GPU_DEVICE_ORDINAL."""
+def hip_mask(env: Mapping[str, str]) -> tuple[str, str] | None:
+    """The variable that HIP reads, and its value less any double quotes round it, as cmd leaves them."""
+    for name in (HIP, CUDA):
+        if name not in env:
+            continue
+        quoted = re.fullmatch(r' *"(.*)" *', env[name], re.DOTALL)
+        if quoted is None:
+            return name, env[name]
+        # Unlike an empty variable, which hides every GPU, a bare pair of quotes counts as unset.
+        if quoted[1]:
+            return name, quoted[1]
+    return None
+
+
+def apply_masks(gpus: Sequence[Gpu], env: Mapping[str, str], *, reorders: bool = True) -> Visibility:
+    """`gpus` are the accessible ones, in KFD's order. HIP does not read GPU_DEVICE_ORDINAL.
+
+    Windows' back end, PAL, takes HIP's mask for a set: it never `reorders`.
+    """
     steps, rocr = [], list(gpus)
     if ROCR in env:
         steps.append(_step(ROCR, env[ROCR], rocr, _rocr_index))
         rocr = steps[-1].after
-    if name := next((name for name in (HIP, CUDA) if env.get(name)), None):
-        steps.append(_step(name, env[name], rocr, _hip_index))
+    if mask := hip_mask(env):
+        step = _step(*mask, rocr, _hip_index)
+        steps.append(step if reorders else replace(step, after=sorted(step.after, key=rocr.index)))
     return Visibility(steps, rocr, steps[-1].after if steps else rocr)
+
+
+def only_device(device: int, env: Mapping[str, str], *, reorders: bool = True) -> dict[str, str]:
+    """The variable that leaves, of the GPUs that are visible under `env`, only HIP's `device`."""
+    mask = hip_mask(env)
+    if mask is None:
+        return {HIP: str(device)}
+    tokens = list(dict.fromkeys(filter(None, mask[1].split(","))))
+    if not reorders:
+        tokens.sort(key=lambda token: (len(token), token))
+    return {HIP: tokens[device]}
 
 
 def _step(variable: str, value: str, gpus: list[Gpu], index_of: Callable[[str, list[Gpu]], int]) -> Step:
@@ -84,8 +113,9 @@ def parse_override(value: str) -> Version | None:
 
 
 def override_variable(gpu: Gpu, env: Mapping[str, str]) -> str | None:
-    """The override that applies to `gpu`. The suffix is its KFD node, in which CPUs count."""
-    return next((name for name in (f"{OVERRIDE}_{gpu.node}", OVERRIDE) if name in env), None)
+    """The override that applies to `gpu`."""
+    names = [OVERRIDE] if gpu.runtime_node is None else [f"{OVERRIDE}_{gpu.runtime_node}", OVERRIDE]
+    return next((name for name in names if name in env), None)
 
 
 def runtime_arch(gpu: Gpu, env: Mapping[str, str]) -> str | None:
@@ -95,17 +125,38 @@ def runtime_arch(gpu: Gpu, env: Mapping[str, str]) -> str | None:
     return arch_name(*version) if version else gpu.arch
 
 
+def _older_or_alike(arch: str) -> list[str]:
+    """The archs whose instructions `arch` has, the nearest first."""
+    for steps in INSTRUCTION_SETS:
+        below: list[str] = []
+        for step in steps:
+            below = [*step, *below]
+            if arch in step:
+                return below
+    return []
+
+
+def doubt(real: str, posed: str) -> str | None:
+    """Why some of `posed`'s code fails on `real`, though most runs."""
+    if (real, posed) == ("gfx950", "gfx942"):
+        return "whose XF32 instructions it lacks, and whose FP8 formats are not its own"
+    if real in ARCHS and posed in ARCHS and ARCHS[posed].vgprs > ARCHS[real].vgprs:
+        return "which has more registers, so kernels that use many can fail with INVALID_ISA"
+    return None
+
+
 def siblings(arch: str) -> list[str]:
-    """The other archs that share an instruction set with `arch`: those of its generic target."""
-    covered = next((known.covers for known in ARCHS.values() if arch in known.covers), [])
-    return [other for other in covered if other != arch]
+    """The archs that a GPU of `arch` can be advised to pose as, the best first. It is a one-way relation."""
+    sound = [other for other in _older_or_alike(arch) if other != arch and not doubt(arch, other)]
+    registers = {name: known.vgprs for name, known in ARCHS.items()}
+    return sorted(sound, key=lambda other: registers.get(other) != registers.get(arch))
 
 
 def can_pose_as(real: str, posed: str) -> bool:
-    if real == posed or posed in siblings(real):
+    if real == posed or posed in _older_or_alike(real):
         return True
     # A part newer than the catalogue is taken to be like those that differ from it by a stepping.
-    return real not in ARCHS and posed in ARCHS and real[:-1] == posed[:-1]
+    return not _older_or_alike(real) and real not in ARCHS and posed in ARCHS and real[:-1] == posed[:-1]
 
 
 def code_arch(gpu: Gpu, env: Mapping[str, str]) -> str | None:

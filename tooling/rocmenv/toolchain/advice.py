@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
-from rocmenv.gpu import catalogue
+from rocmenv.gpu import archs, catalogue, releases, support
 from rocmenv.project.root import find_root
 from rocmenv.shell import description
 from rocmenv.shell.description import REENTER
@@ -39,7 +39,25 @@ class Advice:
         # Nothing says which ROCm made the log, so give the name in AMD's repository too.
         amd = Packages("amd", self._packages.manager).name(name)
         elsewhere = f" ({amd} in AMD's repository)" if amd and amd != self._packages.name(name) else ""
+        if amd and (since := Packages("amdrocm", self._packages.manager).name(name)) != amd:
+            elsewhere += f", or install {since} for ROCm 7.14 and later"
         return f"{self._packages.add(name)}{elsewhere}; {in_a_shell}"
+
+    def add_kernels(self, name: str, arch: str) -> str | None:
+        """How to get a library's kernels for an arch: a package, or a later ROCm."""
+        if self._install is None or self._packages is None:
+            return self.later_release(name, arch)
+        if support.of(name, arch, self._install.release) in ("no", "partly"):
+            return self.later_release(name, arch)
+        # A generic target has no package; each of its processors has.
+        members = archs.processors(arch)
+        return self._packages.add_kernels(members[0] if len(members) == 1 else "<arch>")
+
+    def later_release(self, name: str, arch: str) -> str | None:
+        """The release that adds the arch to a component, where the one in use lacks it."""
+        in_use = self._install.release if self._install else releases.BASELINE
+        needed = support.needed_release(name, arch, in_use)
+        return f"use ROCm {releases.shown(needed)} or later" if needed else None
 
     def add_other(self, name: str) -> str:
         """For a header, library or CMake package that is not ROCm's."""

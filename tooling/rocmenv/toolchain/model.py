@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from rocmenv.gpu import releases
 from rocmenv.shell.description import Description
 
 Kind = Literal["nix", "prefix", "distro", "wheel", "windows"]
@@ -30,8 +31,27 @@ class Toolchain:
     """What g++ needs to find the headers."""
     shell: Description | None = None
 
+    @property
+    def release(self) -> releases.Release:
+        """One that does not say is taken for the catalogue's."""
+        return releases.parse(self.version) or releases.BASELINE
+
+    @property
+    def lacks_devel(self) -> bool:
+        """The wheels that PyTorch pulls in compile, but have no CMake files and no library to link."""
+        return self.root.name.startswith("_rocm_sdk_core")
+
     def header(self, name: str) -> Path | None:
         return next((folder / name for folder in self.include_dirs if (folder / name).exists()), None)
+
+    def link_with(self, library: str) -> list[str]:
+        """On Windows, some libraries have only a GNU import library, which -l does not find."""
+        for folder in self.lib_dirs:
+            if (folder / f"{library}.lib").exists():
+                break
+            if (folder / f"lib{library}.dll.a").exists():
+                return ["-Xlinker", str(folder / f"lib{library}.dll.a")]
+        return [f"-l{library}"]
 
     def cmake_files(self, package: str) -> list[Path]:
         folders = (*self.lib_dirs, self.root / "lib", self.root / "share")

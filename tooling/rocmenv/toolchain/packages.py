@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Literal, Self
 
 from rocmenv.gpu.catalogue import COMPONENTS
+from rocmenv.toolchain import owner
 from rocmenv.toolchain.model import Kind
 
-Source = Literal["amd", "distro", "wheel", "tarball", "windows", "nixpkgs"]
+Source = Literal["amd", "amdrocm", "distro", "wheel", "tarball", "windows", "nixpkgs"]
+"""AMD's repositories are "amd" up to ROCm 7.2, and "amdrocm", with other names, since 7.14."""
 
 _MANAGERS = {
     "debian": "apt",
@@ -33,7 +35,7 @@ _REINSTALL = {
 }
 _ARCH_NAMES = {"miopen": "miopen-hip", "composable_kernel": "composable-kernel", "rocm-smi": "rocm-smi-lib"}
 _AMD_WHOLE_PACKAGES = {"rocm-smi": "rocm-smi-lib", "half": "half"}
-_PIP = 'run `pip {} "rocm[libraries,devel]"` with the index that this ROCm came from, then `rocm-sdk init`'
+_PIP = 'run `pip {} "rocm[{}]"` with the index that this ROCm came from, then `rocm-sdk init`'
 _DISTRO_COMPILER = {"apt": "hipcc", "dnf": "rocm-hip-devel", "zypper": "rocm-hip-devel"}
 
 
@@ -53,6 +55,8 @@ def distro_ids(sysroot: Path = Path("/")) -> list[str]:
 class Packages:
     source: Source
     manager: str | None
+    release: str = ""
+    """What the names of this install's amdrocm packages end in, such as "10.0"."""
 
     @classmethod
     def of(cls, kind: Kind, root: Path | None, sysroot: Path = Path("/")) -> Self:
@@ -61,7 +65,9 @@ class Packages:
         if root is None and sys.platform == "win32":
             source = "windows"
         elif root and kind != "wheel" and os.path.isdir(root / "share/therock"):
-            source = "tarball"
+            # Packages and tarballs have the same files, in the same places.
+            release = owner.amdrocm_release(root / "share/therock", manager, sysroot)
+            return cls("tarball", manager) if release is None else cls("amdrocm", manager, release)
         elif root and os.path.isdir(root / "nix-support"):
             source = "nixpkgs"
         return cls(source, manager)
@@ -74,14 +80,32 @@ class Packages:
         if self.manager is None or known is None:
             return None
         suffix = "-dev" if self.manager == "apt" else "-devel"
+        if self.source == "amdrocm":
+            return self._amdrocm(known.amdrocm) if known.amdrocm else None
         if self.source == "amd":
             return known.amd + suffix if known.amd else _AMD_WHOLE_PACKAGES.get(component)
         return known.debian if self.manager == "apt" else component + suffix
 
+    def _amdrocm(self, name: str) -> str:
+        """With its release, a package goes beside this install's others, and not into the newest."""
+        if self.manager != "apt":
+            name = re.sub(r"-dev$", "-devel", name)
+        return name + self.release
+
+    def add_kernels(self, arch: str) -> str | None:
+        """None where the kernels are part of each library's own package."""
+        if self.source == "wheel":
+            return _PIP.format("install", f"device-{arch}")
+        if self.source == "amdrocm" and self.manager:
+            return f"run `sudo {_INSTALL[self.manager]} amdrocm{self.release}-{arch}`"
+        if self.source == "tarball":
+            return f"use the TheRock tarball of {arch}'s family, or the multiarch one"
+        return None
+
     def add(self, component: str) -> str:
         match self.source:
             case "wheel":
-                return _PIP.format("install")
+                return _PIP.format("install", "libraries,devel") + "; the extra device-<arch> has the kernels"
             case "tarball":
                 return f"unpack a TheRock tarball that has {component} for these archs, or install it there"
             case "windows":
@@ -98,7 +122,7 @@ class Packages:
     def replace(self, component: str) -> str:
         match self.source:
             case "wheel":
-                return _PIP.format("install --force-reinstall")
+                return _PIP.format("install --force-reinstall", "libraries,devel")
             case "tarball":
                 return "unpack the whole tarball again, into an empty folder"
             case "windows":
@@ -111,17 +135,19 @@ class Packages:
         return f"install {component} again from {self._repository}, or {otherwise}"
 
     def add_compiler(self) -> str:
-        if self.source not in ("amd", "distro"):
+        if self.source not in ("amd", "amdrocm", "distro"):
             return self.add("the HIP compiler") if self.source != "nixpkgs" else "run `rocmenv init`"
         if self.manager is None:
             return f"install HIP's compiler and development files from {self._repository}"
         package = "rocm-hip-runtime-dev" if self.manager == "apt" else "rocm-hip-runtime-devel"
         if self.manager == "pacman":
             package = "hip-runtime-amd"
+        elif self.source == "amdrocm":
+            package = self._amdrocm("amdrocm-runtime-dev")
         elif self.source == "distro":
             package = _DISTRO_COMPILER[self.manager]
         return f"run `sudo {_INSTALL[self.manager]} {package}`"
 
     @property
     def _repository(self) -> str:
-        return "AMD's repository" if self.source == "amd" else "your distribution"
+        return "AMD's repository" if self.source in ("amd", "amdrocm") else "your distribution"

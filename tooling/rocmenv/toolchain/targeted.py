@@ -23,13 +23,25 @@ def project_archs(config: Config | None, toolchain: Toolchain | None) -> list[st
 def require_known(
     archs: Sequence[str], config: Config | None, clang: Sequence[str], env: process.Env = os.environ
 ) -> None:
-    """An arch that neither the catalogue nor the compiler knows is a misspelling."""
-    for arch in dict.fromkeys(arch for arch in archs if arch_names.facts(arch) is None):
+    """An arch that neither the catalogue nor the compiler knows is a misspelling. One may be too new."""
+    for arch in dict.fromkeys(archs):
+        known = arch_names.facts(arch)
+        if known and not known.clang:
+            continue
         question = [*clang, "-###", "-x", "hip", f"--offload-arch={arch}", "-nogpulib", "-c", "-"]
         answer = process.run(question, env=env, timeout=60).stderr
         if "invalid target ID" in answer or "unsupported HIP gpu architecture" in answer:
-            error = arch_names.unknown_arch(arch, "is an arch that neither rocmenv nor the compiler knows")
+            error = _refusal(arch)
             raise config_file.placed(error, config.path) if config and arch in config.archs else error
+
+
+def _refusal(arch: str) -> UserError:
+    known = arch_names.facts(arch)
+    if known is None and not arch.startswith((arch_names.SPIRV, "gfx1250-strict")):
+        return arch_names.unknown_arch(arch, "is an arch that neither rocmenv nor the compiler knows")
+    compiler = f"clang {known.clang} or later" if known and arch == known.name else "a later clang"
+    fix = f"use a ROCm that has {compiler}, or take the arch out"
+    return UserError("arch-unknown", f'"{arch}" is newer than this compiler', fix, subject=arch)
 
 
 def default_archs(config: Config | None, toolchain: Toolchain) -> list[str]:

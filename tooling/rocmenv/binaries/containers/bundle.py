@@ -23,6 +23,8 @@ class Entry(NamedTuple):
 # Looser than an arch name that we accept: a label may be of a newer ROCm than we know.
 _TARGET = re.compile(r"(gfx\d[\w:+-]*|amdgcnspirv)$", re.ASCII)
 _LONGEST_LABEL = 1024
+_ENTRY_BYTES = 40
+_STRING_RECORD_BYTES = {1: 16, 2: 24}
 
 
 def target_of(label: str) -> str | None:
@@ -85,15 +87,23 @@ def _plain(span: Span) -> tuple[list[Entry], int]:
 
 
 def _offload_binary(span: Span) -> Generator[Entry, None, int]:
+    """Version 1 has one entry. Version 2, from LLVM 23, has several, and a size after each string."""
     what = "an offload binary"
-    version, length, entry = span.unpack("<4xIQQ", 0, what)
-    if version != 1:
+    version, length, first, count = span.unpack("<4xIQQQ", 0, what)
+    if version not in _STRING_RECORD_BYTES:
         raise Unsupported(f"{what} has version {version}, which is unknown")
     span = span.part(0, length, what)
-    strings, count, start, size = span.unpack("<8xQQQQ", entry, what)
-    limits.check_count(f"strings in {what}", count, limits.BUNDLE_ENTRIES)
-    pairs = (span.unpack("<QQ", strings + 16 * index, what) for index in range(count))
-    values = {span.peek(key, 5): value for key, value in pairs}
-    label = string_at(span.peek(values[b"arch\0"], _LONGEST_LABEL), 0) if b"arch\0" in values else ""
-    yield Entry(label, span.part(start, size, what))
+    count = 1 if version == 1 else count
+    limits.check_count(f"entries in {what}", count, limits.BUNDLE_ENTRIES)
+    if count == 0:
+        raise Damaged(f"{what} has no entry")
+    for entry in range(first, first + count * _ENTRY_BYTES, _ENTRY_BYTES):
+        strings, string_count, start, size = span.unpack("<8xQQQQ", entry, what)
+        limits.check_count(f"strings in {what}", string_count, limits.BUNDLE_ENTRIES)
+        step = _STRING_RECORD_BYTES[version]
+        pairs = (span.unpack("<QQ", strings + step * index, what) for index in range(string_count))
+        values = {span.peek(key, 5): value for key, value in pairs}
+        label = string_at(span.peek(values[b"arch\0"], _LONGEST_LABEL), 0) if b"arch\0" in values else ""
+        if size:
+            yield Entry(label, span.part(start, size, what))
     return span.size

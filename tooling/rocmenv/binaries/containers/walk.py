@@ -10,10 +10,12 @@ from typing import NamedTuple
 from rocmenv.binaries.containers import archive, bitcode, bundle, coff, elf, limits
 from rocmenv.binaries.containers.span import Damaged, Span, Unsupported
 
-_KNOWN = (elf.MAGIC, *archive.MAGICS, *bundle.MAGICS, *bitcode.MAGICS, *coff.MAGICS)
+_SPIRV = b"\x03\x02\x23\x07"
+_KNOWN = (_SPIRV, elf.MAGIC, *archive.MAGICS, *bundle.MAGICS, *bitcode.MAGICS, *coff.MAGICS)
+# Bare SPIR-V has no label. clang marks AMD's kind in the word that names the generator.
+_FOR_AMD = b"\xff\xff"
 _BUNDLE_SECTIONS = (".hip_fatbin", ".hip_fat", ".llvm.offloading")
 _ENTRY_SECTION = bundle.PLAIN.decode()
-_SPIRV = b"\x03\x02\x23\x07"
 
 
 class NotABinary(Exception):
@@ -77,6 +79,8 @@ def _in_span(span: Span, place: _Place, target: str | None = None) -> Iterator[I
         yield from _in_sections(coff.sections(span), inner)
     elif magic.startswith(bitcode.MAGICS):
         yield from _in_bitcode(_whole(span, place), inner)
+    elif magic.startswith(_SPIRV) and span.peek(8, 2) == _FOR_AMD:
+        yield Image(place.file, "amdgcnspirv", None, span)
 
 
 def _whole(span: Span, place: _Place) -> bytes:

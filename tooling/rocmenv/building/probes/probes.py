@@ -13,6 +13,7 @@ from rocmenv.building.probes.programs import Program, Route
 from rocmenv.building.targets import cmake_project
 from rocmenv.building.unit import Unit
 from rocmenv.building.work import Outcome, PlannedCell, Task, settled
+from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
 from rocmenv.gpu import archs as arch_names
 from rocmenv.gpu import catalogue, support
@@ -82,6 +83,8 @@ class Probes:
         return tuple(c.name for c in components if c.cmake and self.builder.toolchain.cmake_files(c.cmake))
 
     def _task(self, program: Program) -> Task:
+        if self.builder.toolchain.lacks_devel:
+            return settled(Outcome([Finding.worded(wording.WHEEL_LACKS_DEVEL)]))
         return self._tasks.setdefault(program, Task(lambda: programs.build(self.builder, program)))
 
     def _matrix(self, arch: str) -> Task:
@@ -98,6 +101,8 @@ class Probes:
             (built,) = outcomes
             if why := self._unsupported(component, arch, built):
                 fix = f"keep {component.name} out of this arch's code path, or take the arch out of archs"
+                if remedy := self._remedy(component, arch):
+                    fix = f"{remedy}; or {fix}"
                 finding = Finding(code="component-arch", severity="info", message=why, fix=fix, subject=why)
                 return [
                     Outcome(
@@ -109,18 +114,29 @@ class Probes:
 
         return conclude
 
+    def _remedy(self, component: Component, arch: str) -> str | None:
+        if component.libraries:
+            return self.builder.advice.add_kernels(component.name, arch)
+        return self.builder.advice.later_release(component.name, arch)
+
     def _unsupported(self, component: Component, arch: str, built: Outcome) -> str | None:
         """The installed library's answer comes first, and the catalogue's only where it gives none."""
-        if library := support.kernel_library(component.name):
-            answer = support.of_kernels(kernels.served_archs(self.builder.toolchain, library), arch)
-            if built.failed or answer == "yes":
+        toolchain = self.builder.toolchain
+        library = support.kernel_library(component.name)
+        if library:
+            shipped: list[str] | None = kernels.served_archs(toolchain, library)
+        else:
+            shipped = kernels.packed_archs(toolchain, component.name)
+        if shipped is not None:
+            answer = support.of_kernels(shipped, arch)
+            if built.failed or answer == "yes" or arch == arch_names.SPIRV:
                 return None
             which = "some GPUs of this generic target" if answer == "partly" else "this arch"
-            return f"{library} ships no kernels for {which}"
+            return f"{library or component.name} ships no kernels for {which}"
         codes = {finding.code for finding in built.findings}
-        unlisted = support.of(component.name, arch) == "no"
+        unlisted = support.of(component.name, arch, toolchain.release) == "no"
         refused = "component-arch" in codes or (
-            built.failed and unlisted and "component-missing" not in codes
+            built.failed and unlisted and codes.isdisjoint({"component-missing", "rocm-incomplete"})
         )
         return f"{component.name} does not support this arch" if refused else None
 

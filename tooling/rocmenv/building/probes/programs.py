@@ -13,6 +13,7 @@ from rocmenv.building.cache import identity, trace
 from rocmenv.building.probes import host_files
 from rocmenv.building.targets import cmake_project
 from rocmenv.building.work import Outcome
+from rocmenv.gpu import archs
 from rocmenv.gpu.catalogue import COMPONENTS
 
 PROBES = DATA / "probes"
@@ -83,7 +84,7 @@ def _steps(builder: Builder, program: Program, folder: Path, tracing: Sequence[s
         if program.arch
         else ["-D__HIP_PLATFORM_AMD__", *toolchain.host_flags]
     )
-    libraries = [f"-l{name}" for name in (*program.libraries, "amdhip64")]
+    libraries = [word for name in (*program.libraries, "amdhip64") for word in toolchain.link_with(name)]
     inputs = [program.source, "-o", str(folder / _NAME), *link_flags, *libraries]
     return [[*compilers[program.route], "-O3", "-std=c++17", *language, *program.flags, *tracing, *inputs]]
 
@@ -113,11 +114,9 @@ def _make(builder: Builder, program: Program, scratch: Path) -> Made:
 
 def _lacks_code(builder: Builder, program: Program, made: Made, path: Path) -> str | None:
     builder.read_code(made, path)
-    return (
-        "error: the program holds no kernel"
-        if program.arch and not any(code.kernels for code in made.code)
-        else None
-    )
+    # SPIR-V lists no kernels until the runtime has compiled it.
+    has_code = any(code.kernels or code.arch == archs.SPIRV for code in made.code)
+    return "error: the program holds no kernel" if program.arch and not has_code else None
 
 
 def _lacks_matrix_code(_builder: Builder, program: Program, made: Made, _path: Path) -> str | None:

@@ -15,7 +15,7 @@ endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.20...3.31)
 
-# name | header | library | Debian's package | AMD's package | a function of the library, or a type
+# name | header | library | Debian's package | AMD's package up to ROCm 7.2 | a function of the library, or a type
 set_property(GLOBAL PROPERTY _rocmenv_components
   "rocwmma|rocwmma/rocwmma.hpp||librocwmma-dev|rocwmma|"
   "hipblas|hipblas/hipblas.h|hipblas|libhipblas-dev|hipblas|hipblasCreate"
@@ -41,6 +41,22 @@ set_property(GLOBAL PROPERTY _rocmenv_components
   "roctracer|roctracer/roctx.h|roctx64|libroctx-dev|roctracer|roctxMarkA"
   "rocm-smi|rocm_smi/rocm_smi.h|rocm_smi64|librocm-smi-dev||rsmi_init"
   "half|half/half.hpp||libhalf-dev||half_float::half")
+
+# AMD's packages since ROCm 7.14, as apt spells them: each, then the components in it
+set_property(GLOBAL PROPERTY _rocmenv_amdrocm
+  "amdrocm-ccl-dev rocwmma rocprim hipcub rocthrust"
+  "amdrocm-blas-dev rocblas hipblas hipblaslt hipsparselt"
+  "amdrocm-hipblas-common-dev hipblas-common"
+  "amdrocm-solver-dev rocsolver hipsolver"
+  "amdrocm-sparse-dev rocsparse hipsparse"
+  "amdrocm-fft-dev rocfft hipfft"
+  "amdrocm-rand-dev rocrand hiprand"
+  "amdrocm-dnn-dev miopen"
+  "amdrocm-rccl-dev rccl"
+  "amdrocm-rocalution-dev rocalution"
+  "amdrocm-ck composable_kernel"
+  "amdrocm-profiler-base roctracer"
+  "amdrocm-base rocm-smi half")
 
 # Sets header, library, debian, amd and symbol.
 function(_rocmenv_look_up name)
@@ -151,7 +167,7 @@ function(_rocmenv_select built globs)
   endif()
   foreach(glob IN LISTS globs)
     # A misspelt arch would match nothing, and so turn the check off.
-    if(NOT glob MATCHES "^!?(\\*|gfx([6-9]|1[0-9])([0-9][0-9a-f]|(-[0-9])?-generic)(:.+)?|gfx.*[*?[].*)$")
+    if(NOT glob MATCHES "^!?(\\*|amdgcnspirv|gfx1250-strict(:.+)?|gfx([6-9]|1[0-9])([0-9][0-9a-f]|(-[0-9])?-generic)(:.+)?|gfx.*[*?[].*)$")
       _rocmenv_fail(arch-unknown "\"${glob}\" in ARCHS is no arch" "write an arch or a glob, as in gfx1200 or gfx12*")
     endif()
     string(REGEX REPLACE "^!" "" regex "${glob}")
@@ -275,6 +291,11 @@ function(_rocmenv_fail_missing name archs)
   if(amd)
     string(PREPEND packages "${amd}-dev or ${amd}-devel (AMD's repositories), ")
   endif()
+  get_property(rows GLOBAL PROPERTY _rocmenv_amdrocm)
+  list(FILTER rows INCLUDE REGEX " ${name}( |$)")
+  string(REGEX REPLACE " .*" "" amdrocm "${rows}")
+  string(REGEX REPLACE "^(.*)-dev$" "\\1-dev or \\1-devel" amdrocm "${amdrocm}")
+  string(APPEND packages ", ${amdrocm} (AMD's repositories, since ROCm 7.14)")
   _rocmenv_fail(component-missing "${name} is not installed (${archs})"
     "install one of ${packages}; or add its prefix to CMAKE_PREFIX_PATH")
 endfunction()
@@ -329,14 +350,19 @@ function(_rocmenv_check name archs include_dirs)
   list(TRANSFORM options PREPEND -I)
   # The first prefix with the header is the one that find_package would give the project's targets.
   file(TO_CMAKE_PATH "$ENV{CMAKE_PREFIX_PATH}" prefixes)
+  set(link -l${library})
   foreach(prefix IN LISTS ${name}_ROOT CMAKE_PREFIX_PATH prefixes roots)
     if(EXISTS "${prefix}/include/${header}" AND NOT prefix MATCHES "^/usr/?$")
       list(APPEND options "-isystem${prefix}/include" "-L${prefix}/lib" "-L${prefix}/lib64")
+      # On Windows, some libraries have only a GNU import library, which -l does not find.
+      if(EXISTS "${prefix}/lib/lib${library}.dll.a" AND NOT EXISTS "${prefix}/lib/${library}.lib")
+        set(link -Xlinker "${prefix}/lib/lib${library}.dll.a")
+      endif()
       break()
     endif()
   endforeach()
   if(library)
-    list(APPEND options -l${library})
+    list(APPEND options ${link})
   endif()
 
   list(JOIN archs ", " shown)

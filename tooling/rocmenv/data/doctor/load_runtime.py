@@ -31,7 +31,7 @@ def arch_of(library: ctypes.CDLL, device: int) -> str:
     for name in ("hipGetDevicePropertiesR0600", "hipGetDeviceProperties"):
         properties = ctypes.create_string_buffer(1 << 14)
         if hasattr(library, name) and getattr(library, name)(properties, device) == 0:
-            found = re.findall(rb"(gfx[0-9a-f]{3,4}(?::[a-z]+[+-])*)\0", properties.raw)
+            found = re.findall(rb"(gfx[0-9a-f]{3,4}(?:-strict)?(?::[a-z]+[+-])*)\0", properties.raw)
             return str(found[-1].decode()) if found else ""
     return ""
 

@@ -16,6 +16,11 @@ __global__ void tile(const float* a, const float* b, float* out) {
 #elif defined(MATRIX_WMMA_GFX12)
   Vector<_Float16, 8> x = _Float16(a[1]), y = _Float16(b[2]);
   Vector<float, 8> sum = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(x, y, Vector<float, 8>(0));
+#elif defined(MATRIX_WMMA_GFX1250)
+  Vector<float, 2> x = a[1], y = b[2];
+  Vector<float, 8> sum = 0;
+  for (int step = 0; step < 4; ++step)
+    sum = __builtin_amdgcn_wmma_f32_16x16x4_f32(false, x, false, y, 0, sum, false, false);
 #endif
   constexpr int each = sizeof sum / sizeof(float);
   for (int i = 0; i < each; ++i) out[threadIdx.x * each + i] = sum[i];

@@ -93,6 +93,8 @@ def _variables(context: Context) -> Outcome:
 def _probe_cells(context: Context) -> list[Cell] | Outcome:
     if context.toolchain is None:
         return _NO_ROCM
+    if context.toolchain.lacks_devel:
+        return Outcome("not proved, as nothing can link", skipped=True)
     # They would fail for that one cause, and name others.
     if _in_shell(context) and any(f.code == "overlay-damaged" for f in context.once(_overlay).findings):
         return Outcome("not proved, as the overlay is damaged", skipped=True)
@@ -130,6 +132,8 @@ def _proved(
 def _compiler(context: Context) -> Outcome:
     if context.toolchain is None:
         return _NO_ROCM
+    if context.toolchain.lacks_devel:
+        return Outcome("it cannot link", [Finding.worded(wording.WHEEL_LACKS_DEVEL)])
     banner = process.run(
         [*context.toolchain.clang, "--version"], env=context.toolchain.env, timeout=60
     ).stdout

@@ -20,7 +20,7 @@ def _nothing_left(steps: list[Step]) -> Finding:
     step = next(step for step in steps if not step.after)
     message = f"{_setting(step)} hides every GPU"
     fix = f"run `unset {step.variable}`, or set it to a list of indices: {_indices(step)}"
-    if step is not steps[0]:
+    if step is not steps[0] and step.value:
         message += (
             f": it counts in what {_setting(steps[0])} leaves, which is {counted(len(step.before), 'GPU')}"
         )
@@ -52,15 +52,6 @@ def judge(machine: Machine) -> Outcome:
         why = "the visibility masks hide every GPU"
         return Outcome(why, [_nothing_left(masks.steps)], details=details, cannot_run=why)
     findings = [_cut_short(step) for step in masks.steps if step.stopped_at is not None]
-    if not env.get(HIP) and (empty := next((name for name in (HIP, CUDA) if env.get(name) == ""), None)):
-        findings.append(
-            Finding(
-                code="no-visible-gpu",
-                severity="warning",
-                message=f"{empty} is set but empty, which some releases take to hide every GPU",
-                fix=f"run `unset {empty}`",
-            )
-        )
     if env.get("GPU_DEVICE_ORDINAL"):
         findings.append(
             Finding(
@@ -70,7 +61,7 @@ def judge(machine: Machine) -> Outcome:
                 fix=f"use {HIP} for HIP programs",
             )
         )
-    if env.get(HIP) and env.get(CUDA):
+    if CUDA in env and any(step.variable == HIP for step in masks.steps):
         details.append(f"{CUDA} is not read, since {HIP} is set")
     left = f"the masks leave {len(masks.visible)} of {len(machine.accessible)}: {tally(masks.visible)}"
     return Outcome(left if masks.steps else "no mask is set", findings, details=details)

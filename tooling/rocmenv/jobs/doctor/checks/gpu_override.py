@@ -13,7 +13,6 @@ from rocmenv.jobs.doctor.facts import machine as machines
 from rocmenv.jobs.doctor.facts.machine import Machine
 
 _VARIABLE = re.compile(rf"{OVERRIDE}(?:_([0-9]{{1,9}}))?")
-REPORTED_FAILING = {("gfx1150", "gfx1100")}
 
 
 def _finding(severity: Severity, message: str, fix: str) -> Finding:
@@ -45,13 +44,11 @@ def _posing(machine: Machine, gpu: Gpu, name: str) -> Iterator[Finding]:
         fix = f"run `unset {name}`"
         meant = [other for other in machine.visible if visibility.can_pose_as(other.arch or "", posed)]
         if meant and name == OVERRIDE:
-            each = " ".join(f"{OVERRIDE}_{other.node}={machine.env[name]}" for other in meant)
+            each = " ".join(f"{OVERRIDE}_{other.runtime_node}={machine.env[name]}" for other in meant)
             fix += f", and set it for the {meant[0].arch} alone: `export {each}` (ROCm 6.3 and later)"
         yield _finding("error", f"{setting} makes the {gpu.arch} pose as {posed}, {why}", fix)
-    elif (gpu.arch, posed) in REPORTED_FAILING:
-        message = (
-            f"{setting} makes the {gpu.arch} pose as {posed}, which is reported to fail with INVALID_ISA"
-        )
+    elif doubt := visibility.doubt(gpu.arch, posed):
+        message = f"{setting} makes the {gpu.arch} pose as {posed}, {doubt}"
         yield _finding("warning", message, f"run `unset {name}`, and build for {gpu.arch}")
     else:
         message = f"{setting} makes the {gpu.arch} pose as {posed}, and rocminfo shows it as that"
@@ -63,13 +60,16 @@ def _posing(machine: Machine, gpu: Gpu, name: str) -> Iterator[Finding]:
 def judge(machine: Machine, env: Mapping[str, str]) -> Outcome:
     """`env` has the variables that `machine.env` leaves out, since this ROCm does not read them."""
     variables = {name: match[1] for name in sorted(env) if (match := _VARIABLE.fullmatch(name))}
-    nodes, findings = [str(gpu.node) for gpu in machine.gpus], list[Finding]()
+    nodes, findings = (
+        [str(gpu.runtime_node) for gpu in machine.gpus if gpu.runtime_node is not None],
+        list[Finding](),
+    )
     for name, node in variables.items():
         if name not in machine.env:
             fix = f"run `unset {name}`; one for a single GPU needs ROCm 6.3 on Linux"
             findings.append(_finding("warning", f"this ROCm does not read {name}", fix))
         elif node and nodes and node not in nodes:
-            message = f"{name} names no GPU: its number is a KFD node, and CPUs are nodes too"
+            message = f"{name} names no GPU: its number counts the CPUs, then the accessible GPUs"
             findings.append(_finding("warning", message, f"use a GPU's node: {', '.join(nodes)}"))
         elif visibility.parse_override(env[name]) is None:
             findings.append(_malformed(name, env[name]))

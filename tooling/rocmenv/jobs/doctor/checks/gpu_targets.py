@@ -1,6 +1,6 @@
-"""Whether each visible GPU has code: the project's own, and the kernels of rocBLAS and hipBLASLt."""
+"""Whether each visible GPU has code: the project's own, and the kernels of the BLAS libraries."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from rocmenv.base.text import counted
 from rocmenv.findings.model import Finding, merge
@@ -8,10 +8,13 @@ from rocmenv.gpu import archs, support, visibility
 from rocmenv.gpu.catalogue import COMPONENTS, with_needs
 from rocmenv.gpu.kfd import Gpu
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
-from rocmenv.jobs.doctor.checks.gpu_override import REPORTED_FAILING
 from rocmenv.jobs.doctor.facts import machine as machines
 from rocmenv.jobs.doctor.facts.machine import Machine
 from rocmenv.toolchain import kernels
+from rocmenv.toolchain.advice import Advice
+
+# hipSPARSELt comes with them, and is for so few archs that only a project which asks for it is told.
+_USUAL = ("hipblaslt", "rocblas")
 
 
 def _known(machine: Machine) -> dict[Gpu, str]:
@@ -21,7 +24,7 @@ def _known(machine: Machine) -> dict[Gpu, str]:
 
 def _served(machine: Machine, arch: str, targets: Iterable[str]) -> bool:
     serves = archs.serves_by_family if machine.runs_family_code else archs.serves
-    return any(serves(target, arch) for target in targets)
+    return any(target == archs.SPIRV or serves(target, arch) for target in targets)
 
 
 def _is_integrated(gpu: Gpu) -> bool:
@@ -38,14 +41,13 @@ def _mask(machine: Machine, keep: Iterable[Gpu]) -> str:
 def _override(machine: Machine, gpu: Gpu, available: Iterable[str]) -> str | None:
     """The command that makes `gpu` pose as one of `available`, if one is near enough."""
     have = {archs.processor(arch) for arch in available}
-    near = [arch for arch in visibility.siblings(gpu.arch or "") if arch in have]
-    posed = next((arch for arch in near if (gpu.arch, arch) not in REPORTED_FAILING), None)
+    posed = next((arch for arch in visibility.siblings(gpu.arch or "") if arch in have), None)
     if posed is None or not machine.has_kfd:
         return None
     setting = visibility.override_for(posed)
     if any(other.arch != gpu.arch for other in machine.visible):  # The plain one applies to them all.
         same = (other for other in machine.visible if other.arch == gpu.arch)
-        setting = " ".join(setting.replace("=", f"_{other.node}=") for other in same)
+        setting = " ".join(setting.replace("=", f"_{other.runtime_node}=") for other in same)
     return f"`export {setting}`"
 
 
@@ -106,9 +108,17 @@ def judge_targets(machine: Machine, targets: list[str]) -> Outcome:
 
 
 def judge_kernels(
-    machine: Machine, targets: list[str], shipped: Mapping[str, list[str]], *, required: bool
+    machine: Machine,
+    targets: list[str],
+    shipped: Mapping[str, list[str]],
+    *,
+    required: bool,
+    remedy: Callable[[str, str], str | None],
 ) -> Outcome:
-    """`shipped` has each library's archs. They are `required` if the project asks for them."""
+    """`shipped` has each library's archs. They are `required` if the project asks for them.
+
+    `remedy` says how to get a library's kernels for an arch.
+    """
     needs = _known(machine)
     if not needs:
         return Outcome("the GPUs' arch is unknown" if machine.visible else machine.why_none, skipped=True)
@@ -121,12 +131,16 @@ def judge_kernels(
         for name in without:
             lacking[name].append(arch)
             fix = f"do not call {name} on it, or use a build of {name} for its arch"
+            if rest:
+                fix = f"hide it with {_mask(machine, rest)}; or {fix}"
+            if first := remedy(name, arch):
+                fix = f"{first}; or {fix}"
             findings.append(
                 Finding(
                     code="component-arch",
                     severity="warning",
                     message=f"{name} has no kernels for a visible GPU",
-                    fix=f"hide it with {_mask(machine, rest)}; or {fix}" if rest else fix,
+                    fix=fix,
                     archs=[arch],
                 )
             )
@@ -167,7 +181,7 @@ def _libraries(context: Context) -> list[str]:
     return [
         name
         for name, component in COMPONENTS.items()
-        if component.tensile and (asked is None or name in asked)
+        if component.tensile and name in (_USUAL if asked is None else asked)
         if toolchain and toolchain.header(component.header)
     ]
 
@@ -180,7 +194,10 @@ def _check_kernels(context: Context) -> Outcome:
     machine, toolchain = context.once(machines.gather), context.toolchain
     names = _libraries(context) if machine.visible else []
     shipped = {name: kernels.served_archs(toolchain, name) for name in names if toolchain}
-    return judge_kernels(machine, context.archs, shipped, required=_asked_for(context) is not None)
+    remedy = Advice(toolchain, context.sysroot).add_kernels
+    return judge_kernels(
+        machine, context.archs, shipped, required=_asked_for(context) is not None, remedy=remedy
+    )
 
 
 CHECKS = [

@@ -23,7 +23,11 @@ def _reinstall(toolchain: Toolchain) -> str:
     if toolchain.kind == "nix":
         return "run `rocmenv rebuild-overlay`"
     packages = Packages.of(toolchain.kind, toolchain.root)
-    return packages.add_compiler() if packages.source in ("amd", "distro") else packages.replace("HIP")
+    return (
+        packages.add_compiler()
+        if packages.source in ("amd", "amdrocm", "distro")
+        else packages.replace("HIP")
+    )
 
 
 def old_stdlib(load: Load | None) -> Finding | None:

@@ -92,7 +92,9 @@ def _check(context: Context) -> Outcome:
     wanted = list(dict.fromkeys(name for arch in context.archs for name in archs.processors(arch)))
     shipped = kernels.served_archs(toolchain, "hipblaslt")
     answers = {
-        name: support.of_kernels(shipped, name) if shipped else support.of("hipblaslt", name)
+        name: support.of_kernels(shipped, name)
+        if shipped
+        else support.of("hipblaslt", name, toolchain.release)
         for name in wanted
     }
     names = [name for name in wanted if answers[name] == "yes"]

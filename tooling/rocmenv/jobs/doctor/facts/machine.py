@@ -1,13 +1,12 @@
 """The machine's GPUs, and which of them a HIP program gets. Read once, for every check of "run"."""
 
-import re
 import sys
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from rocmenv.gpu import kfd, visibility
+from rocmenv.gpu import kfd, releases, visibility
 from rocmenv.gpu.kfd import Access, Gpu
 from rocmenv.jobs.doctor.check import Context, GpuRow
 from rocmenv.jobs.doctor.facts import host, runtime_probe
@@ -30,6 +29,7 @@ class Machine:
     """Of /dev/kfd and each render node."""
     runs_family_code: bool = False
     """Whether the runtime is nixpkgs', which gives a GPU the code of another in its family."""
+    on_windows: bool = False
 
     def reaches(self, gpu: Gpu) -> bool:
         needed = filter(None, ["/dev/kfd", gpu.render_node])
@@ -41,7 +41,7 @@ class Machine:
 
     @cached_property
     def masks(self) -> visibility.Visibility:
-        return visibility.apply_masks(self.accessible, self.env)
+        return visibility.apply_masks(self.accessible, self.env, reorders=not self.on_windows)
 
     @cached_property
     def visible(self) -> list[Gpu]:
@@ -63,8 +63,7 @@ def reads_node_overrides(toolchain: Toolchain | None) -> bool:
 
 def release_of(toolchain: Toolchain | None) -> tuple[int, ...]:
     """ROCm's major and minor version. One that does not say is taken for the catalogue's."""
-    match = re.match(r"(\d+)\.(\d+)", (toolchain.version if toolchain else None) or "")
-    return (int(match[1]), int(match[2])) if match else (7, 2)
+    return toolchain.release if toolchain else releases.BASELINE
 
 
 def gather(context: Context) -> Machine:
@@ -76,7 +75,7 @@ def gather(context: Context) -> Machine:
         env = {name: value for name, value in env.items() if not name.startswith(f"{visibility.OVERRIDE}_")}
     gpus = kfd.gpus(context.sysroot)
     if on_windows or (system.wsl and not gpus):
-        return Machine(system, env, _from_runtime(context), False, {})
+        return Machine(system, env, _from_runtime(context), False, {}, on_windows=on_windows)
     devices = ["/dev/kfd", *(gpu.render_node for gpu in gpus if gpu.render_node)] if gpus else []
     access = {name: kfd.access(context.sysroot / name.lstrip("/")) for name in devices}
     is_patched = context.toolchain is not None and context.toolchain.is_from_nixpkgs("clr")
