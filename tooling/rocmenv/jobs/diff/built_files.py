@@ -35,6 +35,9 @@ def compare(old: Path, new: Path, asked: Sequence[str], isa: str | None, limits:
 
 
 def _read(path: Path, isa: str | None) -> list[Code]:
+    if not path.exists():
+        fix = "name two built files, or one revision to compare the working tree with"
+        raise UserError("io-error", f"there is no file {path}", fix)
     codes = code.read(path)
     if not codes:
         raise UserError("no-gpu-code", f"{path} holds no AMD GPU code", "name two files that hipcc built")

@@ -37,7 +37,7 @@ class Comparison:
         report = self._report
         for cell, where in ((new, ""), (old, f" in {report.base}")):
             if cell and (reason := _unchecked(cell)):
-                self.doubt(arch, f"{target}{where} {reason}")
+                self.doubt(arch, f'"{target}"{where} {reason}')
         differing = pairs.differing(old, new)
         worse: list[regressions.Regression] = []
         for pair in differing:
