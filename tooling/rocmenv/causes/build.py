@@ -11,7 +11,7 @@ from rocmenv.causes.diagnostic import Place, parse_message
 from rocmenv.causes.first_error import first_error
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.known import RULES, settle
-from rocmenv.causes.macros import hides_warp_size
+from rocmenv.causes.macros import blames_warp_size
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules import kernels, waves
 from rocmenv.causes.scene import Scene
@@ -24,7 +24,6 @@ from rocmenv.toolchain.advice import Advice
 _ENTERED = re.compile(r"Entering directory [`'](.{1,1000})'$", re.MULTILINE)
 _TEMPORARY = re.compile(r"(?:-gfx[\w+-]{3,30})?-[0-9a-f]{6}(?=\.\w)")
 _SUMMARY = re.compile(r"^\d{1,9} (?:warning|error).{0,40} generated.*", re.MULTILINE)
-_NOT_CONSTANT = re.compile(r"variable length array|constant expression|integer constant")
 _ABSENT = re.compile(
     r"'(?P<header>[\w./+-]+)' file not found|([\w./+-]+\.h\w*): No such file|find (?:library )?-l([\w+-]+)"
     r'|(?:provided by|for package) "([\w+-]+)"|Could NOT find ([\w+-]+)'
@@ -39,7 +38,14 @@ def diagnose(log: str, advice: Advice, cwd: Path, sources: Sequence[Path] = ()) 
     """
     scene = Scene(advice, cwd)
     errors = [found for found in _search(log, RULES, scene) if found.cause.severity == "error"]
-    return _findings(errors or [_unknown(log, scene)], log, cwd, sources)
+    exact = [found for found in errors if not found.cause.is_general]
+    if exact:
+        return _findings(exact, log, cwd, sources)
+    # Here the first error is shown in the tool's own words, and a general cause supplies the next step.
+    unknown = _unknown(log, scene)
+    if errors:
+        unknown = replace(unknown, cause=replace(unknown.cause, fix=errors[0].cause.fix))
+    return _findings([unknown], log, cwd, sources)
 
 
 def warnings(log: str, advice: Advice, cwd: Path) -> list[Finding]:
@@ -108,18 +114,11 @@ def _findings(sightings: list[Sighting], log: str, cwd: Path, sources: Sequence[
             path = next(filter(os.path.isfile, paths), cwd / place.file)
             finding.file, finding.line = shown(path), place.line
             finding.excerpt = place.source or _line(path, place.line)
-            if _is_warp_size_in_macro(finding, path):
+            if cause.code == "compile-error" and blames_warp_size(cause.message, finding.excerpt or "", path):
                 finding.code, finding.message = waves.WARP_SIZE.code, waves.WARP_SIZE.message
                 finding.fix = waves.WARP_SIZE.fix
         findings.append(finding)
     return merge(findings)
-
-
-def _is_warp_size_in_macro(finding: Finding, path: Path) -> bool:
-    """Of an array's size, clang shows the macro's name and not what it stands for."""
-    if finding.code != "compile-error" or not _NOT_CONSTANT.search(finding.message):
-        return False
-    return hides_warp_size(finding.excerpt or "", path)
 
 
 def _builtin_in_source(sighting: Sighting, sources: Sequence[Path]) -> Sighting:

@@ -8,14 +8,20 @@ from itertools import islice
 from rocmenv.causes import diagnostic
 from rocmenv.causes.cleaning import unprefixed
 from rocmenv.causes.diagnostic import Diagnostic, Place
+from rocmenv.causes.remote_advice import advice_for
 from rocmenv.causes.scene import Scene
+from rocmenv.causes.setting import Setting
 from rocmenv.gpu.archs import TARGET_ID
+from rocmenv.sources.symbols import Release, release
+from rocmenv.toolchain.advice import Advice
 
 BEHIND, AHEAD = 16_000, 48_000
 """How many characters around a match a rule can see."""
 
 
 _LONGEST_LINE, _MOST_LINES, _LONGEST_EXCERPT = 2000, 80, 400
+_SETTING_AHEAD = 4000
+_HIPRTC = re.compile(r"comgr-[\w-]+[/\\](?:input|include)|hiprtc_runtime\.h|__hip_internal::")
 _SUMMARY = re.compile(
     rf"(?P<kind>error|warning)s? generated(?: when compiling for (?P<arch>{TARGET_ID}))?"
     r"|FAILED: |compilation terminated|: \*\*\* \["
@@ -38,8 +44,9 @@ def _line_around(text: str, at: int) -> tuple[int, int]:
 
 
 class Hit:
-    def __init__(self, match: re.Match[str], scene: Scene) -> None:
-        self.match, self.scene, self.advice = match, scene, scene.advice
+    def __init__(self, match: re.Match[str], scene: Scene, heading: str = "") -> None:
+        """`heading` is what the log said of its setting before the text that `match` is in."""
+        self.match, self.scene, self._heading = match, scene, heading
         self._text, self._at = match.string, match.start()
         self._start, self._end = _line_around(self._text, self._at)
         self.line = unprefixed(self._text[self._start : self._end])
@@ -47,6 +54,36 @@ class Hit:
     def __getitem__(self, group: str) -> str:
         """A named group of the match; empty if it took no part."""
         return self.match.groupdict().get(group) or ""
+
+    @cached_property
+    def setting(self) -> Setting:
+        near = self._text[max(self._at - BEHIND, 0) : self._at + _SETTING_AHEAD]
+        return Setting(f"{self._heading}\n{near}", self.before)
+
+    @cached_property
+    def advice(self) -> Advice:
+        """For the machine that made the log."""
+        if self.scene.cwd:
+            return self.scene.advice
+        return advice_for(self.setting) or (
+            self.scene.advice if self.setting.install else self.scene.unplaced
+        )
+
+    @property
+    def release(self) -> Release | None:
+        """Of the ROCm that made the log."""
+        toolchain = self.scene.advice.toolchain
+        return release(toolchain.version or "") if toolchain else self.setting.release
+
+    @property
+    def is_wheel(self) -> bool:
+        toolchain = self.scene.advice.toolchain
+        return toolchain.kind == "wheel" if toolchain else self.setting.is_wheel
+
+    @property
+    def is_hiprtc(self) -> bool:
+        """Whether this line is of a compile at run time."""
+        return bool(_HIPRTC.search(self.line))
 
     @property
     def excerpt(self) -> str:

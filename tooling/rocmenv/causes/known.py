@@ -1,5 +1,6 @@
 """Every rule, and how the causes that they find bear on each other."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -13,10 +14,14 @@ from rocmenv.causes.rules import (
     host,
     includes,
     kernels,
+    linking,
     loader,
+    mixtures,
     nix,
     paths,
     runtime,
+    speakers,
+    symbols,
     toolchain,
     waves,
 )
@@ -27,6 +32,7 @@ RULES = [
     *nix.RULES,
     *archs.RULES,
     *toolchain.RULES,
+    *mixtures.RULES,
     *host.RULES,
     *paths.RULES,
     *cmake.RULES,
@@ -38,12 +44,16 @@ RULES = [
     *crashes.RULES,
     *runtime.RULES,
     *loader.RULES,
+    *symbols.RULES,
+    *linking.RULES,
+    *speakers.RULES,
 ]
+_NEAR = 60
 
 
 def settle(sightings: Iterable[Sighting]) -> list[Sighting]:
     """Root causes first, without those that only follow from another, each cause in one wording."""
-    found = _under_wsl(list(sightings))
+    found = _without_the_superseded(_under_wsl(list(sightings)))
     codes = {sighting.cause.code for sighting in found}
     wordings: dict[tuple[str, str], Cause] = {}
     kept = []
@@ -53,6 +63,19 @@ def settle(sightings: Iterable[Sighting]) -> list[Sighting]:
             first = wordings.setdefault((cause.code, cause.subject or cause.message), cause)
             kept.append(replace(sighting, cause=first))
     return kept
+
+
+def _without_the_superseded(found: list[Sighting]) -> list[Sighting]:
+    """A general cause is left out where an exact one is within a few lines of it."""
+    exact = sorted(
+        each.line for each in found if each.cause.severity == "error" and not each.cause.is_general
+    )
+
+    def is_superseded(sighting: Sighting) -> bool:
+        index = bisect_left(exact, sighting.line - _NEAR)
+        return sighting.cause.is_general and index < len(exact) and exact[index] <= sighting.line + _NEAR
+
+    return [sighting for sighting in found if not is_superseded(sighting)]
 
 
 def _root_causes_first(sighting: Sighting) -> tuple[bool, int]:

@@ -11,10 +11,21 @@ _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
 # A member, as in props.warpSize, is another thing of the same name.
 _NAME = re.compile(r"(?<![\w.])(?<!->)[A-Za-z_]\w*")
+_NOT_CONSTANT = re.compile(r"variable length array|constant expression|integer constant")
 _MOST_FILES = 200
 
 
-def hides_warp_size(line: str, file: Path) -> bool:
+def blames_warp_size(message: str, line: str, file: Path) -> bool:
+    """Of an array's size, clang shows the macro's name and not what it stands for."""
+    return bool(_NOT_CONSTANT.search(message)) and _hides_warp_size(line, file)
+
+
+def has_line(file: Path, line: str) -> bool:
+    """Whether `file` is here, and is the one that a log quotes."""
+    return "".join(c_text.without_comments(line).split()) in "".join(_code(file).split())
+
+
+def _hides_warp_size(line: str, file: Path) -> bool:
     """Whether a macro in `line`, defined in `file` or in a header near it, uses warpSize."""
     uses = _names_by_macro(file)
     waiting = _NAME.findall(c_text.blank(line))
@@ -45,5 +56,5 @@ def _names_by_macro(file: Path) -> dict[str, list[str]]:
 def _code(path: Path) -> str:
     try:
         return c_text.without_comments(c_text.read(path))
-    except OSError:
+    except (OSError, ValueError):
         return ""

@@ -17,6 +17,8 @@ class Cause:
     """Those that the matched text itself names."""
     subject: str | None = None
     """Causes with one code and one subject are one cause, in the words of the first."""
+    is_general: bool = False
+    """It gives the next step for the tool that spoke, and yields to an exact cause near it."""
 
 
 Judge = Callable[[Hit], Cause | None]

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from rocmenv.causes.remote_advice import Unplaced
 from rocmenv.gpu.catalogue import COMPONENTS, Component, owner_of_header
 from rocmenv.toolchain.advice import Advice
 
 _INSTALLED = re.compile(
     r"^/usr/(?:local/)?(?:include|lib|lib64|share)/|^/opt/rocm|/rocmenv/overlays/|/_rocm_sdk_|/AMD/ROCm/"
     r"|^/nix/store/(?![^/]*-source/)|/include/(?:hip|hsa|c\+\+)/|/lib/clang/|/site-packages/|/Program Files"
-    r"|/share/cmake[^/]*/|/lib/cmake/|(?:^|/)RocmenvRequire\.cmake$|/CMakeScratch/"
+    r"|/share/cmake[^/]*/|/lib/cmake/|(?:^|/)RocmenvRequire\.cmake$|/CMakeScratch/|/comgr-[\w-]+/include/"
 )
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 
@@ -34,6 +35,10 @@ class Scene:
     advice: Advice
     cwd: Path | None = None
     """Where the command ran. None for a log from elsewhere: then no file is looked at."""
+
+    @cached_property
+    def unplaced(self) -> Advice:
+        return Unplaced(self.advice.toolchain, self.advice.sysroot)
 
     @cached_property
     def _rocm_folders(self) -> tuple[str, ...]:

@@ -7,13 +7,16 @@ from functools import cached_property
 
 from rocmenv.causes.cleaning import plain
 from rocmenv.causes.diagnostic import Place, is_quoted_source
+from rocmenv.causes.folding import rejoined
 from rocmenv.causes.hit import AHEAD, BEHIND, Hit
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.scene import Scene
+from rocmenv.causes.setting import CMAKE_COMPILER
 
 PIECE = 1 << 19
 _REACH = 600  # no match is longer
 _SOON = 2000
+_OPENING = 4000
 # A log may repeat one message a million times. So that it takes no longer, each rule is given
 # a number of repeats and a number of other matches to judge; the latter grows with the log.
 _REPEATS, _NEWS, _NEWS_PER_PIECE = 100, 300, 4
@@ -53,12 +56,12 @@ def windows(chunks: Iterable[str]) -> Iterator[Window]:
         text += plain(chunk[:cut])
         held = chunk[cut:]
         while len(text) - start >= PIECE + AHEAD:
-            window = Window(text, start, start + PIECE, line)
+            window = Window(rejoined(text), start, start + PIECE, line)
             yield window
             text = text[window.end - BEHIND :]
             start, line = BEHIND, window.line_at(window.end)
     text += plain(held)
-    yield Window(text, start, len(text), line)
+    yield Window(rejoined(text), start, len(text), line)
 
 
 def _safe_cut(chunk: str) -> int:
@@ -118,10 +121,10 @@ class _Watch:
         if passed_over:
             yield passed_over
 
-    def causes(self, window: Window, scene: Scene) -> Iterator[tuple[Hit, Cause]]:
+    def causes(self, window: Window, scene: Scene, heading: str) -> Iterator[tuple[Hit, Cause]]:
         verdict = self.rule.verdict
         for match in self._chosen(window):
-            hit = Hit(match, scene)
+            hit = Hit(match, scene, heading)
             if is_quoted_source(hit.line):
                 continue
             cause = verdict if isinstance(verdict, Cause) else verdict(hit)
@@ -132,17 +135,26 @@ class _Watch:
 class Search:
     def __init__(self, rules: Sequence[Rule], scene: Scene) -> None:
         self._scene = scene
+        self._opening, self._compiler = "", ""
         self._by_cue: dict[str, list[_Watch]] = {}
         for rule in rules:
             self._by_cue.setdefault(rule.needs or rule.cue, []).append(_Watch(rule))
 
+    def _heading(self, window: Window) -> str:
+        """A log states its setting at the start, and CMake names its compiler once, long before an error."""
+        self._opening = self._opening or window.text[:_OPENING]
+        if not self._compiler and (at := window.text.find(CMAKE_COMPILER)) >= 0:
+            self._compiler = window.text[at : at + _REACH].partition("\n")[0]
+        return f"{self._opening}\n{self._compiler}"
+
     def sightings(self, window: Window) -> Iterator[Sighting]:
         """What the rules find in the next window of the log, in the log's order."""
         found: list[tuple[Hit, Cause]] = []
+        heading = self._heading(window)
         for cue, watches in self._by_cue.items():
             if window.text.find(cue, max(window.start - _REACH, 0), window.end + _REACH + _SOON) >= 0:
                 for watch in watches:
-                    found += watch.causes(window, self._scene)
+                    found += watch.causes(window, self._scene, heading)
         line, counted = window.line, window.start
         for hit, cause in sorted(found, key=lambda pair: pair[0].match.start()):
             line += window.text.count("\n", counted, hit.match.start())

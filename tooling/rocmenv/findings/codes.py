@@ -86,6 +86,24 @@ GROUPS: dict[str, list[Code]] = {
             "PTX in inline assembly, in C++ or Triton",
         ),
         Code("stub-kernel", "A kernel can only trap, assert or print"),
+        Code(
+            "symbol-arch",
+            "An FP8 type that is for host code only on the arch",
+            Layer.SOURCE,
+            "No constructor or conversion of an FP8 type can be called from device code",
+        ),
+        Code(
+            "symbol-clash",
+            "The source defines a function that a later HIP has too",
+            Layer.SOURCE,
+            "A redefinition or an ambiguous call, with HIP's own as a candidate",
+        ),
+        Code(
+            "symbol-missing",
+            "A name that this ROCm release, or its hipRTC, does not have",
+            Layer.SOURCE,
+            "An undeclared name or a missing overload that the table of symbols knows",
+        ),
         Code("too-many-threads", "A Triton launch has more threads than a workgroup may"),
         Code(
             "warp-mask",
@@ -140,8 +158,15 @@ GROUPS: dict[str, list[Code]] = {
             "The compiler crashed or was killed",
             Layer.PROGRAM,
             "Any other crash or abort of the compiler",
+            follows=("mixed-installs",),
         ),
         Code("device-bitcode", "The file holds bitcode, and no machine code yet", means_unchecked=True),
+        Code(
+            "device-link",
+            "The device link was left out, or lacks a symbol",
+            Layer.PROGRAM,
+            "`__hip_fatbin` is undefined; an undefined symbol in `amdgcn-link`",
+        ),
         Code(
             "hardcoded-rocm-path",
             "A build file names /opt/rocm with no way to change it",
@@ -158,12 +183,18 @@ GROUPS: dict[str, list[Code]] = {
         ),
         Code(
             "host-compiler-flags",
-            "g++ got HIP's device flags, or its headers with no platform",
+            "g++ or MSVC got HIP's device flags, GPU code, or HIP's headers with no platform",
             Layer.COMPILER,
-            "g++ given `--offload-arch`, or HIP's headers with no platform",
+            "g++ given `--offload-arch`; an error of g++'s or MSVC's inside a ROCm header",
             has_one_fix=True,
         ),
         Code("kernel-skipped", "A Triton kernel needs a value, a type or a package", means_unchecked=True),
+        Code(
+            "library-not-linked",
+            "A link lacks a ROCm library that the code calls",
+            Layer.PROGRAM,
+            "An undefined reference to a function of HIP or of a component",
+        ),
         Code("value-guessed", "A Triton kernel was built with a plausible value"),
         Code("no-gpu-code", "The build made, or the file holds, no GPU code", means_unchecked=True),
         Code(
@@ -174,7 +205,7 @@ GROUPS: dict[str, list[Code]] = {
         Code("not-decoded", "rocmenv cannot read the arch's instructions", means_unchecked=True),
         Code(
             "runtime-compiled",
-            "A source hands kernels to hipRTC, which smoke does not run",
+            "A source hands hipRTC a text that smoke cannot read or compile",
             means_unchecked=True,
         ),
         Code("timeout", "A build passed its time limit"),
@@ -242,7 +273,7 @@ GROUPS: dict[str, list[Code]] = {
             "mixed-installs",
             "Two ROCm installs shadow each other",
             Layer.INSTALL,
-            "Old HIP headers under a new clang; two LLVMs in one process",
+            "Two ROCms in one compile; two LLVMs in one process; a ROCm library that lacks a symbol",
             has_one_fix=True,
             is_setting=True,
         ),
@@ -295,6 +326,12 @@ GROUPS: dict[str, list[Code]] = {
     "Running": [
         Code("device-mask", "A visibility mask is cut short, or HIP does not read it"),
         Code(
+            "extension-mismatch",
+            "A Python package was built for another PyTorch or ROCm",
+            Layer.TOOLS,
+            "An undefined symbol of PyTorch's on import; no library named after PyTorch's ROCm",
+        ),
+        Code(
             "gfx-override",
             "`HSA_OVERRIDE_GFX_VERSION` is in use, malformed, of another family, or would help",
             Layer.DRIVER,
@@ -302,10 +339,22 @@ GROUPS: dict[str, list[Code]] = {
         ),
         Code("gpu-arch-unknown", "The kernel does not report the GPU's arch"),
         Code(
+            "gpu-memory-fault",
+            "The GPU touched memory that is not mapped for it",
+            Layer.PROGRAM,
+            "`Memory access fault by GPU`, `an illegal memory access`",
+        ),
+        Code(
             "gpu-not-targeted",
             "A visible GPU has no code",
             Layer.PROGRAM,
             "`hipErrorNoBinaryForGpu`, `invalid device function`",
+        ),
+        Code(
+            "hiprtc-failed",
+            "hipRTC could not compile a kernel at run time",
+            Layer.PROGRAM,
+            "Any other error of hipRTC's",
         ),
         Code("igpu-first", "An integrated GPU is device 0, ahead of a discrete one"),
         Code(
@@ -320,6 +369,12 @@ GROUPS: dict[str, list[Code]] = {
             Layer.PROGRAM,
             "`hipErrorNoDevice`, `No HIP GPUs are available`",
             follows=_NO_DEVICE,
+        ),
+        Code(
+            "package-arch",
+            "A Python package's own list of archs lacks this one",
+            Layer.PROGRAM,
+            "A Python exception that calls an arch unsupported or invalid",
         ),
         Code("run-failed", "A probe or a target's `run` command failed"),
         Code("run-skipped", "`--run` found no GPU"),

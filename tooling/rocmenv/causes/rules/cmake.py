@@ -8,7 +8,7 @@ from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.archs import unknown_arch_named
 from rocmenv.causes.rules.components import broken, missing, unsupported
 from rocmenv.causes.rules.paths import fixed_path
-from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME
+from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, suited
 from rocmenv.gpu.archs import TARGET_ID
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_cmake_package
 
@@ -44,6 +44,10 @@ _PACKAGE = re.compile(r"(?:provided by|file for package) \"([\w-]{1,60})\"|NOT f
 _PINNED = r"(?:/nix/store/|/rocmenv/overlays/)"
 
 
+def _root(hit: Hit) -> Cause:
+    return suited(_ROOT, hit)
+
+
 def _package(hit: Hit) -> Cause | None:
     named = _PACKAGE.search(hit.onward(1))
     # A status line is about a package that the project can do without.
@@ -53,9 +57,9 @@ def _package(hit: Hit) -> Cause | None:
     if owner := owner_of_cmake_package(name):
         cause = missing(owner.name, hit.advice)
     elif name in ("hip", "hiprtc"):
-        cause = NO_HIP_RUNTIME
+        cause = suited(NO_HIP_RUNTIME, hit)
     elif name in ("hip-lang", "amd_comgr", "hsa-runtime64", "amddevicelibs"):
-        cause = _ROOT
+        cause = _root(hit)
     else:
         return None
     return replace(cause, severity="warning") if hit.diagnostic.severity == "warning" else cause
@@ -140,14 +144,14 @@ RULES = [
     Rule(
         "HIP runtime CMake package",
         r"does not contain the HIP runtime CMake package",
-        _ROOT,
+        _root,
         example="cmake-root",
         near_miss="none.cmake-compiler.written",
     ),
     Rule(
         "Failed to find ",
         r"Failed to find ROCm root directory",
-        _ROOT,
+        _root,
         example="cmake-root.none.written",
         near_miss="none.cmake-nvcc.written",
     ),

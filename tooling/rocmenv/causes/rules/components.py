@@ -5,7 +5,7 @@ import re
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.host import NO_STDLIB
-from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME
+from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, suited
 from rocmenv.findings.model import Severity
 from rocmenv.gpu.archs import TARGET_ID
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_library
@@ -35,7 +35,7 @@ def _library(hit: Hit) -> Cause | None:
     if owner := owner_of_library(name):
         # With the library there, the linker was not told where to look.
         return None if hit.scene.has_library(name) else missing(owner.name, hit.advice)
-    return NO_HIP_RUNTIME if name in ("amdhip64", "hiprtc") else NO_STDLIB
+    return suited(NO_HIP_RUNTIME, hit) if name in ("amdhip64", "hiprtc") else NO_STDLIB
 
 
 def _static_assertion(hit: Hit) -> Cause | None:

@@ -1,11 +1,12 @@
 """A compiler that stopped without blaming the source."""
 
 import re
+from dataclasses import replace
 
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
 
-_FIX = "try another -O level or another ROCm release, and report it to LLVM with the files that clang names"
+_FIX = "try a newer ROCm release or another -O level, and report it to LLVM with the files that clang names"
 _KILLED = Cause(
     "compiler-crash",
     "the compiler was killed, most often for want of memory",
@@ -20,6 +21,7 @@ _GENERIC_TARGET = Cause(
 # Other rules know these.
 _KNOWN = (
     r"Cannot select: intrinsic %llvm\.amdgcn|inconsistency in registered|gfx[\w-]{1,20} is only available"
+    r"|Option '|out of memory|IO failure"
 )
 _REASON = re.compile(r"error in backend: |LLVM ERROR: |unable to execute command: Killed")
 
@@ -30,6 +32,20 @@ def _aborted(hit: Hit) -> Cause:
     return Cause("compiler-crash", f"the compiler's back end gave up: {reason}", _FIX)
 
 
+def _illegal_instruction(hit: Hit) -> Cause:
+    """The compiler's own verifier refuses what its back end made."""
+    message = f"the compiler made an instruction that the arch does not have: {hit['reason'].strip()}"
+    in_source = "look for a DPP or other builtin that is meant for another family, and guard it by arch"
+    command = hit.setting.command
+    if re.search(r" -O[1-3sz]\b", command) and " -O0" not in command:
+        return Cause("compiler-crash", message, f"{in_source}; otherwise {_FIX}")
+    fix = (
+        "build device code with optimisation (-O2, or CMake's Release or RelWithDebInfo): at -O0, code for "
+        f"other archs is not removed. If it stays, {in_source}"
+    )
+    return Cause("compiler-crash", message, fix)
+
+
 def _crashed(hit: Hit) -> Cause | None:
     """These lines also end an abort that gave its reason."""
     this_compile = re.split(r"FAILED: |command failed (?:due|with)", hit.text_before())[-1]
@@ -37,6 +53,20 @@ def _crashed(hit: Hit) -> Cause | None:
 
 
 RULES = [
+    Rule(
+        "Illegal instruction",
+        r"error: Illegal instruction detected: (?P<reason>.{1,120})",
+        _illegal_instruction,
+        example="compiler-crash.dpp.written",
+        near_miss="none.sigill.written",
+    ),
+    Rule(
+        "LLVM ERROR: ",
+        r"LLVM ERROR: out of memory",
+        replace(_KILLED, message="the compiler ran out of memory"),
+        example="compiler-crash.memory.written",
+        near_miss="compiler-crash.llvm.written",
+    ),
     Rule(
         "error in backend: ",
         rf"error in backend: (?!{_KNOWN})(?P<reason>.{{1,120}})",

@@ -1,5 +1,7 @@
 """The host's compiler, flags or C++ library, where they do not suit HIP."""
 
+import re
+
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
 
@@ -30,6 +32,27 @@ _DEVICE_FLAGS = Cause(
     "the host compiler was given flags that only clang's HIP mode knows",
     "link host code to hip::host, not hip::device, and build kernels as CMake's HIP language or with hipcc",
 )
+
+
+def no_stdlib(hit: Hit) -> Cause:
+    if hit.setting.is_windows:
+        return Cause(
+            "host-stdlib",
+            "on Windows clang takes the C++ headers from MSVC, and it found none",
+            "install Visual Studio's Build Tools with the C++ workload, and run from its developer prompt "
+            "(vcvars64.bat)",
+        )
+    if hit.is_hiprtc:
+        return Cause(
+            "host-stdlib",
+            "a kernel that is compiled at run time includes a standard header, and hipRTC found none",
+            "install libstdc++'s development package where the program runs, or take the include out of the "
+            "kernel's text",
+        )
+    if re.search(r"-isystem ?/usr/include/?(?:\s|$)", hit.setting.command):
+        message = "`-isystem /usr/include` puts the C headers before the C++ ones, which breaks #include_next"
+        return Cause("host-stdlib", message, "drop that flag: the compiler searches the folder by itself")
+    return NO_STDLIB
 
 
 def _old_libstdcxx(hit: Hit) -> Cause:
@@ -82,7 +105,7 @@ RULES = [
     Rule(
         "Could not find ",
         r"Could not find standard C\+\+ header",
-        NO_STDLIB,
+        no_stdlib,
         example="host-stdlib.headers",
         near_miss="none.cmake-package",
     ),

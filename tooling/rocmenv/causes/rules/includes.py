@@ -4,10 +4,12 @@ import re
 from dataclasses import replace
 
 from rocmenv.causes.hit import Hit
+from rocmenv.causes.installs import install_of
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.components import broken, missing
-from rocmenv.causes.rules.host import NO_STDLIB
-from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME
+from rocmenv.causes.rules.host import no_stdlib
+from rocmenv.causes.rules.speakers import host_compiler
+from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, suited
 from rocmenv.findings import wording
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_header
 from rocmenv.sources import cuda_headers
@@ -29,9 +31,11 @@ def _not_found(hit: Hit) -> Cause | None:
     header = hit["header"]
     includer = hit.scene.component_of(hit.file) if hit.file else None
     if header in _STANDARD:
-        return NO_STDLIB
+        return no_stdlib(hit)
     if header in _HIP:
-        return NO_HIP_RUNTIME
+        return suited(NO_HIP_RUNTIME, hit)
+    if includer and includer.name == "rocthrust" and re.match(r"cuda|cub/|nv/", header):
+        return _thrust_for_cuda(hit)
     if cuda_headers.is_cuda_header(header):
         if includer or "nvidia_detail" in (hit.file or ""):
             return _NVIDIA_PLATFORM
@@ -47,6 +51,18 @@ def _not_found(hit: Hit) -> Cause | None:
         folder = owner.header.partition("/")[0]
         return replace(cause, fix=f"{cause.fix}; since ROCm 6 the header is <{folder}/{header}>")
     return cause
+
+
+def _thrust_for_cuda(hit: Hit) -> Cause | None:
+    """Outside clang's HIP mode, rocThrust chooses its CUDA back end."""
+    if not (hit.scene.cwd or install_of(hit.file or "")):
+        return None
+    if hit.compiled_for or "PLATFORM_NVIDIA" in hit.setting.command:
+        return _NVIDIA_PLATFORM
+    return replace(
+        host_compiler("a host compiler"),
+        message="rocThrust was compiled by a host compiler, so it chose its CUDA back end",
+    )
 
 
 def _is_relative_include(hit: Hit) -> bool:

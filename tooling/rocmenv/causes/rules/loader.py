@@ -36,6 +36,11 @@ def _shared_library(hit: Hit) -> Cause | None:
         )
     elif re.match(r"cu(?:da|blas|dnn|fft|rand|sparse|solver)|nv|nccl", name):
         fix = "it is NVIDIA's, so this is a build for CUDA: install the program's ROCm build"
+    elif f"/{file}: cannot open" in hit.line:
+        # The program asked for a file of its own by its path, so no package or search path would help.
+        return None
+    elif hit.setting.package_manager and "/nix/store/" not in hit.setting.text:
+        fix = "install the package that has it, or put its folder on LD_LIBRARY_PATH"
     else:
         fix = (
             "install the package that has it; under Nix, a prebuilt tool or wheel needs its folder "
@@ -44,9 +49,28 @@ def _shared_library(hit: Hit) -> Cause | None:
     return Cause("shared-library-missing", f"{file} was not found when the program loaded", fix)
 
 
+def _named_for_a_release(hit: Hit) -> Cause | None:
+    if not re.search(r"(?i)not (?:be )?f[io]u?nd|cannot open|No such file|not exist", hit.line):
+        return None
+    return Cause(
+        "extension-mismatch",
+        f"a package looks for {hit['file']}, named after the ROCm that PyTorch was built for, and was itself "
+        "built for another",
+        "build or install the package for the same ROCm as PyTorch; or, if it has a variable that ends in "
+        "_ROCM_VERSION, set that to the number of the library that is there",
+    )
+
+
 _FILE = r"(?P<file>lib[\w+.-]{1,80}\.so[\d.]{0,20})"
 
 RULES = [
+    Rule(
+        "_rocm",
+        r"(?P<file>lib\w{1,60}_rocm\d{2,4}\.(?:so|dll))",
+        _named_for_a_release,
+        example="extension-mismatch.release.written",
+        near_miss="none.python-arch.written",
+    ),
     Rule(
         "cannot open shared object file",
         rf"{_FILE}: cannot open shared object file",

@@ -8,7 +8,7 @@ from rocmenv.causes.rule import Cause, Rule
 _SPACE_IN_PATH = Cause(
     "windows-sdk",
     "a script was started through a path with a space in it, unquoted",
-    'call hipcc.exe (hipcc.bin.exe in older SDKs), or run the script as `cmd /c call "PATH\\hipcc.bat"`',
+    "put the path in double quotes; if the script is hipcc.bat, call hipcc.exe (hipcc.bin.exe in older SDKs)",
 )
 _NO_PERL = Cause(
     "windows-sdk",
@@ -20,6 +20,19 @@ _SDK_NOT_ON_PATH = Cause(
     "the HIP SDK's programs are not on PATH",
     "add %HIP_PATH%bin to PATH: the installer does not",
 )
+
+
+def _space_in_path(hit: Hit) -> Cause:
+    """A hipcc whose own path has no space got this one from elsewhere."""
+    install = hit.setting.compilers_install
+    if install is None or " " in install.root:
+        return _SPACE_IN_PATH
+    return Cause(
+        "mixed-installs",
+        f"the hipcc of {install.root} was sent to another install, under Program Files, as by the HIP_PATH "
+        "that the HIP SDK's installer sets",
+        f"unset HIP_PATH in this shell, or set it to {install.root}",
+    )
 
 
 def _fixed_path(hit: Hit) -> Cause | None:
@@ -67,7 +80,7 @@ RULES = [
     Rule(
         _UNKNOWN_COMMAND,
         r":[\\/]Program['\"]{1,2} is not recognized",
-        _SPACE_IN_PATH,
+        _space_in_path,
         example="windows-sdk.space.written",
         near_miss="none.windows-command.written",
     ),

@@ -1,8 +1,10 @@
 """A compiler that cannot find, or does not suit, the rest of the install."""
 
 import re
+from dataclasses import replace
 
 from rocmenv.causes.hit import Hit
+from rocmenv.causes.remote_advice import WHEEL_ROOT
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.gpu.archs import PROCESSOR
 
@@ -17,12 +19,6 @@ OLD_HEADERS = Cause(
     "ROCm headers of an older release are being read by a newer clang",
     "remove the older install (often the distro's, in /usr/include/hip), or take it off the include "
     "path; `rocmenv doctor` lists the installs in search order",
-)
-_TWO_LLVMS = Cause(
-    "mixed-installs",
-    "two copies of LLVM were loaded into one process",
-    "take other ROCm installs, wheels and /run/opengl-driver/lib off LD_LIBRARY_PATH; "
-    "`rocmenv doctor` lists the installs in search order",
 )
 _DEVICE_LIBS_FIX = (
     "install the rocm-device-libs of the same release as clang, and set HIP_DEVICE_LIB_PATH to its "
@@ -39,7 +35,48 @@ _BARE_HIPCC = Cause(
 )
 
 
+_WHEEL_FIX = (
+    'this ROCm is from pip: run `pip install "rocm[devel]"` with the index that it came from, then '
+    f"`rocm-sdk init`, and {WHEEL_ROOT}"
+)
+
+
+def suited(cause: Cause, hit: Hit) -> Cause:
+    """`cause` is a part of HIP that the build did not find. The fix depends on the install."""
+    if hit.is_hiprtc:
+        return Cause(
+            cause.code,
+            "a kernel that is compiled at run time includes a HIP header, and hipRTC has no path to it",
+            "set ROCM_PATH and HIP_PATH, or have the program pass `-I$ROCM_PATH/include` to hipRTC",
+        )
+    if hit.is_wheel:
+        return replace(cause, fix=_WHEEL_FIX)
+    install = None if hit.scene.cwd else hit.setting.install
+    if install is None or install.origin == "nix":
+        return cause
+    return replace(
+        cause,
+        fix=f"set ROCM_PATH, HIP_PATH and CMAKE_PREFIX_PATH to {install.root}; if the file is not below it, "
+        "install HIP's development files",
+    )
+
+
+def _no_hip_runtime(hit: Hit) -> Cause:
+    return suited(NO_HIP_RUNTIME, hit)
+
+
 def _no_device_libs(hit: Hit) -> Cause:
+    cause = _absent_device_libs(hit)
+    if not hit.is_wheel:
+        return cause
+    fix = (
+        "this ROCm is from pip: set HIP_DEVICE_LIB_PATH, or `--rocm-device-lib-path`, to the folder "
+        "lib/llvm/amdgcn/bitcode of _rocm_sdk_core in site-packages"
+    )
+    return replace(cause, fix=fix)
+
+
+def _absent_device_libs(hit: Hit) -> Cause:
     if hit["arch"]:
         message = "ROCm's device libraries have no bitcode for the arch: they are older than clang"
         return Cause("device-libs", message, _DEVICE_LIBS_FIX, archs=(hit["arch"],))
@@ -60,7 +97,7 @@ RULES = [
     Rule(
         "cannot find ",
         r"cannot find HIP runtime",
-        NO_HIP_RUNTIME,
+        _no_hip_runtime,
         example="hip-runtime-not-found",
         near_miss="none.cuda-installation.written",
     ),
@@ -91,12 +128,5 @@ RULES = [
         _nvcc_from_hipcc,
         example="bare-hipcc",
         near_miss="none.nvcc.written",
-    ),
-    Rule(
-        "registered more than once",
-        r"Option '[\w-]{0,80}' registered more than once",
-        _TWO_LLVMS,
-        example="mixed-installs.llvm.written",
-        near_miss="none.registered.written",
     ),
 ]

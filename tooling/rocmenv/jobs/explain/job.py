@@ -2,9 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
+from rocmenv.causes import macros
 from rocmenv.causes.first_error import first_error
+from rocmenv.causes.hit import Hit
 from rocmenv.causes.known import RULES, settle
+from rocmenv.causes.rules.waves import WARP_SIZE
 from rocmenv.causes.scene import Scene
 from rocmenv.causes.search import Search, Sighting, windows
 from rocmenv.findings.model import Finding, Model, Report, as_warnings
@@ -37,6 +41,7 @@ def explain(chunks: Iterable[str], name: str, advice: Advice) -> ExplainReport:
         sightings += search.sightings(window)
         if first is None and (hit := first_error(window, scene)):
             first = LogLine(line=window.line_at(hit.match.start()), text=hit.excerpt)
+            sightings += _from_source(hit, first.line)
     report = ExplainReport(log=name)
     counts: Counter[str] = Counter()
     for finding in _findings(settle(sightings), name):
@@ -51,6 +56,17 @@ def explain(chunks: Iterable[str], name: str, advice: Advice) -> ExplainReport:
         raise cuts[0]
     report.findings += as_warnings(Finding.of(cut) for cut in cuts)
     return report
+
+
+def _from_source(hit: Hit, line: int) -> list[Sighting]:
+    """The one cause that leaves no trace in a log. It is found if the source is on this machine."""
+    place = hit.diagnostic.place
+    if place is None or not place.source:
+        return []
+    file = Path(place.file)
+    if not (macros.blames_warp_size(hit.line, place.source, file) and macros.has_line(file, place.source)):
+        return []
+    return [Sighting(WARP_SIZE, line, hit.excerpt, place, tuple(hit.compiled_for))]
 
 
 def _until_cut(chunks: Iterable[str], cuts: list[CutShortError]) -> Iterator[str]:

@@ -20,6 +20,8 @@ class Surroundings(NamedTuple):
     dependent: bool
     """Whether template arguments or `if constexpr` decide if code is made for this place."""
     in_function: bool
+    on_gpu: bool = False
+    """Whether the function is a kernel, or is for the device alone."""
 
 
 def around(code: str, offsets: list[int]) -> Iterator[Surroundings]:
@@ -48,13 +50,13 @@ def _surroundings(heads: list[tuple[str, bool]]) -> Surroundings:
     for head, _ in heads[:-1]:
         head = "\n".join(line for line in head.split("\n") if not line.lstrip().startswith("#"))
         if "__global__" in head:
-            return Surroundings(None, dependent, in_function=True)
+            return Surroundings(None, dependent, in_function=True, on_gpu=True)
         dependent = dependent or "template" in head
         if "(" in head and not _CONTAINER.search(head):
             names = (
                 name for name in _CALLED.findall(head) if name not in _NOT_FUNCTIONS and not name.isupper()
             )
-            return Surroundings(
-                next(names, None) if _ON_DEMAND.search(head) else None, dependent, in_function=True
-            )
+            helper = next(names, None) if _ON_DEMAND.search(head) else None
+            on_gpu = "__device__" in head and "__host__" not in head
+            return Surroundings(helper, dependent, in_function=True, on_gpu=on_gpu)
     return Surroundings(None, dependent, in_function=False)

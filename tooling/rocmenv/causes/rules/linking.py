@@ -1,0 +1,145 @@
+"""A symbol that the host link, the device link or the loader did not find."""
+
+import re
+
+from rocmenv.causes.complaint import complaint_in
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.rule import Cause, Rule
+from rocmenv.gpu.catalogue import owner_of_library
+
+_NO_DEVICE_LINK = Cause(
+    "device-link",
+    "objects that were compiled with -fgpu-rdc were linked without the device link",
+    "link with hipcc or clang++, and pass `-fgpu-rdc --hip-link` and the same --offload-arch flags",
+)
+_DEVICE_LINK = re.compile(r"amdgcn-link|amdgcn-amd-amdhsa|lto\.tmp|-gfx\w+-\w+\.o|__clang_gpu_used")
+_RUNTIME = r"(?:__)?hip[A-Z]\w{1,80}"
+_LIBRARY = r"(?:hip|roc)[a-z]{2,12}(?:Lt)?[A-Z_]\w{1,80}"
+_PYTORCH = r"_ZN?K?(?:T[VI]N)?(?:3c10|2at|5torch|6caffe2)\w{1,300}"
+
+
+def _host_link(hit: Hit) -> Cause | None:
+    complaint = complaint_in(hit.line)
+    if complaint is None:
+        return None
+    if complaint.kind == "unloaded":
+        return _unloaded(hit, complaint.symbol)
+    name, _, version = complaint.symbol.partition("@")
+    if name.startswith(("__hip_fatbin", "__hip_gpubin_handle")):
+        return _NO_DEVICE_LINK
+    if version:
+        return _older_library(name)
+    library = _library_of(name)
+    if library is None or f"-l{library}" in hit.setting.command or f"lib{library}." in hit.setting.command:
+        return None
+    return Cause(
+        "library-not-linked",
+        f"the link lacks lib{library}, which has {name}",
+        f"put `-l{library}` after the objects, or link the CMake target of that library"
+        + (" (hip::host)" if library == "amdhip64" else ""),
+        subject=library,
+        is_general=True,
+    )
+
+
+def _library_of(symbol: str) -> str | None:
+    # A name with arguments is C++, and so the project's own.
+    if re.fullmatch(_RUNTIME, symbol):
+        return "amdhip64"
+    prefix = re.match(r"[a-z]+(?:Lt)?", symbol)
+    name = prefix[0].lower() if prefix and re.fullmatch(_LIBRARY, symbol) else ""
+    return name if name == "hiprtc" or owner_of_library(name) else None
+
+
+def _older_library(symbol: str) -> Cause:
+    return Cause(
+        "mixed-installs",
+        f"the ROCm library that was found lacks {symbol}: it is of another release than its user",
+        "see which copy is found, with `ldd`; take other ROCm installs (a wheel's, the distribution's) off "
+        "LD_LIBRARY_PATH and the link path, or build against the one that is in use",
+        subject="library",
+    )
+
+
+def _unloaded(hit: Hit, symbol: str) -> Cause | None:
+    if symbol.startswith(("__hip_fatbin", "__hip_gpubin_handle")):
+        return _NO_DEVICE_LINK
+    if symbol.startswith(("hsa_", "amd_comgr_")) or _library_of(symbol):
+        # With no version, the file may as well have been linked without the library.
+        is_rocms_own = re.search(r"lib(?:amdhip|hip|roc|torch|c10)\w*\.so", hit.line)
+        return _older_library(symbol) if is_rocms_own or ", version " in hit.line else None
+    return None
+
+
+def _symbol_version(hit: Hit) -> Cause:
+    return _older_library(f"the symbols of {hit['version']}")
+
+
+def _extension(hit: Hit) -> Cause | None:
+    complaint = complaint_in(hit.line)
+    if complaint is None or complaint.kind != "unloaded":
+        return None
+    if "3hip" not in complaint.symbol and not hit.setting.involves_rocm:
+        return None
+    return Cause(
+        "extension-mismatch",
+        "a compiled extension was built against another PyTorch, or another ROCm or CUDA build of it, than "
+        "the installed one",
+        "install the package's wheel for this torch and ROCm, or build it against the installed torch: "
+        "`pip install --no-build-isolation --no-cache-dir --force-reinstall --no-deps SOURCE`",
+    )
+
+
+def _device_symbol(hit: Hit) -> Cause | None:
+    if not _DEVICE_LINK.search(hit.onward(8)):
+        return None
+    command = hit.setting.command
+    across_files = "compile and link every file with -fgpu-rdc, or define it in a header"
+    across_libraries = (
+        "device code cannot be linked across shared libraries: build them static (BUILD_SHARED_LIBS=OFF), so "
+        "that one device link sees all of it"
+    )
+    if not command:
+        fix = f"if another file defines it, {across_files}; if a library does, note that {across_libraries}"
+    elif "-fgpu-rdc" not in command:
+        fix = f"if another file defines it, {across_files}"
+    elif re.search(r"(?<!-o) \S+\.so\b| -l(?!amdhip64)", command):
+        fix = f"if a library on the command line defines it, note that {across_libraries}"
+    else:
+        fix = "add the object that defines it, as __device__ and compiled with -fgpu-rdc for this arch"
+    message = f"the device link found no GPU code for {hit['name'].strip()}"
+    return Cause("device-link", message, fix, subject="symbol", is_general=True)
+
+
+_ROCMS = rf"(?:__hip_(?:fatbin|gpubin_handle)|hsa_\w{{1,80}}|amd_comgr_|{_RUNTIME}|{_LIBRARY})"
+
+RULES = [
+    Rule(
+        "undefined ",
+        rf"undefined (?:reference to [`']|(?:\w{{1,9}} )?symbol: ){_ROCMS}",
+        _host_link,
+        example="device-link.host.written",
+        near_miss="none.hidden-symbol.written",
+    ),
+    Rule(
+        "undefined ",
+        r"lld: error: undefined (?:\w{1,9} )?symbol: (?!__oc(?:lc|ml|kl)_|__hip_)(?P<name>.{1,200})",
+        _device_symbol,
+        example="device-link.shared.written",
+        near_miss="none.hidden-symbol.written",
+    ),
+    Rule(
+        "undefined ",
+        rf"undefined symbol: {_PYTORCH}",
+        _extension,
+        example="extension-mismatch.torch.written",
+        near_miss="none.cuda-extension.written",
+    ),
+    Rule(
+        "' not found",
+        r"version [`'](?P<version>(?:hip|ROCR|amd_comgr)_[\d.]{1,9})' not found",
+        _symbol_version,
+        example="mixed-installs.version.written",
+        near_miss="none.glibc.written",
+    ),
+]

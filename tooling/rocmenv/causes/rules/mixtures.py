@@ -1,0 +1,112 @@
+"""Two ROCms in one compile, or two LLVMs in one process: a cause whatever the error says."""
+
+import re
+
+from rocmenv.causes.diagnostic import parse_message
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.installs import Install, install_of
+from rocmenv.causes.rule import Cause, Rule
+
+_LLVM = re.compile(r"libLLVM(?:-|\.so\.)(\d{1,2})")
+_FRAME = re.compile(r"0x[0-9a-f]{4}")
+_ENDED = re.compile(r"LLVM ERROR|Abort|SIGABRT|SIGSEGV|Segmentation|[Bb]acktrace|Stack dump|Stack trace")
+
+
+def _two_llvms(which: str = "") -> Cause:
+    return Cause(
+        "mixed-installs",
+        f"two copies of LLVM{which} were loaded into one process",
+        "build ROCm and the other user of LLVM (often Mesa, Triton or a second ROCm) against the same LLVM, "
+        "or keep one out of the process: take other installs, wheels and /run/opengl-driver/lib off "
+        "LD_LIBRARY_PATH; `rocmenv doctor` lists the installs in search order",
+        subject="llvm",
+    )
+
+
+def _llvms_in_backtrace(hit: Hit) -> list[str]:
+    frames = [line for line in (*hit.before(), hit.line, *hit.after()) if "libLLVM" in line]
+    return sorted({version for line in frames if _FRAME.search(line) for version in _LLVM.findall(line)})
+
+
+def _backtrace(hit: Hit) -> Cause | None:
+    versions = _llvms_in_backtrace(hit)
+    if len(versions) < 2 or not _ENDED.search(hit.setting.text):
+        return None
+    return _two_llvms(f" ({' and '.join(versions)})")
+
+
+def _option_twice(hit: Hit) -> Cause:
+    return _backtrace(hit) or _two_llvms()
+
+
+def _is_in_an_error(hit: Hit) -> bool:
+    for line in (hit.line, *hit.before()):
+        if (message := parse_message(line)) and message.severity != "note":
+            return message.severity == "error"
+    return False
+
+
+def _others(hit: Hit) -> list[Install]:
+    """The installs that this compile uses: its compiler's, and those of the files that led here."""
+    files = [place.file for place in hit.diagnostic.trail] + [
+        note.place.file for note in hit.diagnostic.notes
+    ]
+    installs = [hit.setting.compilers_install, *map(install_of, files)]
+    return [install for install in installs if install]
+
+
+def _header(hit: Hit) -> Cause | None:
+    headers = install_of(hit.file) if hit.file else None
+    if headers is None or not _is_in_an_error(hit):
+        return None
+    other = next((install for install in _others(hit) if install.is_surely_not(headers)), None)
+    if other is None:
+        return None
+    if "distro" in (headers.origin, other.origin):
+        wanted = other if headers.origin == "distro" else headers
+        fix = (
+            "remove the distribution's HIP development package (libamdhip64-dev, or rocm-hip-devel), or put "
+            f"`-I{wanted.root}/include` first"
+        )
+    else:
+        fix = "point ROCM_PATH, HIP_PATH, PATH and CMAKE_PREFIX_PATH at one of them"
+    return Cause(
+        "mixed-installs",
+        f"one compile uses two ROCm installs: {other}, and the HIP headers of another ({headers})",
+        f"{fix}; then build again in an empty folder",
+        subject="headers",
+    )
+
+
+_HEADER = r"[\w./\\]{1,100}[:(]\d{1,6}(?:[:,]\d{1,4})?\)?: (?:fatal )?(?:error|note)"
+
+RULES = [
+    Rule(
+        "/include/hip/",
+        rf"/include/hip/{_HEADER}",
+        _header,
+        example="mixed-installs.distro.written",
+        near_miss="none.one-install.written",
+    ),
+    Rule(
+        "\\include\\hip",
+        rf"\\include\\hip{_HEADER}",
+        _header,
+        example="mixed-installs.two-sdks.written",
+        near_miss="host-compiler-flags.msvc.written",
+    ),
+    Rule(
+        "Option '",
+        r"Option '[\w-]{0,80}' (?:registered more than once|already exists)",
+        _option_twice,
+        example="mixed-installs.llvm.written",
+        near_miss="none.option.written",
+    ),
+    Rule(
+        "libLLVM",
+        r"libLLVM(?:-|\.so\.)\d{1,2}",
+        _backtrace,
+        example="mixed-installs.backtrace.written",
+        near_miss="none.one-llvm.written",
+    ),
+]

@@ -1,0 +1,152 @@
+"""An error that no exact rule knows, from a tool for which there is still an honest next step."""
+
+import re
+
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.installs import install_of
+from rocmenv.causes.rule import Cause, Rule
+from rocmenv.gpu.archs import PROCESSOR, facts
+
+_GCC_WORDS = re.compile(
+    r"was not declared in this scope|does not name a type|has not been declared| before '"
+)
+_REFUSAL = re.compile(
+    r"(?i)unsupported|not (?:\w+ )?support|invalid|only support|not in |unknown|must be one"
+)
+_ROCMS_OWN = re.compile(r"target ID|HIP gpu arch|Tensile|hipBLASLt|code object|HIP error|hipError")
+
+
+def host_compiler(name: str, is_general: bool = False) -> Cause:
+    if name == "MSVC":
+        fix = (
+            "configure with `-G Ninja` and the HIP SDK's clang as the C and C++ compiler, in an empty "
+            "folder: the Visual Studio generator gives every file to MSVC"
+        )
+    else:
+        fix = (
+            "compile that file with hipcc (CXX=hipcc) or as CMake's HIP language; host-only code should "
+            "include only <hip/hip_runtime_api.h> and the libraries' C headers"
+        )
+    message = f"{name} was given GPU code or its headers, which only clang's HIP mode can compile"
+    return Cause("host-compiler-flags", message, fix, is_general=is_general)
+
+
+def _host_compiler_name(hit: Hit) -> str | None:
+    if re.search(r"error C\d{4}", hit.line):
+        return "MSVC"
+    if hit.compiled_for:
+        return None
+    # c++ may be clang, so its wording decides.
+    is_gcc = _GCC_WORDS.search(hit.line) or re.search(r"(?<!clan)g\+\+|gcc ", hit.setting.command[:200])
+    return "GCC" if is_gcc and hit.setting.compiler in (None, "gcc") else None
+
+
+def _in_rocm_header(hit: Hit) -> Cause | None:
+    if not hit.file or not install_of(hit.file) or re.search("No such file|Cannot open include", hit.line):
+        return None
+    name = _host_compiler_name(hit)
+    return host_compiler(name, is_general=True) if name else None
+
+
+def _kernel_words(hit: Hit) -> Cause | None:
+    name = _host_compiler_name(hit) if hit.setting.involves_rocm else None
+    return host_compiler(name, is_general=True) if name else None
+
+
+def _hiprtc(hit: Hit) -> Cause:
+    return Cause(
+        "hiprtc-failed",
+        "hipRTC could not compile a kernel that the program handed to it at run time",
+        "read hipRTC's first error: its lines are those of the kernel's text. hipRTC has its own small set "
+        "of types and no include path but the program's; if the kernel is a library's, use the build of that "
+        "library that is made for this ROCm and GPU",
+        is_general=True,
+    )
+
+
+def _own_arch_list(hit: Hit) -> Cause | None:
+    if not _REFUSAL.search(hit.line) or _ROCMS_OWN.search(hit.line):
+        return None
+    named = set(re.findall(PROCESSOR, hit.line))
+    return Cause(
+        "package-arch",
+        "a Python package refuses the arch by a list of its own; the compiler and ROCm were not asked",
+        "use a release or a back end of the package that supports the arch, or add it to the list where the "
+        "traceback ends, if its kernels can run there",
+        # With several, some are the list itself.
+        archs=tuple(named) if len(named) == 1 else (),
+        is_general=True,
+    )
+
+
+def _fault(hit: Hit) -> Cause | None:
+    if hit.file and re.search(r"\d: (?:warning|note): ", hit.line):
+        return None
+    in_kernel = (
+        "if only this program faults, look for an out-of-bounds access or a host pointer in a kernel: run it "
+        "with `AMD_SERIALIZE_KERNEL=3 AMD_LOG_LEVEL=3`, and the last kernel named is the one"
+    )
+    in_system = (
+        "if every program faults, even at its first kernel, unset HSA_OVERRIDE_GFX_VERSION, and update or "
+        "roll back linux-firmware and the Linux kernel"
+    )
+    known = [arch for arch in map(facts, hit.setting.archs) if arch]
+    # Firmware regressions have mostly hit integrated GPUs.
+    steps = (
+        (in_system, in_kernel) if known and all(arch.integrated for arch in known) else (in_kernel, in_system)
+    )
+    message = "the GPU touched memory that is not mapped for it; the log cannot show whose fault that is"
+    return Cause("gpu-memory-fault", message, "; ".join(steps), is_general=True)
+
+
+RULES = [
+    Rule(
+        "include",
+        r"include[/\\](?:hip|roc|thrust)[\w./\\-]{1,150}[:(]\d{1,6}(?:[:,]\d{1,4})?\)?: error",
+        _in_rocm_header,
+        example="host-compiler-flags.msvc.written",
+        near_miss="none.one-install.written",
+    ),
+    Rule(
+        "Idx'",
+        r"'(?:thread|block)Idx'(?: was not declared|: undeclared identifier)",
+        _kernel_words,
+        example="host-compiler-flags.kernel.written",
+        near_miss="none.cuda-host-compiler.written",
+    ),
+    Rule(
+        "comgr-",
+        r"comgr-[\w-]{1,40}[/\\](?:input|include)[/\\][^\s:]{1,200}:\d{1,9}:\d{1,9}: (?:fatal )?error",
+        _hiprtc,
+        example="hiprtc-failed.written",
+        near_miss="none.rtc-warning.written",
+    ),
+    Rule(
+        "HIPRTC_ERROR_",
+        r"(?<!case )(?<!= )(?<!return )\bHIPRTC_ERROR_COMPILATION\b(?![',])",
+        _hiprtc,
+        example="hiprtc-failed.status.written",
+        near_miss="none.rtc-warning.written",
+    ),
+    Rule(
+        "Error: ",
+        rf"(?:Assertion|Runtime|Value|NotImplemented|Key)Error: [^\n]{{0,200}}{PROCESSOR}",
+        _own_arch_list,
+        example="package-arch.written",
+        near_miss="none.python-arch.written",
+    ),
+    Rule(
+        "emory access",
+        r"Memory access fault by GPU|HIP error: an illegal memory access",
+        _fault,
+        example="gpu-memory-fault.written",
+        near_miss="none.cuda-illegal-access.written",
+    ),
+    Rule(
+        "HSA_STATUS_ERROR_",
+        r"error ?: HSA_STATUS_ERROR_MEMORY_(?:APERTURE_VIOLATION|FAULT)",
+        _fault,
+        example="gpu-memory-fault.aperture.written",
+        near_miss="none.isa-name.written",
+    ),
+]

@@ -1,0 +1,85 @@
+"""An error about a name in the table of symbols."""
+
+import re
+
+from rocmenv.causes.complaint import complaint_in
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.rule import Cause, Rule
+from rocmenv.findings.wording import Wording
+from rocmenv.sources.symbols import SYMBOLS, Symbol, lookup
+
+_NAMES = "|".join(symbol.names for symbol in SYMBOLS)
+_HOST_ONLY_TYPES = "|".join(symbol.names for symbol in SYMBOLS if symbol.host_only_on)
+_ON_THE_HOST = re.compile(r"(?:call|reference) to __host__ function")
+
+
+def _named(hit: Hit) -> Cause | None:
+    complaint = complaint_in(hit.line)
+    symbol = lookup(complaint.symbol) if complaint else None
+    if complaint is None or symbol is None or not _applies(symbol, hit):
+        return None
+    name, said = complaint.symbol, None
+    if complaint.kind == "defined-twice":
+        said = symbol.defined_twice(name) if symbol.since and _notes_hips_own(hit) else None
+    elif complaint.kind == _kind_when_absent(symbol):
+        said = symbol.absent(name, hit.release)
+    return _cause(said, symbol) if said else None
+
+
+def _kind_when_absent(symbol: Symbol) -> str:
+    if symbol.operand:
+        return "no-overload"
+    return "no-member" if symbol.member_of else "undeclared"
+
+
+def _applies(symbol: Symbol, hit: Hit) -> bool:
+    if symbol.only_in == "hiprtc":
+        return hit.is_hiprtc
+    if hit.setting.compiler == "nvcc" or not (
+        hit.scene.cwd or hit.setting.involves_rocm or "hip" in hit.line
+    ):
+        return False
+    if symbol.only_in == "cuda":
+        # A build may have a CUDA half too.
+        return bool(hit.scene.cwd or hit.compiled_for)
+    if symbol.operand:
+        notes = (f"{note.text} {note.place.source}" for note in hit.diagnostic.notes)
+        return bool(re.search(rf"\b(?:{symbol.operand}) ?\*", " ".join([hit.line, *notes])))
+    return symbol.member_of in hit.line
+
+
+def _notes_hips_own(hit: Hit) -> bool:
+    files = [hit.file or "", *(note.place.file for note in hit.diagnostic.notes)]
+    return any("amd_detail" in file for file in files)
+
+
+def _cause(said: Wording, symbol: Symbol) -> Cause:
+    return Cause(*said, subject=symbol.what)
+
+
+def _host_only(hit: Hit) -> Cause | None:
+    """The header marks the type's functions __host__ on these archs, and the error is clang's usual one."""
+    symbol = lookup(hit["name"])
+    notes = [note for note in hit.diagnostic.notes if "amd_hip_fp8" in note.place.file]
+    said = " ".join([hit.line, *(f"{note.text} {note.place.source}" for note in notes)])
+    if symbol is None or not notes or not (_ON_THE_HOST.search(said) or "__FP8_HOST__" in said):
+        return None
+    return _cause(symbol.host_only(hit["name"]), symbol)
+
+
+RULES = [
+    Rule(
+        "rror",
+        rf"rror(?: C\d{{4}})?: [^\n]{{0,100}}?[' ](?:{_NAMES})['(:]",
+        _named,
+        example="symbol-missing.fp8.written",
+        near_miss="none.plain-stdint.written",
+    ),
+    Rule(
+        "__hip_fp8",
+        rf"error: [^\n]{{0,200}}?(?P<name>{_HOST_ONLY_TYPES})\b",
+        _host_only,
+        example="symbol-arch.written",
+        near_miss="symbol-missing.fp8.written",
+    ),
+]
