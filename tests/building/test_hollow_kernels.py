@@ -56,7 +56,8 @@ def test_the_fault_cases_get_their_verdicts(shell):
     assert ("host-wave.hip", "gfx942") in places(run, "wave-size")
     warning = run.finding("compiler-warning")
     assert (warning["severity"], warning["line"], warning["archs"]) == ("info", 2, ARCHS)
-    assert {run.statuses["rtc-stdint.hip", arch] for arch in ARCHS} == {"skipped"}
+    assert {run.statuses["rtc-stdint.hip", arch] for arch in ARCHS} == {"failed"}
+    assert places(run, "symbol-missing") == {("rtc-stdint.hip", *ARCHS)}
 
 
 def test_sound_code_that_looks_like_those_faults_passes(shell):

@@ -14,12 +14,6 @@ from rocmenv.gpu import archs
 _KERNEL = re.compile(
     r"__global__(?:\s*\w+\s*\((?:[^()]|\([^()]*\))*\)(?=\s*\w)|[^;{}(])*?\b(\w+)\s*\([^;{}]*\{"
 )
-_RUNTIME_COMPILE = re.compile(r"\bhiprtcCreateProgram\s*\(")
-_RUNTIME_COMPILED = Wording(
-    "runtime-compiled",
-    "the kernels that this source hands to hipRTC are compiled at run time, and were not checked",
-    "keep their text in a file of its own, and name that in a target too",
-)
 
 
 def has_wave64(unit: Unit) -> bool:
@@ -35,15 +29,14 @@ def of_waves(builder: Builder, unit: Unit, own: list[str], scratch: Path) -> lis
 
 def notes(builder: Builder, unit: Unit, made: Made, own: list[str], scratch: Path) -> list[Note]:
     found = of_waves(builder, unit, own, scratch) if has_wave64(unit) else []
-    has_no_kernel = made.product is None and not any(code.kernels for code in made.code)
-    if not has_no_kernel and b"hiprtc" not in builder.files.text(str(unit.source)):
-        return found
-    texts = Texts(builder, unit, [str(unit.source)], scratch)
-    for source, code in texts.written.items():
-        if has_no_kernel:
-            found += _compiled_out(texts, source)
-        if call := _RUNTIME_COMPILE.search(code):
-            found.append(texts.note(_RUNTIME_COMPILED, source, line_at(code, call.start()), "info"))
+    if made.product is None and not any(code.kernels for code in made.code):
+        texts = Texts(builder, unit, [str(unit.source)], scratch)
+        found += [note for source in texts.written for note in _compiled_out(texts, source)]
+    if b"hiprtcCreateProgram" in builder.files.text(str(unit.source)):
+        from rocmenv.building.review import rtc
+
+        texts = Texts(builder, unit, [str(unit.source), *own], scratch)
+        found += rtc.check(texts, next(iter(texts.written)), made)
     return found
 
 

@@ -24,7 +24,16 @@ def _read(content: bytes) -> tuple[str | None, str, str]:
     text = content.decode("utf-8", "replace").replace("\r\n", "\n")
     original = _LINE_DIRECTIVE.match(text)
     text = text[original.end() :] if original else text
-    return original and original[1], text, c_text.blank(text)
+    return original and original[1], text, _with_lines_of(text, c_text.blank(text))
+
+
+def _with_lines_of(text: str, code: str) -> str:
+    """`blank` takes the line ends out of comments and raw strings too, and lines are counted here."""
+    lines, start = [], 0
+    for line in text.split("\n"):
+        lines.append(code[start : start + len(line)])
+        start += len(line) + 1
+    return "\n".join(lines)
 
 
 class Texts:
