@@ -39,6 +39,8 @@ def test_nix_is_called_only_when_the_shell_may_have_changed(flake, asks_nix, git
     flake.write("a.hip", "2")
     (flake.root / "flake.nix").touch()
     assert not asks_nix()
+    flake.configure(rest='watch = ["pins"]\n[[target]]\nname = "new"\nsources = "a.hip"\n')
+    assert not asks_nix()
 
     for file in (*files, flake.root / "rocmenv.toml"):
         status = file.stat()

@@ -149,6 +149,17 @@ def test_static_kernels_of_one_name_are_told_apart_by_their_files(shell):
     assert changes(diff(shell)) == [("gfx1100", "k(int*)", "changed")] * 2
 
 
+def test_relocatable_code_is_compared_after_its_link(shell):
+    shell.write("a.hip", source(body="store(out);", before="__device__ void store(int*);"))
+    callee = MINI_HIP + "__device__ void store(int* out) {\n" + on_gfx942("*out = 2;") + "\n}"
+    shell.write("b.hip", callee)
+    shell.configure(ARCHS, rest=bare_target(flags=["-fgpu-rdc"]))
+    shell.commit()
+    shell.write("b.hip", callee.replace("= 2", "= 3"))
+    run = diff(shell).succeeded()
+    assert (run.json["identical"], changes(run)) == (["gfx1100"], [("gfx942", "k(int*)", "changed")])
+
+
 def test_a_file_that_the_change_cannot_reach_is_not_compiled(repository):
     repository.write("b.hip", "#error never compiled")
     repository.commit()

@@ -55,10 +55,17 @@ class Compiler:
         reach, files = self.includes.reach(unit), self.builder.files
         if not reach.is_whole:
             return None
-        contents = {path: files.digest(path) for path in reach.paths if files.kind(path) == PRESENT}
+        contents = {path: self._content(path, unit) for path in reach.paths if files.kind(path) == PRESENT}
         hidden = sorted(unit.places.hide(json.dumps(pair)) for pair in contents.items())
         command = unit.places.hide(json.dumps([unit.command(self.builder), unit.input(), str(unit.cwd)]))
         return identity.digest(self.builder.identity.digest, command, hidden)
+
+    def _content(self, path: str, unit: Unit) -> str:
+        """A generated or translated file may name the project's folder."""
+        files = self.builder.files
+        if not path.startswith(unit.places.folders[1:]):
+            return files.digest(path)
+        return identity.digest(unit.places.hide(json.dumps(os.fsdecode(files.text(path)))))
 
     def review(self, unit: Unit) -> list[Finding]:
         """The faults of a source that another build has compiled, where they depend on the wave size."""

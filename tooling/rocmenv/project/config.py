@@ -2,10 +2,9 @@
 
 import re
 import shlex
-import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -23,9 +22,9 @@ from rocmenv.base.errors import UserError
 from rocmenv.base.spelling import distance, nearest, split_names
 from rocmenv.gpu.archs import parse_archs, parse_patterns
 from rocmenv.gpu.catalogue import COMPONENT_NAMES, REFUSED_COMPONENTS
+from rocmenv.project import config_text
 from rocmenv.project.root import CONFIG_NAME, find_root, shown
 
-MAX_BYTES = 1 << 20
 _MOVE_UP = "move it above the first table"
 Kind = Literal[
     "sources", "headers", "cmake", "compile_commands", "command", "triton", "torch_extension", "capture"
@@ -248,8 +247,8 @@ def find() -> Config | None:
 def load(path: Path) -> Config:
     text = ""
     try:
-        text = _read(path)
-        config = Config.model_validate(_parse(text))
+        text = config_text.read(path)
+        config = Config.model_validate(config_text.parse(text))
     except ValidationError as invalid:
         error = _explain(invalid, text)
     except UserError as raised:
@@ -263,56 +262,11 @@ def load(path: Path) -> Config:
 def placed(error: UserError, path: Path, text: str | None = None) -> UserError:
     """`error`, pointing at the line of the config that has its subject."""
     if error.line is None and error.subject and text != "":
-        error.line = _line_of(rf"(?<![\w-]){re.escape(error.subject)}(?![\w-])", text or _read(path))
+        error.line = config_text.line_of(
+            rf"(?<![\w-]){re.escape(error.subject)}(?![\w-])", text or config_text.read(path)
+        )
     error.file = shown(path)
     return error
-
-
-def _read(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UserError("config-invalid", f"cannot read the config: {error.strerror}") from error
-    if len(data) > MAX_BYTES:
-        raise UserError("config-invalid", "the config is larger than the limit of 1 MiB")
-    if b"\0" in data:
-        raise UserError("config-invalid", "the config is UTF-16 or binary, which Nix cannot read", _AS_UTF8)
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UserError("config-invalid", "the config is not UTF-8", _AS_UTF8, line=line) from error
-
-
-_AS_UTF8 = "save it as UTF-8"
-_PASTED = {
-    "\r": "save it with LF or CRLF line ends",
-    "[“”‘’]": "use straight quotes",
-    "[\xa0\u2000-\u200b\u202f]": "the line has a no-break or invisible space: type it again",
-    "^```": "remove the Markdown fence",
-}
-
-
-def _parse(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except RecursionError as error:
-        raise UserError("config-invalid", "the config is nested too deeply") from error
-    except ValueError as error:
-        at = re.search(r"at line (\d+)", str(error))
-        line = int(at[1]) if at else None
-        wrong = text.split("\n")[line - 1].removesuffix("\r") if line else ""
-        fixes = (fix for pattern, fix in _PASTED.items() if re.search(pattern, wrong))
-        fix = next(fixes, "correct the TOML; text needs quotes")
-        raise UserError("config-invalid", f"the config is not TOML: {error}", fix, line=line) from error
-
-
-def _line_of(pattern: str, text: str, start: int = 0) -> int | None:
-    for number, line in enumerate(text.split("\n")[start:], start + 1):
-        if not line.lstrip().startswith("#") and re.search(pattern, line, re.IGNORECASE):
-            return number
-    return None
 
 
 def _explain(invalid: ValidationError, text: str) -> UserError:
@@ -324,7 +278,7 @@ def _explain(invalid: ValidationError, text: str) -> UserError:
         start = text.count("\n", 0, heads[index]) + 1 if index < len(heads) else None
         where, table = where[2:], f"target {index + 1}: "
     key = str(where[0]) if where else ""
-    line = (key and _line_of(rf"^[\s\[\"']*{re.escape(key)}(?![\w-])", text, start or 0)) or start
+    line = (key and config_text.line_of(rf"^[\s\[\"']*{re.escape(key)}(?![\w-])", text, start or 0)) or start
     problem, fix = first["msg"].removeprefix("Value error, "), "see docs/config.md"
     if first["type"] == "extra_forbidden" and len(where) > 1:
         inner = str(where[-1])

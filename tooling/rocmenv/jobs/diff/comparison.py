@@ -13,7 +13,7 @@ from rocmenv.jobs.diff.report import WORST_FIRST, ArchVerdict, Change, DiffRepor
 from rocmenv.project.config import DiffLimits
 
 # Even as warnings, these leave open whether we have seen all of the code.
-_DOUBTS = ("artifact-stale", "command-failed")
+_DOUBTS = ("artifact-stale", "command-failed", "value-guessed", "wrong-arch")
 
 
 class Comparison:
@@ -80,7 +80,7 @@ def _unchecked(cell: Cell) -> str | None:
     if cell.reason:
         return f"was not checked: {cell.reason}"
     for finding in cell.findings:
-        is_doubt = CODES[finding.code].means_unchecked or finding.code in (*_DOUBTS, "wrong-arch")
+        is_doubt = CODES[finding.code].means_unchecked or finding.code in _DOUBTS
         if is_doubt and finding.code != "unoptimised":
             return f"was not wholly checked: {finding.message}"
     return None
