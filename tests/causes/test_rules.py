@@ -97,6 +97,11 @@ def test_a_repeat_without_a_bound_is_told_from_a_plus_or_star_in_the_text():
         ("host-stdlib.windows.written", "vcvars64"),
         ("component-missing.wheel.written", "rocm-sdk init"),
         ("component-missing.fedora.written", "dnf install hipcub-devel"),
+        ("gpu-not-targeted.split.written", "rocm[device-gfx1201]"),
+        ("component-arch.split.written", "amdrocm10.0-gfx1102"),
+        ("component-missing.amdrocm.written", "amdrocm-ccl-dev10.0"),
+        ("component-missing.dll-a.written", "libhipblaslt.dll.a"),
+        ("rocm-incomplete.written", "rocm[devel]"),
         ("device-libs.wheel.written", "_rocm_sdk_core"),
     ],
 )

@@ -26,12 +26,13 @@ _SUMMARY = re.compile(
     rf"(?P<kind>error|warning)s? generated(?: when compiling for (?P<arch>{TARGET_ID}))?"
     r"|FAILED: |compilation terminated|: \*\*\* \["
 )
+_SUMMARY_CUES = (" generated", "FAILED: ", "compilation terminated", ": *** [")
 _CRASHED = re.compile(rf"(?:-target-cpu\"? \"?|-mcpu=|diagnostic msg: [^\n]{{0,300}}-)({TARGET_ID})")
 
 
-def _find(text: str, character: str, start: int, end: int) -> int:
-    """Where `character` is next, or `end`."""
-    at = text.find(character, start, end)
+def _find(text: str, sought: str, start: int, end: int) -> int:
+    """Where `sought` is next, or `end`."""
+    at = text.find(sought, start, end)
     return at if at >= 0 else end
 
 
@@ -76,9 +77,12 @@ class Hit:
         return release(toolchain.version or "") if toolchain else self.setting.release
 
     @property
-    def is_wheel(self) -> bool:
-        toolchain = self.scene.advice.toolchain
-        return toolchain.kind == "wheel" if toolchain else self.setting.is_wheel
+    def wheel(self) -> str | None:
+        """The folder of the ROCm in use, such as _rocm_sdk_core, if it is from pip."""
+        if toolchain := self.scene.advice.toolchain:
+            return toolchain.root.name if toolchain.kind == "wheel" else None
+        install = self.setting.install
+        return install.root.rpartition("/")[2] if install and install.origin == "wheel" else None
 
     @property
     def is_hiprtc(self) -> bool:
@@ -154,7 +158,10 @@ class Hit:
             crashed = _CRASHED.search(self._text, self._at, self._at + BEHIND)
             return [crashed[1]] if crashed else []
         if self.file:
-            for summary in _SUMMARY.finditer(self._text, self._at, self._at + AHEAD):
+            end = self._at + AHEAD
+            # Plain searches are far faster than the pattern, so they find where it need start.
+            first = min(_find(self._text, cue, self._at, end) for cue in _SUMMARY_CUES)
+            for summary in _SUMMARY.finditer(self._text, max(first - len("warnings"), self._at), end):
                 # A compile that had only warnings is another job's, if this line is an error.
                 if summary["kind"] != "warning" or self.diagnostic.severity != "error":
                     return [summary["arch"]] if summary["arch"] else []

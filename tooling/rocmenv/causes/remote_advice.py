@@ -1,7 +1,7 @@
 """Advice for the machine that made a log, which need not be the one that reads it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,9 +9,10 @@ from rocmenv.causes.installs import Install
 from rocmenv.causes.setting import Setting
 from rocmenv.toolchain.advice import Advice
 from rocmenv.toolchain.model import Kind, Toolchain
-from rocmenv.toolchain.packages import Packages, Source
+from rocmenv.toolchain.packages import Packages
 
 WHEEL_ROOT = "set ROCM_PATH, ROCM_HOME and CMAKE_PREFIX_PATH to the output of `rocm-sdk path --root`"
+_SPLIT = (7, 13)
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class _Remote(Advice):
         if self.packages and self.packages.source == "wheel":
             return f"{fix}; {WHEEL_ROOT}"
         if self.packages and self.packages.manager is None and self.packages.source.startswith("amd"):
-            apt, dnf = (Packages(self.packages.source, manager).name(name) for manager in ("apt", "dnf"))
+            apt, dnf = (replace(self.packages, manager=manager).name(name) for manager in ("apt", "dnf"))
             return f"{fix} ({apt} with apt, {dnf} with dnf)" if apt else fix
         return fix
 
@@ -54,13 +55,30 @@ def advice_for(setting: Setting) -> Advice | None:
     toolchain = Toolchain(kind, Path(install.root), "the log", version, (), None, (), (), {})
     if install.origin == "nix":
         return _Remote(toolchain)
-    return _Remote(toolchain, packages=Packages(_source(install), setting.package_manager))
+    return _Remote(toolchain, packages=_packages(install, setting))
 
 
-def _source(install: Install) -> Source:
+def _packages(install: Install, setting: Setting) -> Packages:
+    manager = setting.package_manager
     match install.origin:
         case "wheel" | "windows" | "distro":
-            return install.origin
+            return Packages(install.origin, manager)
+        case "prefix" if "/core-" in install.root:
+            return Packages("amdrocm", manager, ".".join(map(str, install.release or ())))
         case "prefix":
-            return "amd"
-    return "tarball"
+            return Packages("amd", manager)
+    return Packages("tarball", manager)
+
+
+def kernel_package(setting: Setting, arch: str | None) -> str | None:
+    """How to get an arch's kernels, if the log's ROCm has them as a package of their own."""
+    install, rocm = setting.install, setting.release
+    if install and install.origin == "prefix" and "/core-" in install.root:
+        packages = _packages(install, setting)
+        fix = replace(packages, manager=packages.manager or "apt").add_kernels(arch or "<arch>")
+    elif (install and install.origin == "wheel") or (rocm and rocm >= _SPLIT and "+rocm" in setting.text):
+        name = arch or "<arch>"
+        fix = f"{Packages('wheel', None).add_kernels(name)}, and for PyTorch install torch[device-{name}]"
+    else:
+        return None
+    return None if rocm and rocm < _SPLIT else f"this ROCm has a package of kernels for each arch: {fix}"

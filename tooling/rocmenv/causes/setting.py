@@ -26,7 +26,7 @@ _PROGRAM = re.compile(
 )
 _OPTIONS = (" -c ", " -o ", " /c ", " --offload-arch", " --version")
 _END_OF_A_JOB = re.compile(r"errors? generated|compilation terminated|: \*\*\* \[")
-_FILE_IN_USE = re.compile(r"/(?:include|lib)/[\w./+-]{1,200}[:(]\d")
+_FILE_IN_USE = re.compile(r"/(?:include|lib)/[\w./+-]{1,200}(?:[:(]\d|\.(?:dat|so[.\d]*): )")
 _PATH_BEFORE = re.compile(r"(?:\w:/Program Files)?[^\s\"'=(]*$")
 _RELEASE = re.compile(r"(?:\+rocm|HIP version: |ROCm version:? )(\d{1,2}\.\d{1,2})")
 _MOST_FILES = 20
@@ -98,10 +98,6 @@ class Setting:
             if install := install_of(_path_ending(text, file.start()) + file[0]):
                 return install
         return compilers
-
-    @property
-    def is_wheel(self) -> bool:
-        return self.install is not None and self.install.origin == "wheel"
 
     @cached_property
     def release(self) -> Release | None:

@@ -277,7 +277,13 @@ GROUPS: dict[str, list[Code]] = {
             has_one_fix=True,
             is_setting=True,
         ),
-        Code("rocm-incomplete", "The install lacks clang, HIP's headers or, with wheels, the `devel` extra"),
+        Code(
+            "rocm-incomplete",
+            "The install lacks clang, HIP's headers or, with wheels, the `devel` extra",
+            Layer.INSTALL,
+            "A link or CMake fails with pip's core package alone",
+            has_one_fix=True,
+        ),
         Code("rocm-not-found", "There is no ROCm"),
         Code(
             "shared-library-missing",

@@ -1,14 +1,17 @@
 """A ROCm library that is absent, unusable, or not made for the arch."""
 
 import re
+from dataclasses import replace
 
 from rocmenv.causes.hit import Hit
+from rocmenv.causes.remote_advice import kernel_package
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.host import NO_STDLIB
 from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, suited
 from rocmenv.findings.model import Severity
 from rocmenv.gpu.archs import TARGET_ID
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_library
+from rocmenv.gpu.visibility import siblings
 from rocmenv.toolchain.advice import Advice
 
 
@@ -33,6 +36,12 @@ def unsupported(name: str) -> Cause:
 def _library(hit: Hit) -> Cause | None:
     name = hit["name"]
     if owner := owner_of_library(name):
+        if ".lib'" in hit.line and name in ("hipblas", "hipblaslt"):
+            cause = missing(owner.name, hit.advice)
+            by_path = f"some SDKs ship lib\\lib{name}.dll.a and no {name}.lib: link that by its path"
+            return replace(
+                cause, message=f"the linker found no {name}.lib", fix=f"{by_path}; otherwise {cause.fix}"
+            )
         # With the library there, the linker was not told where to look.
         return None if hit.scene.has_library(name) else missing(owner.name, hit.advice)
     return suited(NO_HIP_RUNTIME, hit) if name in ("amdhip64", "hiprtc") else NO_STDLIB
@@ -50,7 +59,7 @@ def _static_assertion(hit: Hit) -> Cause | None:
 
 def _no_kernels(name: str, archs: tuple[str, ...], severity: Severity = "error") -> Cause:
     fix = f"install a {name} built for the arch"
-    if any(re.fullmatch(r"gfx103[1-6]", arch) for arch in archs) and name == "rocblas":
+    if any("gfx1030" in siblings(arch) for arch in archs) and name == "rocblas":
         fix += ", or run as gfx1030 with `HSA_OVERRIDE_GFX_VERSION=10.3.0`"
     elif name == "hipblaslt":
         fix += ", or use hipBLAS on it (in PyTorch: `TORCH_BLAS_PREFER_HIPBLASLT=0`)"
@@ -64,7 +73,9 @@ def _no_kernels(name: str, archs: tuple[str, ...], severity: Severity = "error")
 def _tensile(hit: Hit) -> Cause:
     name = "hipblaslt" if "blaslt" in hit.line.lower() else "rocblas"
     named = re.search(rf"GPU arch ?: ({TARGET_ID})", hit.line) or re.search(rf"lazy_({TARGET_ID})", hit.line)
-    return _no_kernels(name, (named[1],) if named else ())
+    cause = _no_kernels(name, (named[1],) if named else ())
+    package = kernel_package(hit.setting, named[1] if named else None)
+    return replace(cause, fix=f"{package}; otherwise {cause.fix}") if package else cause
 
 
 def _hipblaslt_refused(hit: Hit) -> Cause:

@@ -110,9 +110,9 @@ RULES = [
         near_miss="none.cmake-package",
     ),
     Rule(
-        "' for target 'amdgcn",
+        "' for target 'amdg",
         r"unsupported option '-f(?P<flag>(?:zero-call|stack-|cf-prot|strict-flex|trivial-auto)[\w=-]{1,60})' "
-        r"for target 'amdgcn",
+        r"for target 'amdg(?:cn|pu)",
         _hardening,
         example="hardening-flag.registers",
         near_miss="none.option-for-target.written",

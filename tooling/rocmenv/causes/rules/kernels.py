@@ -10,7 +10,10 @@ def foreign_builtin(name: str) -> Cause:
     if "mfma" in name or "smfmac" in name:
         guard = "MFMA is CDNA's: guard it by arch, as in `#if defined(__gfx90a__) || defined(__gfx942__)`"
     elif "wmma" in name or "swmmac" in name:
-        guard = "WMMA differs between gfx11 and gfx12: guard it with `#ifdef __GFX11__` or `#ifdef __GFX12__`"
+        guard = (
+            "WMMA differs between RDNA3, RDNA4 (with gfx117x) and gfx125x: guard it by arch, as in "
+            "`#if defined(__gfx1200__) || defined(__gfx1201__)`"
+        )
     else:
         guard = "guard it with `#if __has_builtin(...)`, or by arch"
     message = f"{name} belongs to another GPU family"
@@ -36,7 +39,7 @@ def _lds(hit: Hit) -> Cause:
 
 def _triton_lds(hit: Hit) -> Cause | None:
     # NVIDIA's limits are other numbers.
-    return _lds(hit) if hit["limit"] in ("65536", "163840") else None
+    return _lds(hit) if hit["limit"] in ("65536", "163840", "327680") else None
 
 
 def _redefined(hit: Hit) -> Cause:

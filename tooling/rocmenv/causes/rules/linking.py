@@ -12,7 +12,7 @@ _NO_DEVICE_LINK = Cause(
     "objects that were compiled with -fgpu-rdc were linked without the device link",
     "link with hipcc or clang++, and pass `-fgpu-rdc --hip-link` and the same --offload-arch flags",
 )
-_DEVICE_LINK = re.compile(r"amdgcn-link|amdgcn-amd-amdhsa|lto\.tmp|-gfx\w+-\w+\.o|__clang_gpu_used")
+_DEVICE_LINK = re.compile(r"amdg(?:cn|pu)-link|-amd-amdhsa|lto\.tmp|-gfx\w+-\w+\.o|__clang_gpu_used")
 _RUNTIME = r"(?:__)?hip[A-Z]\w{1,80}"
 _LIBRARY = r"(?:hip|roc)[a-z]{2,12}(?:Lt)?[A-Z_]\w{1,80}"
 _PYTORCH = r"_ZN?K?(?:T[VI]N)?(?:3c10|2at|5torch|6caffe2)\w{1,300}"

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from rocmenv.causes.hit import Hit
+from rocmenv.causes.remote_advice import kernel_package
 from rocmenv.causes.rule import Cause, Judge, Rule
 from rocmenv.gpu.archs import TARGET_ID
 
@@ -75,7 +76,21 @@ def _not_targeted(hit: Hit) -> Cause | None:
     # CUDA words these alike, though some HIP ports still say "CUDA error".
     if re.search(r"CUDA|cuda[A-Z]", hit.line) and not re.search(r"HIP|\bhip[A-Z]|ROCm|\bgfx\d", nearby):
         return None
-    return _printed(_NOT_TARGETED)(hit)
+    return _printed(_package_first(_NOT_TARGETED, hit))(hit)
+
+
+def _package_first(cause: Cause, hit: Hit) -> Cause:
+    named = hit.setting.archs
+    package = kernel_package(hit.setting, named[0] if len(named) == 1 else None)
+    return replace(cause, fix=f"{package}. For code of your own, {cause.fix}") if package else cause
+
+
+def _no_image(hit: Hit) -> Cause | None:
+    cause = _package_first(_NOT_TARGETED, hit)
+    if cause is _NOT_TARGETED:
+        since = "since ROCm 7.13, install the arch's own package (rocm[device-<arch>], or amdrocm-<arch>)"
+        cause = replace(cause, fix=f"{since}; otherwise {cause.fix}")
+    return _printed(cause)(hit)
 
 
 def _no_code_object(hit: Hit) -> Cause:
@@ -152,6 +167,20 @@ RULES = [
         _not_targeted,
         example="gpu-not-targeted.binary.written",
         near_miss="none.error-names.written",
+    ),
+    Rule(
+        "hipError",
+        r"hipErrorInvalid(?:Image|KernelFile)\b",
+        _no_image,
+        example="gpu-not-targeted.split.written",
+        near_miss="none.error-names.written",
+    ),
+    Rule(
+        "kpack_load",
+        r"kpack_load_code_object failed",
+        _no_image,
+        example="gpu-not-targeted.kpack.written",
+        near_miss="none.kpack.written",
     ),
     Rule(
         "invalid device function",

@@ -70,10 +70,17 @@ def _host_only(hit: Hit) -> Cause | None:
 RULES = [
     Rule(
         "rror",
-        rf"rror(?: C\d{{4}})?: [^\n]{{0,100}}?[' ](?:{_NAMES})['(:]",
+        rf" '(?:{_NAMES})['(]",
         _named,
         example="symbol-missing.fp8.written",
         near_miss="none.plain-stdint.written",
+    ),
+    Rule(
+        "fatal error: ",
+        r"fatal error: hip/\w{1,40}\.h: No such file",
+        _named,
+        example="symbol-missing.gcc-header.written",
+        near_miss="none.gcc-header",
     ),
     Rule(
         "__hip_fp8",

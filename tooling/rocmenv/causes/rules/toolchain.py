@@ -6,6 +6,7 @@ from dataclasses import replace
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.remote_advice import WHEEL_ROOT
 from rocmenv.causes.rule import Cause, Rule
+from rocmenv.findings import wording
 from rocmenv.gpu.archs import PROCESSOR
 
 NO_HIP_RUNTIME = Cause(
@@ -49,7 +50,9 @@ def suited(cause: Cause, hit: Hit) -> Cause:
             "a kernel that is compiled at run time includes a HIP header, and hipRTC has no path to it",
             "set ROCM_PATH and HIP_PATH, or have the program pass `-I$ROCM_PATH/include` to hipRTC",
         )
-    if hit.is_wheel:
+    if hit.wheel == "_rocm_sdk_core" and "file not found" not in hit.line:
+        return Cause(*wording.WHEEL_LACKS_DEVEL)
+    if hit.wheel:
         return replace(cause, fix=_WHEEL_FIX)
     install = None if hit.scene.cwd else hit.setting.install
     if install is None or install.origin == "nix":
@@ -67,7 +70,7 @@ def _no_hip_runtime(hit: Hit) -> Cause:
 
 def _no_device_libs(hit: Hit) -> Cause:
     cause = _absent_device_libs(hit)
-    if not hit.is_wheel:
+    if not hit.wheel:
         return cause
     fix = (
         "this ROCm is from pip: set HIP_DEVICE_LIB_PATH, or `--rocm-device-lib-path`, to the folder "

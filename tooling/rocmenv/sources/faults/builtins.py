@@ -14,7 +14,12 @@ _CALL = re.compile(PREFIX + r"\w{1,80}+(?=\s*+\()")
 _CDNA3 = ("gfx942", "gfx950", "gfx9-4-generic")
 _CDNA2 = ("gfx90a", *_CDNA3)
 _CDNA = ("gfx908", *_CDNA2)
-_GFX11, _GFX12, _GFX1250 = ("gfx11*",), ("gfx120*", "gfx12-generic"), ("gfx125*",)
+_GFX11 = ("gfx110*", "gfx115*", "gfx11-generic")
+# gfx117x defines __GFX11__, and has RDNA4's matrix builtins.
+_GFX117 = ("gfx117*", "gfx11-7-generic")
+_GFX12 = ("gfx120*", "gfx12-generic", *_GFX117)
+_GFX1250 = ("gfx125*", "gfx12-5-generic")
+_FP8 = ("gfx942", "gfx950", *_GFX117, "gfx12*")
 _F8 = "(fp8|bf8)"
 
 # The first pattern that matches the whole name decides: (name, who has it, the archs as globs).
@@ -28,10 +33,11 @@ _RULES = [
     (r"mfma_.*_1k|mfma_f64_.*", "CDNA2 and later", _CDNA2),
     (r"mfma_f32_.*\dbf16|mfma_i32_(16x16x16|32x32x8)i8", "gfx908 and gfx90a", ("gfx908", "gfx90a")),
     (r"mfma_.*", "CDNA", _CDNA),
-    (r"wmma_.*_w(32|64)_gfx12|swmmac_.*_w(32|64)", "RDNA4", _GFX12),
+    (r"wmma_.*_w(32|64)_gfx12", "RDNA4 and gfx117x", _GFX12),
+    (r"swmmac_.*_w(32|64)", "RDNA4 and gfx117x", (*_GFX12, "gfx125*")),  # clang 23 accepts them for gfx1250
     (r"wmma_.*_w(32|64)", "RDNA3", _GFX11),
     (r"s?wmmac?_.*", "gfx1250", _GFX1250),
-    (rf"cvt_(pk_)?f32_{_F8}|cvt_(pk|sr)_{_F8}_f32", "CDNA3, CDNA4 and gfx12", (*_CDNA3[:2], "gfx12*")),
+    (rf"cvt_(pk_)?f32_{_F8}|cvt_(pk|sr)_{_F8}_f32", "CDNA3, CDNA4, gfx117x and gfx12", _FP8),
     (r"cvt_scalef32_(sr_)?pk(8|16)_.*|cvt_scale_pk.*|ds_load_tr.*", "gfx1250", _GFX1250),
     (r"cvt_scalef32_.*|ds_read_tr.*|permlane32_swap", "gfx950", ("gfx950",)),
     (r"permlanex?16|mov_dpp8", "RDNA", ("gfx1*",)),
@@ -49,7 +55,8 @@ def _rule(name: str) -> tuple[str, tuple[str, ...]] | None:
 @functools.lru_cache(maxsize=4096)
 def available(name: str, arch: str) -> bool | None:
     """Whether `arch` has the builtin. None if either is one that we know nothing of."""
-    rule = _rule(name)
+    # The rules were not checked for gfx13.
+    rule = None if arch.startswith("gfx13") else _rule(name)
     return archs.matches(arch, rule[1]) if rule and archs.facts(arch) else None
 
 
