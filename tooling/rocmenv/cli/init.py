@@ -1,12 +1,17 @@
 """rocmenv init"""
 
+from pathlib import Path
+
 import click
 
 from rocmenv.base.text import printable
 from rocmenv.cli import options
 from rocmenv.cli.render.output import finish, say, show_findings, wrapped
+from rocmenv.cli.user import at_terminal
 from rocmenv.gpu.present import resolve_archs
-from rocmenv.jobs.init.job import InitReport, init
+from rocmenv.jobs.init.decision import Trying
+from rocmenv.jobs.init.job import WORKFLOW, init
+from rocmenv.jobs.init.report import InitReport
 from rocmenv.project.root import working_directory
 
 
@@ -18,18 +23,36 @@ from rocmenv.project.root import working_directory
     metavar="FLAKEREF",
     help="Where the flake takes rocmenv from. By default, where this one came from.",
 )
+@click.option("--no-build", is_flag=True, help="Only read the build files: run and download nothing.")
+@click.option("--github-workflow", is_flag=True, help=f"Also write {WORKFLOW}.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask before Nix downloads or builds a shell.")
+@options.rocm_path
 @options.as_json
-def command(archs: tuple[str, ...], source: str | None, as_json: bool) -> int:
+def command(
+    archs: tuple[str, ...],
+    source: str | None,
+    no_build: bool,
+    github_workflow: bool,
+    yes: bool,
+    rocm_path: Path | None,
+    as_json: bool,
+) -> int:
     """Write flake.nix, rocmenv.toml and .envrc in this folder. No file is overwritten.
+
+    To find the HIP build, it runs the project's build files aside and compiles one file.
 
     \b
     Example:
       rocmenv init --arch gfx1100 --arch gfx1200
     """
-    return finish(init(working_directory(), resolve_archs(archs), source), _show, as_json=as_json)
+    trying = None if no_build else Trying(at_terminal(assume_yes=yes), rocm_path)
+    report = init(working_directory(), resolve_archs(archs), source, trying, github_workflow)
+    return finish(report, _show, as_json=as_json)
 
 
 def _show(report: InitReport) -> None:
+    for tried in report.tried:
+        say(wrapped(f"tried {tried.what}: {tried.result}", hang="  "))
     for verb, names in (("wrote", report.written), ("kept", report.kept)):
         if names:
             say(f"{verb} {', '.join(names)}")
@@ -44,3 +67,5 @@ def _show(report: InitReport) -> None:
         show_findings(report.findings)
     first = "add those lines, then " if "flake.nix" in report.lines_to_add else ""
     say(f"\nNext: {first}`rocmenv smoke`, or `nix develop .#rocm-shell`")
+    if not Path(WORKFLOW).exists():
+        say("For CI: `rocmenv init --github-workflow` adds a workflow that keeps its results between runs")

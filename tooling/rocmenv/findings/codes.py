@@ -301,6 +301,7 @@ GROUPS: dict[str, list[Code]] = {
         ),
     ],
     "Nix, the shell and the cache": [
+        Code("build-untried", "`init` could not run the project's build, and guessed from its text"),
         Code("cache-untrusted", "Another user can write to the cache"),
         Code("cache-unusable", "The cache is full or read-only, or its path cannot be used"),
         Code(

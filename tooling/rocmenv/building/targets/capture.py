@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from rocmenv.building import commands
 from rocmenv.building.targets import artifacts, compiles
@@ -32,6 +33,19 @@ def plan(order: Order) -> list[PlannedCell]:
     return cells
 
 
+class Survey(NamedTuple):
+    hip: list[compiles.Source]
+    host: list[compiles.Source]
+    failure: list[Finding]
+
+
+def survey(order: Order) -> Survey:
+    """What the command compiles for the order's first arch."""
+    recorded = _record(order, order.archs[0])
+    failure = [] if recorded.made.ok else _failure(order, recorded)
+    return Survey(_sources(order, recorded), _sources(order, recorded, hip=False), failure)
+
+
 def _record(order: Order, arch: str) -> Record:
     key = f"capture {order.root} {arch} {order.target.capture}"
     if key not in order.compiler.asked:
@@ -57,14 +71,14 @@ def _nothing(order: Order, recorded: Record) -> Outcome:
     )
 
 
-def _sources(order: Order, recorded: Record) -> list[compiles.Source]:
+def _sources(order: Order, recorded: Record, hip: bool = True) -> list[compiles.Source]:
     root, extra = order.root, flags.of_target(order.target, order.root)
     generated = [name for name in copies.files(recorded.copy) if kind_of(name) in ("source", "header")]
     # A header that was generated beside the project's files is found from them with no -I.
     beside = sorted({os.path.dirname(name) for name in generated if (root / name).parent.is_dir()})
     with_headers = {str(parent) for name in generated for parent in (recorded.copy / name).parents}
     sources = []
-    for entry in recorded.entries:
+    for entry in (entry for entry in recorded.entries if entry.is_hip == hip):
         moved = _in_project(entry, recorded.copy, root, with_headers)
         named = root / os.path.relpath(entry.source, recorded.copy)
         if moved.source.exists() and not globs.is_excluded(root, named, order.target.exclude):

@@ -46,12 +46,20 @@ def plan(order: Order) -> list[PlannedCell]:
     return planned
 
 
-def sources(order: Order) -> list[compiles.Source] | str:
+class Obstacle(NamedTuple):
+    reason: str
+    is_skip: bool
+    """The machine lacks something, such as torch, and the extension is not at fault."""
+
+
+def sources(order: Order) -> list[compiles.Source] | Obstacle:
     """What would be compiled for the order's first arch, or the reason why that cannot be had."""
     try:
         return _extension(order, order.archs[0]).sources
-    except (NoSources, UserError) as why:
-        return str(why)
+    except NoSources as why:
+        return Obstacle(str(why), why.outcome.not_run is not None)
+    except UserError as why:
+        return Obstacle(why.message, is_skip=False)
 
 
 def _may_matter(path: Path, script: Path) -> bool:

@@ -14,8 +14,8 @@ _ARCH_VARIABLE = re.compile(r"(?i)\w*(?:ARCH|TARGETS?|GFX)\w*")
 _VERB = r"(?:\w+_)?(?:USE|ENABLE|WITH|BUILD)_"
 _PREFIX = rf"(?:{_VERB}|(?!NO_|DISABLE_)[a-z0-9]+_(?:CPP_)?)?"
 _AMD = r"(?:HIP|ROCM|AMD|AMDGPU)"
-_HIP_OPTION = re.compile(rf"(?i){_PREFIX}(?:HIP|ROCM)|{_VERB}{_AMD}")
-_CUDA_OPTION = re.compile(rf"(?i){_PREFIX}CUDA")
+HIP_OPTION = re.compile(rf"(?i){_PREFIX}(?:HIP|ROCM)|{_VERB}{_AMD}")
+CUDA_OPTION = re.compile(rf"(?i){_PREFIX}CUDA")
 _PRESET = re.compile(r'"(\w+)"\s*:\s*(?:\{[^{}]*?"value"\s*:\s*)?"([^"]*)"')
 _ON = ("ON", "TRUE", "YES", "1")
 
@@ -35,6 +35,15 @@ def is_cmake_file(path: Path) -> bool:
     return kind_of(str(path)) == "cmake" or path.name == "CMakePresets.json"
 
 
+def is_on(value: str) -> bool:
+    return value.upper() in _ON
+
+
+def is_arch_variable(name: str) -> bool:
+    """Whether it may be the project's own choice of archs."""
+    return bool(_ARCH_VARIABLE.fullmatch(name)) and name not in _STANDARD and not _is_table(name)
+
+
 def read(files: list[Path], index: Index) -> Facts:
     calls = [call for file in files for call in _calls(file, index)]
     # Each cache entry that the user may set, with its default.
@@ -52,7 +61,7 @@ def read(files: list[Path], index: Index) -> Facts:
     links_device = any(c == "target_link_libraries" and "hip::device" in words for c, words in calls)
     for name, default in entries.items():
         named = _archs_in(default) or re.search(r"(?i)(HIP|ROCM|AMD).*ARCH", name)
-        if named and _ARCH_VARIABLE.fullmatch(name) and name not in _STANDARD and not _is_table(name):
+        if named and is_arch_variable(name):
             switches[name] = "{arch}"
     # hip::device makes C++ sources HIP, which takes a C++ compiler that knows HIP.
     if links_device and not enables_hip:
@@ -80,9 +89,7 @@ def _switches(calls: list[Call], entries: dict[str, str]) -> dict[str, str]:
     """The settings that select the HIP back end."""
     assigned = {words[0] for command, words in calls if command == "set"}
     found = {
-        name: "ON"
-        for name, default in entries.items()
-        if _HIP_OPTION.fullmatch(name) and default.upper() not in _ON
+        name: "ON" for name, default in entries.items() if HIP_OPTION.fullmatch(name) and not is_on(default)
     }
     conditions = [words for command, words in calls if command in ("if", "elseif")]
     for words in conditions:
@@ -97,7 +104,7 @@ def _switches(calls: list[Call], entries: dict[str, str]) -> dict[str, str]:
     if found:
         # The shell has no nvcc.
         for name, default in entries.items():
-            if _CUDA_OPTION.fullmatch(name) and default.upper() in _ON:
+            if CUDA_OPTION.fullmatch(name) and is_on(default):
                 found[name] = "OFF"
     return found
 

@@ -5,38 +5,32 @@ import re
 import textwrap
 from pathlib import Path
 
-from pydantic import Field
-
 from rocmenv.base.errors import UserError
 from rocmenv.base.paths import DATA
-from rocmenv.findings.model import Finding, Report
+from rocmenv.findings.model import Finding
 from rocmenv.jobs.init import origin
+from rocmenv.jobs.init.decision import Trying, decide
+from rocmenv.jobs.init.report import InitReport
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.project import config, git
 from rocmenv.project.root import CONFIG_NAME
 
 _TEMPLATE = DATA / "template"
+WORKFLOW = ".github/workflows/rocmenv.yml"
 _PLACEHOLDER = '"flake:rocmenv"'
-
-
-class InitReport(Report):
-    written: list[str] = Field(default_factory=list)
-    kept: list[str] = Field(default_factory=list)
-    archs: list[str] = Field(default_factory=list)
-    components: list[str] = Field(default_factory=list)
-    lines_to_add: dict[str, str] = Field(default_factory=dict)
-    """For each kept file that needs an edit, the text to put in it."""
-    summary: list[str] = Field(default_factory=list, exclude=True)
 
 
 def nix_string(text: str) -> str:
     return '"' + re.sub(r'["\\$]', r"\\\g<0>", text).replace("\n", "\\n").replace("\r", "\\r") + '"'
 
 
-def init(root: Path, archs: list[str], source: str | None) -> InitReport:
+def init(
+    root: Path, archs: list[str], source: str | None, trying: Trying | None = None, workflow: bool = False
+) -> InitReport:
+    """Without `trying`, the project's build files are only read."""
     report = InitReport()
     # Everything is worked out before anything is written, so an error leaves the project as it was.
-    contents = {CONFIG_NAME: _config(root, archs, report), ".envrc": _template(".envrc"), "flake.nix": ""}
+    contents = {"flake.nix": "", CONFIG_NAME: "", ".envrc": _template(".envrc")}
     if "rocmenv" not in _existing(root / "flake.nix"):
         reference = origin.reference(source)
         url = nix_string(reference)
@@ -50,13 +44,18 @@ def init(root: Path, archs: list[str], source: str | None) -> InitReport:
         contents["flake.nix"] = _template("flake.nix").replace(_PLACEHOLDER, url)
         if os.path.lexists(root / "flake.nix"):
             report.lines_to_add["flake.nix"] = _flake_lines(url)
+    contents[CONFIG_NAME] = _config(root, archs, trying, contents["flake.nix"], report)
+    if workflow:
+        contents[WORKFLOW] = (DATA / "github/rocmenv.yml").read_text(encoding="utf-8")
     if os.path.lexists(root / ".envrc") and "rocm-shell" not in _existing(root / ".envrc"):
         report.lines_to_add[".envrc"] = contents[".envrc"]
 
-    for name in ("flake.nix", CONFIG_NAME, ".envrc"):
+    for name, text in contents.items():
         try:
+            if not os.path.lexists((root / name).parent):
+                (root / name).parent.mkdir(parents=True)
             with open(root / name, "xb") as file:
-                file.write(contents[name].encode(errors="replace"))
+                file.write(text.encode(errors="replace"))
             report.written.append(name)
         except FileExistsError:
             report.kept.append(name)
@@ -75,7 +74,7 @@ def _existing(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
 
 
-def _config(root: Path, archs: list[str], report: InitReport) -> str:
+def _config(root: Path, archs: list[str], trying: Trying | None, flake: str, report: InitReport) -> str:
     if os.path.lexists(root / CONFIG_NAME):
         kept = config.load(root / CONFIG_NAME)
         report.archs, report.components = kept.archs, kept.components
@@ -86,23 +85,7 @@ def _config(root: Path, archs: list[str], report: InitReport) -> str:
             )
         return ""
     settings = Settings(root, archs)
-    report.archs, report.components = settings.archs, settings.components
-    left_out = settings.left_out()
-    projects = len([target for target in settings.targets if "cmake" in target])
-    if projects:
-        kind = "the CMake project" if projects == 1 else f"{projects} CMake projects"
-    elif settings.targets:
-        kind = "the HIP sources"
-    elif left_out:
-        kind = "the built-in probes only"
-    else:
-        kind = "the built-in probes, as it has no HIP source of its own"
-    report.summary = [
-        f"archs: {', '.join(settings.archs)} (from {settings.archs_from})",
-        f"components: {', '.join(settings.components) or 'none beyond HIP itself'}",
-        f"smoke builds: {kind}",
-        *(f"left out: {note}" for note in left_out),
-    ]
+    decide(settings, trying, flake, report)
     return settings.text()
 
 

@@ -1,4 +1,4 @@
-"""The rocmenv.toml that fits a project."""
+"""The rocmenv.toml that fits a project, as far as the text of its files tells."""
 
 import json
 import os
@@ -31,10 +31,11 @@ class Settings:
         self.archs, self.archs_from = self._archs(archs)
         self.build = HipBuild(found, self.archs)
         self.components = [name for name in self.build.components() if name not in BASE]
+        self.packages: list[str] = []
         self.cuda_compat = self.build.includes("math_constants.h")
         self.needing_torch: list[Path] = []
         # Another project's code counts only in one that has no HIP of its own, and so is a wrapper.
-        self.targets = self._cmake_targets() or self._sources_target()
+        self.targets = self._cmake_targets() or self.sources_target()
         if not (self.targets or self.needing_torch or self.build.runs_hipify()):
             self.targets = self._cmake_targets(vendored=True)
 
@@ -50,7 +51,7 @@ class Settings:
             "name the GPUs, as in `rocmenv init --arch gfx1100,gfx1200`; `rocmenv archs` lists them",
         )
 
-    def _is_vendored(self, file: Path) -> bool:
+    def is_vendored(self, file: Path) -> bool:
         return any(map(_VENDORED.fullmatch, file.relative_to(self.root).parts[:-1]))
 
     def _cmake_files(self, folder: Path, vendored: bool) -> list[Path]:
@@ -58,11 +59,14 @@ class Settings:
             path for path in self.files if cmake_files.is_cmake_file(path) and path.is_relative_to(folder)
         ]
         if not vendored:
-            found = [path for path in found if not self._is_vendored(path)]
+            found = [path for path in found if not self.is_vendored(path)]
         return sorted(found, key=lambda path: (len(path.parts), path))
 
-    def _name(self, folder: Path) -> str:
-        name = self.root.name if folder == self.root else self._relative(folder)
+    def cmake_facts(self, folder: Path, vendored: bool) -> cmake_files.Facts:
+        return cmake_files.read(self._cmake_files(folder, vendored), self.index)
+
+    def name(self, folder: Path) -> str:
+        name = self.root.name if folder == self.root else self.relative(folder)
         return name.encode(errors="replace").decode() or "project"
 
     def _cmake_targets(self, vendored: bool = False) -> list[Values]:
@@ -73,27 +77,23 @@ class Settings:
             if file.name == "CMakeLists.txt" and tops.isdisjoint(file.parents):
                 folder = file.parent
                 tops.add(folder)
-                facts = cmake_files.read(self._cmake_files(folder, vendored), self.index)
+                facts = self.cmake_facts(folder, vendored)
                 if facts.builds_hip and facts.is_project:
-                    where = self._relative(folder)
-                    targets.append(
-                        {"name": self._name(folder), "cmake": where, "cmake_args": facts.arguments}
-                    )
+                    where = self.relative(folder)
+                    targets.append({"name": self.name(folder), "cmake": where, "cmake_args": facts.arguments})
         return targets
 
-    def _sources_target(self) -> list[Values]:
-        own = [
-            p for p in self.build.hip_sources() if p.is_relative_to(self.root) and not self._is_vendored(p)
-        ]
+    def sources_target(self) -> list[Values]:
+        own = [p for p in self.build.hip_sources() if p.is_relative_to(self.root) and not self.is_vendored(p)]
         folders, self.needing_torch = include_dirs.find(own, self.files, self.index)
         if self.needing_torch:
             own = [path for path in own if path not in self.needing_torch]
             folders, _ = include_dirs.find(own, self.files, self.index)
         makefile = self.root / "Makefile"
         target: Values = {
-            "name": self._name(self.root),
+            "name": self.name(self.root),
             "sources": self._patterns(own),
-            "include_dirs": [self._relative(folder) for folder in folders],
+            "include_dirs": [self.relative(folder) for folder in folders],
             "flags": make_flags.read(self.index.build_text(str(makefile))),
         }
         return [target] if own else []
@@ -103,9 +103,11 @@ class Settings:
         notes = []
         has_cmake = any("cmake" in target for target in self.targets)
         if not has_cmake and (self.needing_torch or self.build.runs_hipify()):
-            notes.append("sources that need PyTorch or hipify, which take a `command` target")
+            notes.append(
+                "sources that need PyTorch or hipify, which take a `torch_extension` or `capture` target"
+            )
         if self.build.survey.evidence.triton:
-            notes.append("Triton kernels, which take a `triton` target each")
+            notes.append("Triton kernels, which take a `triton` target")
         return notes
 
     def _patterns(self, sources: list[Path]) -> list[str]:
@@ -116,12 +118,12 @@ class Settings:
             group = (source.parent, source.suffix)
             if group not in alike:
                 alike[group] = set(source.parent.glob(f"*{source.suffix}")) <= chosen
-            glob = self._relative(source.with_name(f"*{source.suffix}"))
-            plain = not set(self._relative(source.parent)) & set("*?[") and not source.name.startswith(".")
-            patterns[glob if alike[group] and plain else self._relative(source)] = None
+            glob = self.relative(source.with_name(f"*{source.suffix}"))
+            plain = not set(self.relative(source.parent)) & set("*?[") and not source.name.startswith(".")
+            patterns[glob if alike[group] and plain else self.relative(source)] = None
         return list(patterns)
 
-    def _relative(self, path: Path) -> str:
+    def relative(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.root)).as_posix()
 
     def text(self) -> str:
@@ -132,6 +134,8 @@ class Settings:
         for line in template:
             key = line.partition(" = ")[0]
             lines.append(_line(key, values[key]) if key in values else line)
+        if self.packages:
+            lines += ["", "# Other libraries, by their names in nixpkgs.", _line("packages", self.packages)]
         if self.cuda_compat:
             lines += ["", "# Supplies CUDA's <math_constants.h>, which ROCm lacks.", "cuda_compat = true"]
         for target in self.targets:

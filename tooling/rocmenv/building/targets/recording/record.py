@@ -26,7 +26,7 @@ _LINKER_INPUT = re.compile(r"-[lL].*|-Wl,.*|-shared|-rdynamic|[^-].*\.(o|obj|a|s
 
 class Record(NamedTuple):
     entries: list[Entry]
-    """As the build ran them, in `copy`."""
+    """As the build ran them, in `copy`. Those of plain C and C++ too."""
     copy: Path
     """Where the build ran. Only what it made or changed is left there."""
     made: Made
@@ -54,9 +54,7 @@ def of(builder: Builder, command: Command, root: Path, arch: str, timeout: float
                     cache.write(file, places.hide(json.dumps(saved)).encode())
             builder.forget_files()
     entries = [compile_commands.entry_of(call, folder) for call in saved["calls"]]
-    entries = [
-        e._replace(words=[w for w in e.words if not _LINKER_INPUT.fullmatch(w)]) for e in entries if e.is_hip
-    ]
+    entries = [e._replace(words=[w for w in e.words if not _LINKER_INPUT.fullmatch(w)]) for e in entries]
     made = Made(saved["status"], saved["log"].replace(str(folder / "tree"), str(root)), saved["timed_out"])
     return Record(sorted(entries), folder / "tree", made, rerun)
 

@@ -1,0 +1,74 @@
+"""Where candidates are tried: one project, a shell that grows with what they need, and the notes."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmenv.base.errors import UserError
+from rocmenv.building.compiling import Compiler
+from rocmenv.building.matrix import Matrix
+from rocmenv.building.targets.compiles import Source
+from rocmenv.building.targets.order import Order
+from rocmenv.findings.model import Finding
+from rocmenv.jobs.init import needs as needed
+from rocmenv.jobs.init.needs import Needs
+from rocmenv.jobs.init.report import Tried
+from rocmenv.jobs.init.settings import Values
+from rocmenv.jobs.init.shells import Shells
+from rocmenv.project.config import Target
+
+
+class Found(NamedTuple):
+    """A target whose build has HIP compiles."""
+
+    values: Values
+    hip: Sequence[Source]
+    host: Sequence[Source] = ()
+
+
+class Bench:
+    def __init__(
+        self, root: Path, archs: list[str], shells: Shells, matrix: Matrix, tell: Callable[[str], None]
+    ) -> None:
+        self.root, self.archs, self.matrix, self.tell = root, archs, matrix, tell
+        self._shells, self._first = shells, matrix
+        self.needs = Needs()
+        self.tried: list[Tried] = []
+
+    def note(self, what: str, result: str) -> None:
+        self.tried.append(Tried(what=what, result=result))
+
+    def order(self, values: Values) -> Order:
+        compiler = Compiler(self.matrix.builder, shortcuts=False)
+        return Order(compiler, Target.model_validate(values), self.root, self.archs)
+
+    def restart(self) -> None:
+        """For another build, which must not inherit what a rejected one needed."""
+        self.needs, self.matrix = Needs(), self._first
+
+    def grow(self, more: Needs) -> bool:
+        """Returns whether the shell is now another."""
+        needs, before = self.needs.joined(more), self.matrix
+        try:
+            toolchain = self._shells.having(needs, self.archs)
+        except UserError as error:
+            if error.subject not in more.packages - self.needs.packages:
+                raise
+            # This nixpkgs lacks it, so the build's own error is the best advice.
+            return self.grow(more._replace(packages=more.packages - {error.subject}))
+        self.needs, self.matrix = needs, before.with_toolchain(toolchain)
+        return self.matrix is not before
+
+    def recovers_from(self, findings: Sequence[Finding], log: str = "") -> bool:
+        """Whether the shell has gained what a failed step missed."""
+        if self.grow(needed.of_failure(findings, log)):
+            return True
+        for finding in findings:
+            if finding.code == "component-missing" and self.matrix.builder.toolchain.kind != "nix":
+                # The fault is this machine's, and says nothing of the candidate.
+                raise UserError(finding.code, finding.message, finding.fix)
+        return False
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,71 @@
+"""The builds that a project's files suggest. Each is yet to be tried."""
+
+import re
+from pathlib import Path
+
+from rocmenv.jobs.init.settings import Settings
+from rocmenv.project.kinds import kind_of
+from rocmenv.sources.builds.triton_kernels import launching_files
+
+_NAMES_HIP = re.compile(r"(?i)(?<![a-z])(hip|hipcc|rocm)(?![a-z])")
+_CALLS_HIP = re.compile(r"(?i)hipcc|hipcxx|amdclang|--offload-arch|-x ?hip")
+_EXTENSION = re.compile(r"\b(CUDA|HIP|ROCM)Extension\b")
+_NO_LIBRARY = re.compile(r"(?i)tests?|testing|bench(marks?)?|examples?|docs?|tutorials?|scripts|dev")
+
+
+class Candidates:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._own = [path for path in settings.files if not settings.is_vendored(path)]
+        self._build_files = [path for path in self._own if kind_of(str(path)) in ("cmake", "make")]
+        self.extensions = [
+            path.parent
+            for path in self._own
+            if path.name == "setup.py" and _EXTENSION.search(self._read(path))
+        ]
+        self.cmake = [
+            path.parent
+            for path in self._build_files
+            if path.name == "CMakeLists.txt"
+            and re.search(r"(?im)^\s*project\s*\(", self._read(path))
+            and _NAMES_HIP.search(self.text_below(path.parent, "cmake"))
+        ]
+        self.make = [
+            path.parent
+            for path in self._build_files
+            if path.name.lower().endswith("makefile")
+            and _CALLS_HIP.search(self.text_below(path.parent, "make"))
+        ]
+        self.triton = self._triton_files()
+
+    def folders(self) -> list[Path]:
+        """Outermost first."""
+        return sorted({*self.extensions, *self.cmake, *self.make}, key=lambda path: (len(path.parts), path))
+
+    def _read(self, path: Path) -> str:
+        return self._settings.index.build_text(str(path))
+
+    def text_below(self, folder: Path, kind: str) -> str:
+        """Of the build files of one kind, outermost first, without comments."""
+        paths = [p for p in self._build_files if kind_of(str(p)) == kind and p.is_relative_to(folder)]
+        text = "\n".join(map(self._read, sorted(paths, key=lambda path: (len(path.parts), path))))
+        return re.sub(r"(?m)^\s*#.*", "", text)
+
+    def _triton_files(self) -> list[Path]:
+        """Those of tests and the like count only where there are no others."""
+        root = self._settings.root
+        if not self._settings.build.survey.evidence.triton:
+            return []
+        files = launching_files(root, self._own)
+        library = [f for f in files if not any(map(_NO_LIBRARY.fullmatch, f.relative_to(root).parts[:-1]))]
+        return library or files
+
+    def triton_patterns(self) -> list[str]:
+        """A glob for each package, so that a new kernel joins by itself."""
+        root, patterns = self._settings.root, set()
+        for file in self.triton:
+            above = [folder for folder in file.parents if folder.is_relative_to(root) and folder != root]
+            packages = [folder for folder in above if (folder / "__init__.py").is_file()]
+            path = packages[-1] / "**/*.py" if packages else file
+            patterns.add(path.relative_to(root).as_posix())
+        return sorted(patterns)

@@ -1,0 +1,153 @@
+"""Finds the arguments that make a CMake project compile HIP, by configuring it and reading its cache."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmenv.building.targets import compiles
+from rocmenv.building.targets.cmake_project import Project, configure_command
+from rocmenv.gpu import archs
+from rocmenv.jobs.init import cmake_files, make_search
+from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.settings import Values
+from rocmenv.project.compile_commands import Entry
+
+Arguments = dict[str, str]
+_MOST_TRIES = 10
+_CACHE_ENTRY = re.compile(r"(?m)^(\w+):(BOOL|STRING)=(.*)$")
+_SELECTOR = re.compile(
+    r"(?i)(?!CMAKE_|HIP_)(\w+_)?(MODEL|BACKEND|PLATFORM|RUNTIME|DEVICE|GPU|ACCEL\w*|API|VENDOR|LANG(UAGE)?)(_TYPE)?"
+)
+_COMPILER, _FLAGS = "CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS"
+
+
+class _Result(NamedTuple):
+    entries: list[Entry]
+    switches: Arguments
+    """The cache's BOOL entries."""
+    texts: Arguments
+    """Its STRING entries."""
+    error: str | None
+    log: str
+
+    @property
+    def hip(self) -> list[Entry]:
+        """Not those that give -xhip to a compiler that cannot take it."""
+        return [e for e in self.entries if e.is_hip and re.search("clang|hipcc", e.compiler)]
+
+    def is_for(self, arch: str) -> bool:
+        return all(any(archs.serves(built, arch) for built in entry.archs) for entry in self.hip)
+
+
+class Search:
+    def __init__(self, bench: Bench, name: str, folder: str, guess: list[str], text: str) -> None:
+        """`guess` are the arguments that the files suggest, and `text` is all their text."""
+        self._bench, self._name, self._folder, self._text = bench, name, folder, text
+        pairs = (word.removeprefix("-D").partition("=") for word in guess)
+        self._guess = {name: value for name, _, value in pairs}
+
+    def find(self) -> Found | None:
+        pending = [self._guess, {}]
+        seen: list[Arguments] = []
+        needs_capture = None
+        while pending and len(seen) < _MOST_TRIES:
+            arguments = pending.pop(0)
+            if arguments in seen:
+                continue
+            seen.append(arguments)
+            result = self._configure(arguments)
+            if result.hip and result.is_for(self._bench.archs[0]):
+                hip = [compiles.of_entry(entry, []) for entry in result.hip]
+                host = [compiles.of_entry(entry, []) for entry in result.entries if not entry.is_hip]
+                return Found(self._values(arguments), hip, host)
+            if not result.error and (result.hip or self._has_own_rules()):
+                needs_capture = {k: v for k, v in arguments.items() if k != _FLAGS}
+            pending[:0] = [arguments | step for step in self._next_steps(arguments, result)]
+        return None if needs_capture is None else self._capture(needs_capture)
+
+    def _values(self, arguments: Arguments) -> Values:
+        return {"name": self._name, "cmake": self._folder, "cmake_args": _words(arguments)}
+
+    def _configure(self, arguments: Arguments) -> _Result:
+        bench, what = self._bench, " ".join(["cmake", self._folder, *_words(arguments)])
+        bench.tell(f"trying {what}")
+        while True:
+            order = bench.order(self._values(arguments))
+            project = Project(order.builder, order.target, bench.root, bench.archs[0])
+            with project.opened():
+                cache = project.folder / "CMakeCache.txt"
+                cache.unlink(missing_ok=True)
+                command = configure_command(project.source, project.folder, project.arch)
+                made = project.run([*command, *project.arguments])
+                listed = _CACHE_ENTRY.findall(_text_of(cache))
+                entries = project.entries() if made.ok else []
+            order.builder.forget_files()
+            findings = [] if made.ok else order.builder.findings(made, project.rerun(), project.source)
+            if made.ok or not bench.recovers_from(findings, made.log):
+                break
+        switches = {name: value for name, kind, value in listed if kind == "BOOL"}
+        texts = {name: value for name, kind, value in listed if kind == "STRING"}
+        result = _Result(entries, switches, texts, findings[0].message if findings else None, made.log)
+        outcome = count(len(result.hip), "HIP compile")
+        if not result.is_for(project.arch):
+            outcome += f", not aimed at {project.arch}"
+        bench.note(what, result.error or outcome)
+        return result
+
+    def _next_steps(self, arguments: Arguments, result: _Result) -> list[Arguments]:
+        """What to add, best first. hipcc comes late, since it makes HIP of any C++."""
+        is_selected = any(_selects_hip(name, value) for name, value in arguments.items())
+        steps = [] if is_selected or result.hip else self._selections(result)
+        if not result.hip and _COMPILER not in arguments:
+            steps.append({_COMPILER: "hipcc"})
+        if (result.error or result.hip) and (own := _arch_settings(result)):
+            steps.append(own)
+        if result.hip and not any(entry.archs for entry in result.hip):
+            steps.append({_FLAGS: "--offload-arch={arch}"})
+        return steps
+
+    def _selections(self, result: _Result) -> list[Arguments]:
+        on = [name for name, value in result.switches.items() if cmake_files.is_on(value)]
+        no_cuda = {name: "OFF" for name in on if cmake_files.CUDA_OPTION.fullmatch(name)}
+        options = [name for name in result.switches if cmake_files.HIP_OPTION.fullmatch(name)]
+        steps = [{name: "ON"} | no_cuda for name in sorted(options, key=len) if name not in on]
+        # A variable that has no default is in no cache, but the error names it.
+        complaint = re.findall(r"\b[A-Z]\w*[A-Z]\b", result.log.partition("CMake Error")[2])
+        names = [name for name in dict.fromkeys([*complaint, *result.texts]) if _SELECTOR.fullmatch(name)]
+        values = dict.fromkeys(re.findall(r'(?i)(?<=[\s(";])(?:hip|rocm|amd)(?=[\s)";])', self._text))
+        return steps + [{name: value} | no_cuda for name in names[:2] for value in list(values)[:3]]
+
+    def _has_own_rules(self) -> bool:
+        return bool(re.search(r"(?i)hip_add_(library|executable)|add_custom_command[^)]*hip", self._text))
+
+    def _capture(self, arguments: Arguments) -> Found | None:
+        """For a project that fixes its own archs, or calls the compiler from rules of its own."""
+        build = "rocmenv-build"
+        words = configure_command(Path(self._folder), Path(build), self._bench.archs[0])
+        words = [word for word in words if not word.startswith(("--no-warn", "-DCMAKE_EXPORT"))]
+        configure = shlex.join([*words, *_words(arguments)]).replace("{arch}", self._bench.archs[0])
+        return make_search.capture(self._bench, self._name, f"{configure} && cmake --build {build}")
+
+
+def _selects_hip(name: str, value: str) -> bool:
+    return bool(cmake_files.HIP_OPTION.fullmatch(name)) or value.lower() in ("hip", "rocm", "amd")
+
+
+def _arch_settings(result: _Result) -> Arguments:
+    """The project's own variables for the arch: one that holds it, or an option for each."""
+    for name, value in result.texts.items():
+        if re.search(archs.PROCESSOR, value) and cmake_files.is_arch_variable(name):
+            return {name: "{arch}"}
+    for name in result.switches:
+        if found := re.fullmatch(rf"(?i)(\w*)({archs.PROCESSOR})", name):
+            return {found[1] + ("{ARCH}" if found[2].isupper() else "{arch}"): "ON"}
+    return {}
+
+
+def _words(arguments: Arguments) -> list[str]:
+    return [f"-D{name}={value}" for name, value in arguments.items()]
+
+
+def _text_of(file: Path) -> str:
+    return file.read_text("utf-8", "replace") if file.is_file() else ""

@@ -1,0 +1,42 @@
+"""Finds the call of make that compiles HIP, by capturing those that the Makefile suggests."""
+
+import re
+import shlex
+
+from rocmenv.building.targets import capture as capturing
+from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.settings import Values
+from rocmenv.sources.builds import vendor
+
+_MOST_TRIES = 8
+_GOAL = re.compile(r"(?m)^(\w[\w.-]*)\s*:(?!:?=)")
+_COMPARISON = re.compile(r"""ifn?eq\s*[("'][^\n,]*?\$[({](\w+)[)}]+["']?[,\s]\s*["']?(\w+)""")
+_DEFINED = re.compile(r"ifn?def\s+(\w+)")
+_NO_BUILD = re.compile(r"(?i)clean|install|run|test|check|docker|deploy|publish|upload|release|\.o$")
+
+
+def commands(folder: str, text: str) -> list[str]:
+    """Best first. `text` is that of the Makefile and of those that it may include."""
+    goals = [[goal] for goal in _GOAL.findall(text) if vendor.of(goal) and not _NO_BUILD.search(goal)]
+    settings = []
+    for name, value in [*_COMPARISON.findall(text), *((name, "1") for name in _DEFINED.findall(text))]:
+        is_switch = vendor.switch(name) or re.fullmatch(r"(?i)(\w+_)?(hip|rocm|amd)", name)
+        if vendor.of(value) or (is_switch and value.lower() in ("1", "on", "yes", "true", "y")):
+            settings.append([f"{name}={value}"])
+    make = ["make"] if folder == "." else ["make", "-C", folder]
+    choices = [[], *sorted(goals, key=lambda goal: len(goal[0]))[:3], *settings]
+    return list(dict.fromkeys(shlex.join([*make, *words]) for words in choices))[:_MOST_TRIES]
+
+
+def capture(bench: Bench, name: str, command: str) -> Found | None:
+    bench.tell(f"trying {command}")
+    values: Values = {"name": name, "capture": command}
+    while True:
+        seen = capturing.survey(bench.order(values))
+        if not seen.failure or not bench.recovers_from(seen.failure):
+            break
+    result = count(len(seen.hip), "HIP compile")
+    if seen.failure:
+        result += f"; {seen.failure[0].excerpt or seen.failure[0].message}"
+    bench.note(command, result)
+    return Found(values, seen.hip, seen.host) if seen.hip else None

@@ -1,0 +1,106 @@
+"""What a build needs of its shell. The compiler is asked what each source includes."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmenv.building.targets import compiles
+from rocmenv.building.targets.compiles import Source
+from rocmenv.building.targets.order import Order
+from rocmenv.findings.model import Finding
+from rocmenv.gpu import catalogue
+from rocmenv.sources.libraries import is_torch
+
+_COMPAT_HEADER = "math_constants.h"
+_C_STANDARD = re.compile(r"-std=(c|gnu)\d\w")
+_CMAKE_PACKAGE = re.compile(r'Could NOT find (\w+)|provided\s+by\s+"([\w-]+)"')
+
+
+class Needs(NamedTuple):
+    components: frozenset[str] = frozenset()
+    packages: frozenset[str] = frozenset()
+    cuda_compat: bool = False
+
+    def joined(self, other: "Needs") -> "Needs":
+        """Without the components that another one brings along."""
+        names = self.components | other.components
+        brought = {need for name in names for need in catalogue.with_needs([name])[1:]}
+        return Needs(
+            names - brought - set(catalogue.BASE),
+            self.packages | other.packages,
+            self.cuda_compat or other.cuda_compat,
+        )
+
+    def covers(self, other: "Needs") -> bool:
+        return self.joined(other) == self.joined(Needs())
+
+
+def of_failure(findings: Sequence[Finding], log: str = "") -> Needs:
+    """What a failed step missed. `log` is CMake's."""
+    named = [f.message.partition(" ")[0] for f in findings if f.code == "component-missing"]
+    # Before the first error, CMake also lists the optional packages that it did not find.
+    sought = [name or quoted for name, quoted in _CMAKE_PACKAGE.findall(log.partition("CMake Error")[2])]
+    packages = filter(None, map(catalogue.other_package_of, sought[:1]))
+    return Needs(frozenset(named).intersection(catalogue.COMPONENT_NAMES), frozenset(packages))
+
+
+def of_sources(order: Order, hip: Sequence[Source], host: Sequence[Source]) -> Needs:
+    """A source is preprocessed only while its text names something that is not yet known to be needed."""
+    needs = Needs()
+    asked: set[object] = set()
+    for source in [*hip, *host]:
+        names = _foreign_names(order, source)
+        is_hip = source in hip
+        if (names, source.flags, is_hip) in asked:
+            continue
+        asked.add((names, source.flags, is_hip))
+        possible = _of_headers(names, names if is_hip else ())
+        # torch's headers include ROCm's, which the project's text does not show.
+        is_open = any(map(is_torch, names))
+        for arch in [*order.archs, None] if is_hip else [None]:
+            if is_open or not needs.covers(possible):
+                present, absent = included(order, source, arch)
+                needs = needs.joined(_of_headers([*present, *absent], absent if is_hip else ()))
+                is_open = False
+    return needs
+
+
+def own_files(order: Order, source: Source) -> list[str]:
+    """The project's files that `source` may read."""
+    unit = compiles.unit_of(order.builder, order.root, source, order.archs[0], order.timeout)
+    return [path for path in order.compiler.includes.reach(unit).paths if os.path.isfile(path)]
+
+
+def included(order: Order, source: Source, arch: str | None) -> tuple[list[str], list[str]]:
+    """The headers that one pass over `source` takes from ROCm's folders, then those that it cannot find."""
+    builder = order.builder
+    unit = compiles.unit_of(builder, order.root, source, "", order.timeout)._replace(arch=arch)
+    # Every source is read as HIP, which a standard of C would forbid.
+    unit = unit._replace(flags=tuple(word for word in unit.flags if not _C_STANDARD.fullmatch(word)))
+    with builder.store.task_folder() as scratch:
+        argv = [*unit.command(builder), "-w", "-M", "-MG", "-MT", "RULE", *unit.input()]
+        rule = builder.run(argv, source.cwd, order.timeout, scratch).log.rpartition("RULE:")[2]
+    present, absent = [], []
+    for word in re.findall(r"(?:\\ |[^\s\\])+", rule):
+        path = Path(os.path.normpath(source.cwd / word.replace("\\ ", " ")))
+        if not path.exists():
+            absent.append(word)
+        for folder in builder.toolchain.include_dirs:
+            if path.is_relative_to(folder):
+                present.append(path.relative_to(folder).as_posix())
+    return present, absent
+
+
+def _foreign_names(order: Order, source: Source) -> frozenset[str]:
+    files = order.builder.files
+    names = {name for path in own_files(order, source) for name in files.lookups_in(path).names}
+    return frozenset(name for name in names if is_torch(name) or _of_headers([name], [name]) != Needs())
+
+
+def _of_headers(headers: Iterable[str], absent: Iterable[str]) -> Needs:
+    owners = filter(None, map(catalogue.owner_of_header, headers))
+    absent = list(absent)
+    packages = filter(None, (catalogue.other_package_of(name) for name in absent if set(name) & set("./")))
+    return Needs(frozenset(owner.name for owner in owners), frozenset(packages), _COMPAT_HEADER in absent)

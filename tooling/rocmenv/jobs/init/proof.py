@@ -1,0 +1,69 @@
+"""Compiles one file of a candidate, the way `smoke FILE` would."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmenv.building.matrix import Row
+from rocmenv.building.targets.compiles import Source
+from rocmenv.building.targets.order import Order
+from rocmenv.findings.model import Finding
+from rocmenv.jobs.init import needs
+from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.settings import Values
+from rocmenv.project.config import Target
+from rocmenv.project.kinds import GPU_SUFFIXES
+from rocmenv.project.root import shown
+
+_KERNEL = re.compile(rb"__global__|__attribute__\(\(global")
+_MOST_ASKED = 5
+
+
+class Proof(NamedTuple):
+    errors: list[Finding]
+
+    @property
+    def blames_settings(self) -> bool:
+        """Whether it failed as a build with the wrong switches or folders would, and not for its code."""
+        return any(
+            error.code in ("cuda-header", "wrong-arch", "no-gpu-code", "target-invalid", "command-failed")
+            or "file not found" in error.message
+            for error in self.errors
+        )
+
+
+def file_for(order: Order, found: Found) -> Path | None:
+    """A small source with GPU code. None if the build only hands plain C++ to hipcc."""
+    files = order.builder.files
+
+    def rank(source: Source) -> tuple[int, int]:
+        text = files.text(str(source.path))
+        if _KERNEL.search(text):
+            return 0, len(text)
+        if source.path.suffix in GPU_SUFFIXES:
+            return 1, len(text)
+        return 2 if b"hip" in text.lower() else 3, len(text)
+
+    for source in sorted(found.hip, key=rank)[:_MOST_ASKED]:
+        if rank(source)[0] < 2 or "hip/hip_runtime_api.h" in needs.included(order, source, None)[0]:
+            return source.original or source.path
+    return None
+
+
+def compile_one(bench: Bench, values: Values, file: Path) -> Proof:
+    arch = bench.archs[0]
+    bench.tell(f"compiling {shown(file)} for {arch}")
+    row = Row(Target.model_validate(values), [arch], only=frozenset([file]))
+    while True:
+        cells = bench.matrix.build(bench.root, [row])
+        errors = [finding for cell in cells for finding in cell.findings if finding.severity == "error"]
+        if not bench.grow(needs.of_failure(errors)):
+            break
+    if errors:
+        result = f"failed: {errors[0].message}"
+    elif cells and cells[0].status == "passed":
+        result = f"passed, with {count(cells[0].kernels, 'kernel')}"
+    else:
+        result = f"not compiled: {cells[0].reason if cells else 'the target does not build it'}"
+    bench.note(f"{shown(file)} for {arch}", result)
+    return Proof(errors)

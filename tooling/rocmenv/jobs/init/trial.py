@@ -1,0 +1,186 @@
+"""Tries the builds that a project's files suggest, and keeps those that really compile HIP."""
+
+import functools
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmenv.base import process
+from rocmenv.base.errors import UserError
+from rocmenv.building import matrix
+from rocmenv.building.targets import torch_extension
+from rocmenv.building.targets.compiles import Source
+from rocmenv.findings.model import Finding
+from rocmenv.jobs.init import cmake_search, make_search, needs, proof
+from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.candidates import Candidates
+from rocmenv.jobs.init.needs import Needs
+from rocmenv.jobs.init.report import Tried
+from rocmenv.jobs.init.settings import Settings, Values
+from rocmenv.jobs.init.shells import Shells
+from rocmenv.project import flags, globs
+from rocmenv.toolchain.model import Toolchain
+
+_MOST_FOLDERS = 12
+_SECONDS_FOR_A_STEP = 600
+
+Attempt = Callable[[], Found | None]
+
+
+class Verdict(NamedTuple):
+    archs: list[str]
+    targets: list[Values]
+    needs: Needs
+    tried: list[Tried]
+    errors: list[Finding]
+    """Those of the files that were compiled as proof."""
+    left_out: list[str]
+
+
+class _Kept(NamedTuple):
+    values: Values
+    needs: Needs
+    proof: proof.Proof
+
+
+def run(settings: Settings, shells: Shells, tell: Callable[[str], None]) -> Verdict | None:
+    """None if there is nothing to try. A UserError means that nothing can be tried here."""
+    candidates = Candidates(settings)
+    if not (candidates.folders() or candidates.triton or settings.targets):
+        return None
+    tell("init will run this project's build files, aside; with --no-build it only reads them")
+    toolchain = shells.having(Needs(), settings.archs)
+    archs = [arch for arch in settings.archs if _is_known(arch, toolchain)]
+    if not archs:
+        raise UserError("arch-unknown", f"the compiler does not know {', '.join(settings.archs)}")
+
+    def work(first: matrix.Matrix) -> Verdict:
+        return _Trial(settings, candidates, Bench(settings.root, archs, shells, first, tell)).verdict()
+
+    return matrix.use(toolchain, matrix.Options(timeout=_SECONDS_FOR_A_STEP), work)
+
+
+def _is_known(arch: str, toolchain: Toolchain) -> bool:
+    question = [*toolchain.clang, "-###", "-x", "hip", f"--offload-arch={arch}", "-nogpulib", "-c", "-"]
+    answer = process.run(question, env=toolchain.env, timeout=60).stderr
+    return "invalid target ID" not in answer and "unsupported HIP gpu architecture" not in answer
+
+
+class _Trial:
+    def __init__(self, settings: Settings, candidates: Candidates, bench: Bench) -> None:
+        self._settings, self._candidates, self._bench = settings, candidates, bench
+        unknown = [arch for arch in settings.archs if arch not in bench.archs]
+        self._left_out = [f"{', '.join(unknown)}, which the compiler does not know"] if unknown else []
+
+    def verdict(self) -> Verdict:
+        kept = self._builds() or self._guesses()
+        if files := self._candidates.triton:
+            self._bench.restart()
+            values: Values = {"name": "triton-kernels", "triton": self._candidates.triton_patterns()}
+            smallest = min(files, key=lambda file: file.stat().st_size)
+            kept.append(_Kept(values, Needs(), proof.compile_one(self._bench, values, smallest)))
+        return Verdict(
+            self._bench.archs,
+            [each.values for each in kept],
+            functools.reduce(Needs.joined, (each.needs for each in kept), Needs()),
+            self._bench.tried,
+            [error for each in kept for error in each.proof.errors[:1]],
+            self._left_out,
+        )
+
+    def _builds(self) -> list[_Kept]:
+        kept: dict[Path, _Kept] = {}
+        tried, untried = 0, []
+        for folder in self._candidates.folders():
+            if folder not in self._candidates.extensions and not kept.keys().isdisjoint(folder.parents):
+                continue
+            tried += 1
+            if tried > _MOST_FOLDERS:
+                untried.append(self._settings.relative(folder))
+            elif best := self._best(self._attempts(folder)):
+                kept[folder] = best
+        if untried:
+            self._left_out.append(f"{count(len(untried), 'more build')}, from {untried[0]} on, not tried")
+        return list(kept.values())
+
+    def _guesses(self) -> list[_Kept]:
+        """A wrapper of another project's build, or loose sources. Nothing vouches for a guess's flags."""
+        kept = []
+        for values in self._settings.targets:
+            folder = self._settings.root / str(values.get("cmake"))
+            if "cmake" in values and folder not in self._candidates.cmake:
+                kept.append(self._best(iter([self._cmake_attempt(folder, vendored=True)])))
+        if not any(kept):
+            for values in self._settings.sources_target():
+                kept.append(self._best(iter([functools.partial(self._loose, values)])))
+        return [each for each in kept if each and not each.proof.blames_settings]
+
+    def _attempts(self, folder: Path) -> Iterator[Attempt]:
+        name, where = self._settings.name(folder), self._settings.relative(folder)
+        if folder in self._candidates.extensions:
+            yield functools.partial(self._extension, {"name": name, "torch_extension": where})
+        if folder in self._candidates.cmake:
+            yield self._cmake_attempt(folder, vendored=False)
+        if folder in self._candidates.make:
+            self._require("make")
+            for command in make_search.commands(where, self._candidates.text_below(folder, "make")):
+                yield functools.partial(make_search.capture, self._bench, name, command)
+
+    def _cmake_attempt(self, folder: Path, vendored: bool) -> Attempt:
+        self._require("cmake", "ninja")
+        settings, text = self._settings, self._candidates.text_below(folder, "cmake")
+        guess = settings.cmake_facts(folder, vendored).arguments
+        return cmake_search.Search(
+            self._bench, settings.name(folder), settings.relative(folder), guess, text
+        ).find
+
+    def _require(self, *tools: str) -> None:
+        for tool in tools:
+            if not shutil.which(tool, path=self._bench.matrix.builder.toolchain.env.get("PATH")):
+                raise UserError("tool-missing", f"{tool} is not on PATH")
+
+    def _best(self, attempts: Iterator[Attempt]) -> _Kept | None:
+        """The first whose settings hold. Failing that, the first with HIP compiles: its fault is real."""
+        first = None
+        for attempt in attempts:
+            self._bench.restart()
+            found = attempt()
+            kept = self._proved(found) if found else None
+            if kept and not kept.proof.blames_settings:
+                return kept
+            first = first or kept
+        return first
+
+    def _proved(self, found: Found) -> _Kept | None:
+        bench = self._bench
+        if not found.hip:
+            return _Kept(found.values, bench.needs, proof.Proof([]))
+        file = proof.file_for(bench.order(found.values), found)
+        if file is None:
+            bench.tried[-1].result += ", but of plain C++"
+            return None
+        # A header that was missing may include more.
+        while bench.grow(needs.of_sources(bench.order(found.values), found.hip, found.host)):
+            if "torch_extension" not in found.values:
+                break
+        result = proof.compile_one(bench, found.values, file)
+        return _Kept(found.values, bench.needs, result)
+
+    def _extension(self, values: Values) -> Found | None:
+        what = f"{values['torch_extension']}/setup.py".removeprefix("./")
+        self._bench.tell(f"trying {what}")
+        sources = torch_extension.sources(self._bench.order(values))
+        if isinstance(sources, list):
+            self._bench.note(what, count(len(sources), "HIP compile"))
+            return Found(values, sources)
+        self._bench.note(what, sources.reason)
+        # With no torch here, `smoke` skips it and says so, and builds it where there is one.
+        return Found(values, []) if sources.is_skip else None
+
+    def _loose(self, values: Values) -> Found:
+        target, root = self._bench.order(values).target, self._bench.root
+        words = tuple(flags.of_target(target, root))
+        sources = [Source(path, words, root) for path in globs.expand(root, target.sources or [])]
+        self._bench.note("the HIP sources, with no build", count(len(sources), "file"))
+        return Found(values, sources)
