@@ -21,6 +21,8 @@ from rocmenv.project.kinds import kind_of
 from rocmenv.sources.files import tree
 
 _SAYS_NOTHING_OF_A_BUILD = re.compile(r"(?i).*\.(md|rst|png|jpe?g|svg|gif|pdf|log|lock)|(.*/)?rocmenv\.toml")
+# The recorder asks make for these, and they would pass for a failure's last words.
+_LAST_FOLDER_NOTES = re.compile(r"(?m)^\S*make\S*: (Leaving directory|Target .* not remade).*\n?")
 _LINKER_INPUT = re.compile(r"-[lL].*|-Wl,.*|-shared|-rdynamic|[^-].*\.(o|obj|a|so[.\d]*)")
 
 
@@ -55,7 +57,8 @@ def of(builder: Builder, command: Command, root: Path, arch: str, timeout: float
             builder.forget_files()
     entries = [compile_commands.entry_of(call, folder) for call in saved["calls"]]
     entries = [e._replace(words=[w for w in e.words if not _LINKER_INPUT.fullmatch(w)]) for e in entries]
-    made = Made(saved["status"], saved["log"].replace(str(folder / "tree"), str(root)), saved["timed_out"])
+    log = _LAST_FOLDER_NOTES.sub("", saved["log"]).replace(str(folder / "tree"), str(root))
+    made = Made(saved["status"], log, saved["timed_out"])
     return Record(sorted(entries), folder / "tree", made, rerun)
 
 
