@@ -80,7 +80,10 @@ def included(order: Order, source: Source, arch: str | None) -> tuple[list[str],
     # Every source is read as HIP, which a standard of C would forbid.
     unit = unit._replace(flags=tuple(word for word in unit.flags if not _C_STANDARD.fullmatch(word)))
     with builder.store.task_folder() as scratch:
-        argv = [*unit.command(builder), "-w", "-M", "-MG", "-MT", "RULE", *unit.input()]
+        # The driver gives -M to the host pass alone, so the compiler proper is told.
+        listing = ["-dependency-file", "-", "-MG", "-MT", "RULE", "-sys-header-deps"]
+        options = [word for option in listing for word in ("-Xclang", option)]
+        argv = [*unit.command(builder), "-w", "-E", *options, *unit.input(), "-o", os.devnull]
         rule = builder.run(argv, source.cwd, order.timeout, scratch).log.rpartition("RULE:")[2]
     present, absent = [], []
     for word in re.findall(r"(?:\\ |[^\s\\])+", rule):

@@ -1,0 +1,146 @@
+"""`init` tries its guess, with the real build tools and compiler."""
+
+import shutil
+import tomllib
+
+import pytest
+
+from rocmenv.jobs.init import make_search
+from rocmenv.jobs.init.job import WORKFLOW, init
+from tests.support.overlays import fill, snapshot
+from tests.support.project import CHECKOUT
+from tests.support.sources import BARE_FLAGS, bare
+
+FLAGS = " ".join(BARE_FLAGS)
+MAKEFILE = f"""CC_GPU = absent-compiler
+ifeq ($(BACKEND),rocm)
+CC_GPU = hipcc {FLAGS} -DFOR_AMD
+endif
+k.o: k.cu
+\t$(CC_GPU) -c $< -o $@
+"""
+FOR_AMD = "#ifndef FOR_AMD\n#include <cuda_runtime.h>\n#endif"
+# No language is enabled before the right switches are set, so the wrong tries are cheap.
+CMAKE = f"""cmake_minimum_required(VERSION 3.21)
+project(p NONE)
+macro(switch name)
+  option(P_${{name}} "" OFF)
+endmacro()
+set(models serial hip)
+if(NOT MODEL IN_LIST models)
+  message(FATAL_ERROR "MODEL must be one of ${{models}}")
+endif()
+switch(GFX1100)
+if(NOT P_GFX1100)
+  message(FATAL_ERROR "choose a GPU")
+endif()
+enable_language(HIP)
+add_library(p OBJECT k.hip)
+target_compile_options(p PRIVATE {FLAGS})
+"""
+
+
+def tried(project, *options, archs="gfx1100"):
+    run = project.rocmenv("init", "--arch", archs, "--json", *options).succeeded()
+    return run, tomllib.loads((project.root / "rocmenv.toml").read_text())
+
+
+def test_the_switch_of_a_makefile_and_the_archs_that_the_compiler_knows(shell):
+    fill(shell.root, {"Makefile": MAKEFILE, "k.cu": bare(before=FOR_AMD)})
+    run, config = tried(shell, archs="gfx1390,gfx1100")
+    assert config["archs"] == ["gfx1100"]
+    assert config["target"] == [{"name": "project", "capture": "make BACKEND=rocm"}]
+    assert [each["what"] for each in run.json["tried"]] == ["make", "make BACKEND=rocm", "k.cu for gfx1100"]
+    assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
+    assert "will run this project's build files" in run.stderr
+    assert not (shell.root / "k.o").exists()
+
+
+def test_a_back_end_chosen_by_name_and_an_option_for_each_arch(shell):
+    unused = "#ifdef P_USE_RCCL\n#include <rccl/rccl.h>\n#endif"
+    fill(shell.root, {"CMakeLists.txt": CMAKE, "k.hip": bare(before=unused)})
+    run, config = tried(shell)
+    assert {"-DMODEL=hip", "-DP_{ARCH}=ON"} <= set(config["target"][0]["cmake_args"])
+    assert (config["components"], run.json["tried"][-1]["result"]) == ([], "passed, with 1 kernel")
+
+
+def test_components_are_those_that_some_arch_includes(shell):
+    includes = "#ifdef __gfx942__\n#include <hipcub/hipcub.hpp>\n#endif\n"
+    includes += "#ifndef FOR_AMD\n#include <rccl/rccl.h>\n#endif"
+    fill(shell.root, {"Makefile": MAKEFILE, "k.cu": bare(before=includes)})
+    _, config = tried(shell, "--rocm-path", shell.env["ROCM_OVERLAY"], archs="gfx1100,gfx942")
+    assert config["components"] == ["hipcub"]
+
+
+def test_a_fault_in_the_code_keeps_the_target_and_a_wrong_guess_does_not(shell):
+    fill(shell.root, {"Makefile": MAKEFILE, "k.cu": bare("*out = absent;")})
+    run, config = tried(shell)
+    assert "capture" in config["target"][0]
+    assert run.finding("compile-error")["severity"] == "warning"
+
+    for name in ("Makefile", "k.cu", "rocmenv.toml", "flake.nix"):
+        (shell.root / name).unlink()
+    shell.write("k.hip", '#include "generated.h"\n')
+    run, config = tried(shell)
+    assert "target" not in config
+    assert "capture =" in run.finding("no-project-code")["fix"]
+
+
+@pytest.mark.parametrize("has_rocm", [True, False], ids=["--no-build", "no ROCm"])
+def test_build_files_are_only_read(shell, tmp_path, has_rocm):
+    fill(shell.root, {"Makefile": f"$(shell touch {tmp_path}/ran)\n{MAKEFILE}", "k.hip": bare()})
+    if not has_rocm:
+        shell.env |= {"ROCM_OVERLAY": str(tmp_path / "gone")}
+    run, config = tried(shell, *(["--no-build"] if has_rocm else []))
+    assert (config["target"][0]["sources"], run.json["tried"]) == (["*.hip"], [])
+    assert ("build-untried" in run.codes) != has_rocm
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_package_reaches_the_shell_through_nix(project, source):
+    makefile = f"k.o: k.hip\n\thipcc {FLAGS} -c $<\n"
+    fill(project.root, {"Makefile": makefile, "k.hip": bare(before="#include <numa.h>")})
+    _, config = tried(project, "--from", source)
+    assert config["packages"] == ["numactl"]
+    assert project.rocmenv("smoke", "--json").succeeded().cells["project", "gfx1100"]["kernels"] == 1
+
+    text = (project.root / "rocmenv.toml").read_text()
+    project.write("rocmenv.toml", text.replace('"numactl"', ""))
+    assert 'packages = ["numactl"]' in project.rocmenv("smoke", "--json").finding("compile-error")["fix"]
+    project.write("rocmenv.toml", text.replace("numactl", "absent"))
+    assert (
+        '"absent" is not in this nixpkgs' in project.rocmenv("smoke", "--json").json["findings"][0]["message"]
+    )
+
+
+@pytest.mark.parametrize(("example", "kind"), [("make", "capture"), ("blas", "cmake")])
+def test_the_worked_pages(enter, example, kind):
+    folder = CHECKOUT / "examples" / example
+    own = tomllib.loads((folder / "rocmenv.toml").read_text())
+    shell = enter(*own.get("components", []))
+    shutil.copytree(
+        folder, shell.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("flake.*", "*.toml")
+    )
+    run, config = tried(shell)
+    assert config["target"] == [{"name": "project", kind: own["target"][0][kind]}]
+    assert config["components"] == own.get("components", [])
+    page = (CHECKOUT / "docs" / f"{'make' if example == 'make' else kind}-project.md").read_text()
+    assert "".join(f"tried {each['what']}: {each['result']}\n" for each in run.json["tried"]) in page
+
+
+def test_the_calls_that_a_makefile_suggests():
+    text = (
+        "all:\nrocm:\nclean-rocm:\ncuda:\nHIP := 0\nifdef USE_HIP\nifeq ($(strip $(GPU)), amd)\nifdef DEBUG\n"
+    )
+    words = ["", " rocm", " GPU=amd", " USE_HIP=1"]
+    assert make_search.commands("a b", text) == [f"make -C 'a b'{each}" for each in words]
+
+
+def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):
+    assert WORKFLOW not in init(tmp_path, ["gfx1100"], "github:a/b").written
+    assert init(tmp_path, [], None, workflow=True).written == [WORKFLOW]
+    assert "~/.cache/rocmenv/results" in (tmp_path / WORKFLOW).read_text()
+    (tmp_path / WORKFLOW).write_text("mine")
+    before = snapshot(tmp_path)
+    assert WORKFLOW in init(tmp_path, [], None, workflow=True).kept
+    assert snapshot(tmp_path) == before
