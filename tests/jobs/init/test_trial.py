@@ -134,6 +134,7 @@ def test_the_calls_that_a_makefile_suggests():
     )
     words = ["", " rocm", " GPU=amd", " USE_HIP=1"]
     assert make_search.commands("a b", text) == [f"make -C 'a b'{each}" for each in words]
+    assert make_search.commands(".", "F = --offload-arch=$(GFX)") == ["make", "make GFX={arch}"]
 
 
 def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):

@@ -8,10 +8,11 @@ from rocmenv.jobs.init.bench import Bench, Found, count
 from rocmenv.jobs.init.settings import Values
 from rocmenv.sources.builds import vendor
 
-_MOST_TRIES = 8
+_MOST_TRIES = 12
 _GOAL = re.compile(r"(?m)^(\w[\w.-]*)\s*:(?!:?=)")
 _COMPARISON = re.compile(r"""ifn?eq\s*[("'][^\n,]*?\$[({](\w+)[)}]+["']?[,\s]\s*["']?(\w+)""")
 _DEFINED = re.compile(r"ifn?def\s+(\w+)")
+_ARCH_VARIABLE = re.compile(r"--(?:offload-arch|amdgpu-target)=\$[({](\w+)[)}]")
 _NO_BUILD = re.compile(r"(?i)clean|install|run|test|check|docker|deploy|publish|upload|release|\.o$")
 
 
@@ -23,9 +24,12 @@ def commands(folder: str, text: str) -> list[str]:
         is_switch = vendor.switch(name) or re.fullmatch(r"(?i)(\w+_)?(hip|rocm|amd)", name)
         if vendor.of(value) or (is_switch and value.lower() in ("1", "on", "yes", "true", "y")):
             settings.append([f"{name}={value}"])
-    make = ["make"] if folder == "." else ["make", "-C", folder]
+    make = "make" if folder == "." else f"make -C {shlex.quote(folder)}"
     choices = [[], *sorted(goals, key=lambda goal: len(goal[0]))[:3], *settings]
-    return list(dict.fromkeys(shlex.join([*make, *words]) for words in choices))[:_MOST_TRIES]
+    # A build may refuse to start until it is told the arch.
+    told = [f"{name}={{arch}}" for name in _ARCH_VARIABLE.findall(text)[:1]]
+    choices = [choice for words in choices for choice in (words, [*words, *told])]
+    return list(dict.fromkeys(" ".join([make, *words]) for words in choices))[:_MOST_TRIES]
 
 
 def capture(bench: Bench, name: str, command: str) -> Found | None:
