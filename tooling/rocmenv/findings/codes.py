@@ -218,7 +218,7 @@ GROUPS: dict[str, list[Code]] = {
             "bare-hipcc",
             "nixpkgs' `hipcc` in place of clr's",
             Layer.INSTALL,
-            "hipcc tries to run nvcc",
+            "hipcc tries to run nvcc, or refuses `HIP_PLATFORM`",
             has_one_fix=True,
             is_setting=True,
         ),

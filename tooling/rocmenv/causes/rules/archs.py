@@ -1,6 +1,7 @@
 """An arch that the compiler does not accept, or cannot work out."""
 
 import re
+from dataclasses import replace
 
 from rocmenv.base.errors import UserError
 from rocmenv.base.spelling import split_names
@@ -21,6 +22,10 @@ def unknown_arch_named(name: str) -> Cause:
         )
     if name == "native":
         return _NO_NATIVE
+    if re.fullmatch(r"(?i)none|null|off|false|\S*NOTFOUND|gfx000", name):
+        return replace(
+            _NO_NATIVE, message=f'the arch is "{name}": the build was given none, and found no GPU'
+        )
     try:
         archs = parse_archs([name])
     except UserError as error:

@@ -10,7 +10,8 @@ from rocmenv.gpu.catalogue import owner_of_library
 _NO_RUNTIME = Cause(
     "runtime-missing",
     "the HIP runtime library was not found",
-    "install the ROCm release that the program was built with, or link it with `-Wl,-rpath,$ROCM_PATH/lib`",
+    "install the ROCm release that the program was built with; if it is there, put its lib folder on "
+    "LD_LIBRARY_PATH, or link with `-Wl,-rpath,$ROCM_PATH/lib`",
 )
 _NO_LOADER = Cause(
     "shared-library-missing",

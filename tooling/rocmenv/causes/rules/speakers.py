@@ -143,6 +143,13 @@ RULES = [
         near_miss="none.cuda-illegal-access.written",
     ),
     Rule(
+        "[gfxhub",
+        r"\[gfxhub\d?\] (?:(?:no-)?retry )?page fault",
+        _fault,
+        example="gpu-memory-fault.kernel.written",
+        near_miss="none.gfxhub.written",
+    ),
+    Rule(
         "HSA_STATUS_ERROR_",
         r"error ?: HSA_STATUS_ERROR_MEMORY_(?:APERTURE_VIOLATION|FAULT)",
         _fault,

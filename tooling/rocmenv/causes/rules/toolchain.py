@@ -36,6 +36,9 @@ _BARE_HIPCC = Cause(
 )
 
 
+_UNKNOWN_PLATFORM = Cause(
+    "bare-hipcc", "hipcc does not know the value of HIP_PLATFORM", "set HIP_PLATFORM=amd, or unset it"
+)
 _WHEEL_FIX = (
     'this ROCm is from pip: run `pip install "rocm[devel]"` with the index that it came from, then '
     f"`rocm-sdk init`, and {WHEEL_ROOT}"
@@ -97,6 +100,13 @@ def _nvcc_from_hipcc(hit: Hit) -> Cause | None:
 
 
 RULES = [
+    Rule(
+        "unknown HIP_PLATFORM",
+        r"error: unknown HIP_PLATFORM",
+        _UNKNOWN_PLATFORM,
+        example="bare-hipcc.platform.written",
+        near_miss="none.platform.written",
+    ),
     Rule(
         "cannot find ",
         r"cannot find HIP runtime",
