@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.support.project import CHECKOUT
+from tests.support.sources import KERNEL
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
@@ -32,8 +33,10 @@ def test_an_install_outside_the_checkout_has_every_file_and_runs_smoke(
 
     assert data(packages / "rocmenv") == data(CHECKOUT / "tooling/rocmenv")
     rocmenv, overlay = venv / "bin/rocmenv", shell_env()["ROCM_OVERLAY"]
-    run = project.run(rocmenv, "smoke", "--rocm-path", overlay, "--arch", "gfx1100", "--json").succeeded()
-    assert list(run.statuses.values()) == ["passed"] * 6
+    # Both ways install the same data, so the probes are built for one.
+    files = [] if way == "wheel" else [project.write("../k.hip", KERNEL)]
+    run = project.run(rocmenv, "smoke", *files, "--rocm-path", overlay, "--arch", "gfx1100", "--json")
+    assert list(run.succeeded().statuses.values()) == ["passed"] * (1 if files else 6)
 
     init = project.run(rocmenv, "init", "--arch", "gfx1100")
     if way == "wheel":

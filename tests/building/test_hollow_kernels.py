@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.project import CASES
-from tests.support.sources import KINDS, MINI_HIP, bare_target, target, target_of_kind
+from tests.support.sources import BARE_FLAGS, KINDS, MINI_HIP, bare_target, target, target_of_kind
 
 ARCHS = ["gfx1100", "gfx942"]
 BODIES = {
@@ -126,6 +126,17 @@ def test_a_mutation_for_one_arch_fails_that_arch_alone(shell, kind):
         if kind == "command":
             built = shell.rocmenv("inspect", "a.o", "--json")
             assert built.codes == (expected if arch == archs[-1] else []), mutation
+
+
+@pytest.mark.parametrize("mutation", [None, "argument"])
+def test_a_missing_kernel_is_found_after_a_device_link_and_in_a_stripped_library(shell, mutation):
+    shell.write("a.hip", MINI_HIP + kernel_source("k", 2, mutation, "gfx942"))
+    shell.configure(ARCHS, rest=bare_target(flags=["-fgpu-rdc"]))
+    flags = [*BARE_FLAGS, f"--offload-arch={','.join(ARCHS)}", "-O2", "-fPIC", "-shared", "-s"]
+    shell.run("clang++", *flags, "a.hip", "-o", "x.so").succeeded()
+    for run in (shell.rocmenv("smoke", "--json"), shell.rocmenv("inspect", "x.so", "--json")):
+        found = [(finding["code"], finding["archs"]) for finding in run.json["findings"]]
+        assert found == ([("kernel-missing", ["gfx942"])] if mutation else [])
 
 
 def test_a_member_of_a_library_that_lacks_the_arch_fails(shell):

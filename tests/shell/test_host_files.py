@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from rocmenv.toolchain import rocm_shell
+from tests.support.doctor import examine, statuses
 from tests.support.overlays import fill
 from tests.support.sources import PROGRAM
 
@@ -66,11 +68,15 @@ def test_a_distributions_rocm_is_not_linked(shell, tmp_path):
     assert "lib64/libamdhip64.so" in link(BARE_CLANG).stderr
 
 
-def test_doctor_reads_the_trace_and_names_the_variable(shell):
+def test_doctor_reads_the_trace_and_names_the_variable(shell, monkeypatch):
     def link_inputs(run):
         return next(check["status"] for check in run.json["checks"] if check["id"] == "link-inputs")
 
-    assert link_inputs(shell.rocmenv("doctor", "--json")) == "passed"
+    monkeypatch.setenv("XDG_CACHE_HOME", shell.env["XDG_CACHE_HOME"])
+    sound = examine(
+        "link-inputs", archs=["gfx1100"], toolchain=rocm_shell.of_environment(shell.env, "a test")
+    )
+    assert statuses(sound) == {"link-inputs": "passed"}
     run = shell.rocmenv("doctor", "--json", env={"HIPCC_LINK_FLAGS_APPEND": "-L/usr/lib/x86_64-linux-gnu"})
     assert (link_inputs(run), run.json["can_build"]) == ("warning", True)
     assert "out of HIPCC_LINK_FLAGS_APPEND" in run.finding("host-library")["fix"]

@@ -106,6 +106,8 @@ def test_missing_device_libraries(enter, tmp_path):
 
 def test_a_git_that_fails_is_not_taken_for_no_repository(flake):
     flake.write(".git/index", "junk")
-    [check] = [check for check in doctor(flake).json["checks"] if check["id"] == "flake-files"]
+    # With no ROCm to be had, no probe is built.
+    run = doctor(flake, env={"XDG_CACHE_HOME": flake.root / "a,b"})
+    [check] = [check for check in run.json["checks"] if check["id"] == "flake-files"]
     assert check["status"] == "skipped"
     assert "index" in check["summary"]

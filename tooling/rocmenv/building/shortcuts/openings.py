@@ -80,10 +80,12 @@ class Openings:
         return chosen
 
     def _is_in_already(self, unit: Unit, path: str) -> bool:
-        def read() -> set[str]:
-            return set(map(os.path.normpath, self.preprocessed(unit, Opening()).contains))
+        """What clang includes by itself is the same in every pass."""
 
-        return os.path.normpath(path) in self._once(("base", unit.group), read)
+        def read() -> set[str]:
+            return set(map(os.path.normpath, self.preprocessed(unit._replace(arch=None), Opening()).contains))
+
+        return os.path.normpath(path) in self._once(("base", unit.flags, unit.cwd), read)
 
     def suits(self, unit: Unit, opening: Opening, made: Made) -> bool:
         """Whether `opening` means the same ahead of the source. `made` says what it read."""
