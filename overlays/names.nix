@@ -46,7 +46,9 @@ let
     let
       close = nearest name known;
     in
-    if catalogue.refused_components ? ${name} then
+    if catalogue.aliases ? ${name} then
+      catalogue.aliases.${name}
+    else if catalogue.refused_components ? ${name} then
       fail name "is not a component: ${catalogue.refused_components.${name}}"
     else if elem name known || (match "[a-z][a-z0-9_-]{0,63}" name != null && lib.strings.levenshtein name close > 2) then
       name

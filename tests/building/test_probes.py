@@ -124,6 +124,13 @@ def test_a_program_that_writes_nothing_fails_the_comparison(shell, builder, writ
     ]
 
 
+def test_a_probe_is_shown_only_its_own_device(shell, builder):
+    shell.write("probe", '#!/bin/sh\necho "$HIP_VISIBLE_DEVICES $1" > seen\n')
+    (shell.root / "probe").chmod(0o755)
+    running.check_program(builder, "hip", shell.root / "probe", 1)
+    assert (shell.root / "seen").read_text() == "2 0\n"  # The second entry of the fixture's mask.
+
+
 def test_a_targets_gate_runs_on_the_matching_device_and_its_status_counts(shell, builder):
     gate = Target(name="t", sources=["a"], run="echo $HIP_VISIBLE_DEVICES > {arch}; test {arch} = gfx942")
     devices = Devices(["gfx1036", "gfx942:sramecc+:xnack-"])

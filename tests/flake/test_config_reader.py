@@ -81,7 +81,9 @@ def in_nix(project, *arguments):
 
 def in_python(path):
     try:
-        return config.load(path).model_dump(include={"archs", "components", "cuda_compat", "overrides"})
+        return config.load(path).model_dump(
+            include={"archs", "components", "cuda_compat", "overrides", "packages"}
+        )
     except UserError:
         return False
 

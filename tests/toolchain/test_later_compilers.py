@@ -38,8 +38,8 @@ def test_an_arch_that_is_too_new_says_which_clang_it_needs(project, tmp_path):
     assert (run.status, "clang 23" in run.finding("arch-unknown")["fix"]) == (2, True)
 
 
-def test_clang_23_builds_the_new_archs(project, tmp_path):
-    archs = ["gfx1170", "gfx1250", "gfx1310"]
+def test_clang_23_builds_the_new_archs_and_spirv(project, tmp_path):
+    archs = ["gfx1170", "gfx1250", "gfx1310", "amdgcnspirv"]
     project.write("a.hip", bare())
     project.write("b.hip", bare(""))
     project.configure(
@@ -49,6 +49,7 @@ def test_clang_23_builds_the_new_archs(project, tmp_path):
     assert {run.statuses["real", arch] for arch in archs} == {"passed"}
     assert run.finding("empty-kernel")["archs"] == archs[:2]
     assert run.finding("not-decoded")["archs"] == ["gfx1310"]
+    assert run.finding("device-bitcode")["archs"] == ["amdgcnspirv"]
 
 
 @pytest.mark.parametrize("options", [[], ["-flto"]])

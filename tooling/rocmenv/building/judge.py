@@ -39,6 +39,8 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
             findings.append(finding.model_copy(update={"archs": [planned.arch], **receipt}))
     not_run = next((outcome.not_run for outcome in outcomes if outcome.not_run), None)
     is_built = not any(outcome.failed for outcome in outcomes)
+    if planned.arch == archs.SPIRV and is_built and not (not_run or planned.host_only):
+        findings.append(Finding.worded(wording.SPIRV_NOT_JUDGED, "warning", archs=[planned.arch]))
     if planned.expect:
         from rocmenv.building import expectations
 
@@ -129,7 +131,7 @@ def _present(planned: PlannedCell, outcomes: list[Outcome]) -> dict[str | None, 
 
     After a link, files have no kernels of their own, and all are under the key None.
     """
-    if not any(outcome.launched for outcome in outcomes):
+    if planned.arch == archs.SPIRV or not any(outcome.launched for outcome in outcomes):
         return {}
     is_linked = any(outcome.is_link for outcome in outcomes)
     if is_linked and any(outcome.failed for outcome in outcomes):

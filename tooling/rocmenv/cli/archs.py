@@ -9,9 +9,9 @@ from rocmenv.cli.render.output import finish, say, show_table
 from rocmenv.gpu.present import resolve_archs
 from rocmenv.jobs import archs as arch_table
 from rocmenv.jobs.archs import LIMITED, ArchFacts, ArchsReport
+from rocmenv.toolchain import at_hand
 
 _WIDTH = 80
-_CAVEAT = "Support is as of ROCm 7.2. `rocmenv doctor` proves it for the ROCm that you have."
 
 
 @click.command()
@@ -27,12 +27,25 @@ def command(archs: tuple[str, ...], as_json: bool) -> int:
       rocmenv archs gfx1100 gfx1201
     """
     wanted = resolve_archs([text for text in archs if text.strip()])
-    return finish(arch_table.table(wanted), _show_each if wanted else _show_all, as_json=as_json)
+    return finish(
+        arch_table.table(wanted, at_hand.release()), _show_each if wanted else _show_all, as_json=as_json
+    )
 
 
 def _paragraph(text: str, label: str = "") -> None:
     hang = " " * len(label)
     say(textwrap.fill(text, _WIDTH, initial_indent=label, subsequent_indent=hang, break_on_hyphens=False))
+
+
+def _caveat(report: ArchsReport) -> str:
+    which = f"ROCm {report.release}" + (", which is in use" if report.is_installed else "")
+    return f"Support is as of {which}. `rocmenv doctor` proves it for the ROCm that you have."
+
+
+def _cell(facts: ArchFacts, name: str) -> str:
+    if name in facts.needs_rocm:
+        return f"{facts.needs_rocm[name]}+"
+    return "yes" if name in facts.components else "-"
 
 
 def _show_all(report: ArchsReport) -> None:
@@ -42,12 +55,15 @@ def _show_all(report: ArchsReport) -> None:
         examples = facts.cards or f"{facts.covers[0]} to {facts.covers[-1]}"
         numbers = str(facts.wave_size), str(facts.lds_kib)
         hardware.append([facts.arch, facts.family, *numbers, facts.matrix or "-", examples])
-        if set(LIMITED) & set(facts.components):
-            support.append([facts.arch, *("yes" if name in facts.components else "-" for name in LIMITED)])
+        if set(LIMITED) & {*facts.components, *facts.needs_rocm}:
+            support.append([facts.arch, *(_cell(facts, name) for name in LIMITED)])
     for rows in (hardware, support):
         show_table(rows)
         say()
-    _paragraph(f"These support no other arch, and the other components have no known limit. {_CAVEAT}")
+    _paragraph(
+        "A number is the release that adds the arch. These support no other arch; name an arch to see "
+        f"the other components. {_caveat(report)}"
+    )
 
 
 def _show_each(report: ArchsReport) -> None:
@@ -58,7 +74,7 @@ def _show_each(report: ArchsReport) -> None:
             if text:
                 _paragraph(text, f"  {label:<16}")
         say()
-    _paragraph(_CAVEAT)
+    _paragraph(_caveat(report))
 
 
 def _details(facts: ArchFacts) -> dict[str, str | None]:
@@ -69,9 +85,13 @@ def _details(facts: ArchFacts) -> dict[str, str | None]:
         "LDS": f"{facts.lds_kib} KiB a workgroup",
         "matrix unit": facts.matrix or "none",
         "features": ", ".join(facts.features),
+        "compiler": f"clang {facts.needs_clang} or later" if facts.needs_clang else None,
         "generic": facts.generic,
         "supported by": ", ".join(name for name in facts.components if name in LIMITED),
         "partly by": ", ".join(facts.partly),
-        "not by": ", ".join(name for name in facts.unsupported if name not in facts.partly),
+        "in later ROCm": ", ".join(f"{name} ({since})" for name, since in facts.needs_rocm.items()),
+        "not by": ", ".join(
+            name for name in facts.unsupported if name not in (*facts.partly, *facts.needs_rocm)
+        ),
         "no known limit": ", ".join(name for name in facts.components if name not in LIMITED),
     }

@@ -12,6 +12,7 @@ from rocmenv.gpu import catalogue
 from rocmenv.gpu.present import resolve_archs
 from rocmenv.jobs.scan.job import ScanReport, config_for, scan
 from rocmenv.project.config import Config
+from rocmenv.toolchain import at_hand
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -52,7 +53,13 @@ def command(
     found = config_for(list(paths))
     asked = resolve_archs(archs)
     report = scan(
-        list(paths), asked, found, exclude=exclude, baseline=baseline, write_baseline=write_baseline
+        list(paths),
+        asked,
+        found,
+        exclude=exclude,
+        baseline=baseline,
+        write_baseline=write_baseline,
+        release=at_hand.release(),
     )
     if write_baseline:
         note(f"wrote the baseline {write_baseline}")

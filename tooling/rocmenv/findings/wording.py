@@ -107,6 +107,12 @@ NOT_DECODED = Wording(
     "try a later rocmenv",
 )
 
+SPIRV_NOT_JUDGED = Wording(
+    "device-bitcode",
+    "SPIR-V has no machine code until it runs, so an empty kernel or a stub would go unseen",
+    "build for a GPU's own arch too",
+)
+
 
 def _instances(name: str, count: int) -> str:
     return name if count == 1 else f"{name} and {count - 1:,} more of its instances"

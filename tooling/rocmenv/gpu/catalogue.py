@@ -49,6 +49,7 @@ _raw = tomllib.loads((DATA / "catalogue.toml").read_text(encoding="utf-8"))
 ARCHS = {name: Arch(name, **facts) for name, facts in _raw["archs"].items()}
 COMPONENTS = {name: Component(name, **facts) for name, facts in _raw["components"].items()}
 BASE: list[str] = _raw["base"]
+ALIASES: dict[str, str] = _raw["aliases"]
 REFUSED_COMPONENTS: dict[str, str] = _raw["refused_components"]
 FAMILY_CODE = {member: code for code, members in _raw["family_code"].items() for member in members}
 """Processor -> the one whose code it runs under nixpkgs' ROCm."""

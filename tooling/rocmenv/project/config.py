@@ -21,7 +21,7 @@ from pydantic import (
 from rocmenv.base.errors import UserError
 from rocmenv.base.spelling import distance, nearest, split_names
 from rocmenv.gpu.archs import parse_archs, parse_patterns
-from rocmenv.gpu.catalogue import COMPONENT_NAMES, REFUSED_COMPONENTS
+from rocmenv.gpu.catalogue import ALIASES, COMPONENT_NAMES, REFUSED_COMPONENTS
 from rocmenv.project import config_text
 from rocmenv.project.root import CONFIG_NAME, find_root, shown
 
@@ -34,7 +34,7 @@ Command = str | list[str]
 
 def parse_components(texts: Iterable[str]) -> list[str]:
     """Component names. One we have not met is left for Nix to judge, unless it is close to a known one."""
-    names = list(dict.fromkeys(split_names(texts)))
+    names = list(dict.fromkeys(ALIASES.get(name, name) for name in split_names(texts)))
     for name in names:
         if name in REFUSED_COMPONENTS:
             raise UserError(

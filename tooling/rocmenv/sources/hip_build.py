@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from rocmenv.gpu.releases import BASELINE, Release
 from rocmenv.sources import reach
 from rocmenv.sources.faults import judge
 from rocmenv.sources.preprocessor.passes import Passes
@@ -9,9 +10,11 @@ from rocmenv.sources.survey import Survey
 
 
 class HipBuild:
-    def __init__(self, survey: Survey, archs: list[str]) -> None:
+    def __init__(
+        self, survey: Survey, archs: list[str], release: Release | None = None, compiler: Release = BASELINE
+    ) -> None:
         self.survey = survey
-        self.passes = Passes(archs)
+        self.passes = Passes(archs, release, compiler)
         self.reached = reach.follow(survey.roots, survey.index, self.passes)
         inside = 0
         for number, root in enumerate(survey.roots):

@@ -1,6 +1,6 @@
 """`smoke --run`: the probes, then each target's own `run` command, on the GPUs that are visible."""
 
-import shlex
+import os
 from pathlib import Path
 
 from rocmenv.building import commands
@@ -13,11 +13,16 @@ from rocmenv.building.running.launch import PROBE_SECONDS, launch
 from rocmenv.building.targets import cmake_project
 from rocmenv.building.work import Outcome, PlannedCell, Task, settled
 from rocmenv.findings.model import Finding
+from rocmenv.gpu import visibility
 from rocmenv.project.config import Target
 
 
 def _skipped(name: str, arch: str, why: str) -> PlannedCell:
     return PlannedCell(f"{name} (run)", arch, [settled(Outcome(not_run=("skipped", why)))])
+
+
+def _only(builder: Builder, device: int) -> dict[str, str]:
+    return visibility.only_device(device, builder.toolchain.env, reorders=os.name != "nt")
 
 
 def probe_cells(probes: Probes, archs: list[str], devices: Devices) -> list[PlannedCell]:
@@ -44,20 +49,20 @@ def probe_cells(probes: Probes, archs: list[str], devices: Devices) -> list[Plan
 
 def check_program(builder: Builder, probe: str, program: Path, device: int) -> Outcome:
     """Run a probe on one device, and compare what it prints with the reference."""
-    argv = [str(program), str(device)]
-    made = launch(builder, argv, program.parent, PROBE_SECONDS)
+    # Up to ROCm 7.14, HIP fails to load a program that lacks code for any visible GPU.
+    argv, mask = [str(program), "0"], _only(builder, device)
+    made = launch(builder, argv, program.parent, PROBE_SECONDS, **mask)
+    rerun = commands.as_typed(argv, mask)
     if not made.ok:
         return Outcome(
-            commands.failure(
-                builder, "run-failed", f"the {probe} probe", made, shlex.join(argv), program.parent
-            )
+            commands.failure(builder, "run-failed", f"the {probe} probe", made, rerun, program.parent)
         )
     problem = reference.mismatch(probe, made.log)
     fix = "run `rocmenv doctor`; if it is clean, this ROCm computes wrongly on this GPU"
     findings = (
         [Finding(code="wrong-result", message=f"the {probe} probe {problem}", fix=fix)] if problem else []
     )
-    return Outcome(findings, receipt=lambda: builder.receipt(made.log, shlex.join(argv), program.parent))
+    return Outcome(findings, receipt=lambda: builder.receipt(made.log, rerun, program.parent))
 
 
 def target_cell(builder: Builder, target: Target, root: Path, built: Cell, devices: Devices) -> PlannedCell:
@@ -71,12 +76,9 @@ def target_cell(builder: Builder, target: Target, root: Path, built: Cell, devic
         values = commands.placeholders(builder, built.arch)
         if target.kind == "cmake":
             values["build"] = str(cmake_project.Project(builder, target, root, built.arch).folder)
-        env = builder.toolchain.env
-        mask = env.get("HIP_VISIBLE_DEVICES") or env.get("CUDA_VISIBLE_DEVICES")
-        only = list(dict.fromkeys(mask.split(",")))[device] if mask else str(device)
         timeout = builder.timeout(target.timeout)
         argv = commands.argv_of(target.run or "", values)
-        variables = commands.arch_variables(built.arch) | {"HIP_VISIBLE_DEVICES": only}
+        variables = commands.arch_variables(built.arch) | _only(builder, device)
         made, rerun = launch(builder, argv, root, timeout, **variables), commands.as_typed(argv, variables)
         what = f"the run command of {target.name}"
         return Outcome([] if made.ok else commands.failure(builder, "run-failed", what, made, rerun, root))

@@ -9,6 +9,7 @@ from rocmenv.cli.render.output import say
 from rocmenv.findings.model import Finding
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
+_SHOWN_OF_EACH_LEVEL = 10
 
 
 def _data(text: str) -> str:
@@ -37,6 +38,17 @@ def annotation(finding: Finding) -> str:
 
 
 def show(findings: Iterable[Finding], *, err: bool) -> None:
-    if os.environ.get("GITHUB_ACTIONS"):
-        for finding in findings:
-            say(annotation(finding), err=err)
+    """GitHub drops all but ten of each level in silence, so the tenth says how many more there are."""
+    if not os.environ.get("GITHUB_ACTIONS"):
+        return
+    levels: dict[str, list[str]] = {}
+    for finding in findings:
+        levels.setdefault(_LEVELS[finding.severity], []).append(annotation(finding))
+    for level, lines in levels.items():
+        if len(lines) > _SHOWN_OF_EACH_LEVEL:
+            more = len(lines) - _SHOWN_OF_EACH_LEVEL + 1
+            lines.insert(
+                _SHOWN_OF_EACH_LEVEL - 1, f"::{level} title=rocmenv::{more} more are in the step's log"
+            )
+        for line in lines:
+            say(line, err=err)

@@ -8,11 +8,11 @@ from pydantic import Field
 
 from rocmenv.base.errors import UserError
 from rocmenv.base.text import counted
-from rocmenv.binaries import code_objects, missing, registered
+from rocmenv.binaries import code_objects, kpack, missing, registered
 from rocmenv.binaries.code_objects import CodeObject
 from rocmenv.binaries.kernel import Kernel, stem
 from rocmenv.findings import wording
-from rocmenv.findings.model import Finding, Model, Report, merge, worst_first
+from rocmenv.findings.model import Finding, Model, Report, Severity, merge, worst_first
 from rocmenv.gpu.archs import processor, sort_key
 
 _LONGEST_NAME = 160
@@ -90,7 +90,22 @@ def _inspect_one(path: Path) -> tuple[list[CodeObjectFacts], list[Finding]]:
         findings.append(Finding.worded(said, "warning", file=file, archs=_sorted(arch for arch, _ in stubs)))
     for place, symbols in registered.read(path).items() if facts else ():
         findings += _missing_kernels(place, symbols, list(bundles.get(place, {}).values()))
+    if not facts and (packs := kpack.of(path)):
+        return [], [_in_kpack(file, packs)]
     return facts, [*findings, *_unchecked(file, facts)]
+
+
+def _in_kpack(file: str, packs: kpack.Packs) -> Finding:
+    places = ", ".join(packs.places)
+    if packs.archs:
+        message = f"its GPU code is in kpack files, whose kernels rocmenv does not read: {places}"
+    else:
+        message = f"its GPU code belongs in kpack files, and there is none: {places}"
+    fix = "each arch's file is a package of its own: the wheels' extra device-<arch>, or amdrocm-<arch>"
+    severity: Severity = "info" if packs.archs else "warning"
+    return Finding(
+        code="kpack-code", severity=severity, message=message, fix=fix, file=file, archs=packs.archs
+    )
 
 
 def _missing_kernels(file: str, launched: list[str], bundles: list[list[CodeObjectFacts]]) -> list[Finding]:

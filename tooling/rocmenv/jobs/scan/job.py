@@ -8,6 +8,8 @@ from pathlib import Path
 from pydantic import Field
 
 from rocmenv.findings.model import Finding, Report, merge
+from rocmenv.gpu import releases
+from rocmenv.gpu.releases import Release
 from rocmenv.jobs.scan import silence
 from rocmenv.project.config import Config, find, load
 from rocmenv.project.kinds import kind_of
@@ -19,7 +21,7 @@ from rocmenv.sources.files.scope import Scope
 from rocmenv.sources.hip_build import HipBuild
 from rocmenv.sources.preprocessor.source import Source
 
-# One of each current family. Every component supports them, so an arch that nobody asked for raises less.
+# One of each current family. Most components support them, so an arch that nobody asked for raises less.
 DEFAULT_ARCHS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1200"]
 
 
@@ -47,12 +49,16 @@ def scan(
     exclude: Iterable[str] = (),
     baseline: Path | None = None,
     write_baseline: Path | None = None,
+    release: Release | None = None,
 ) -> ScanReport:
-    """With no `archs`: the config's, else DEFAULT_ARCHS. With no `paths`: the working directory."""
+    """With no `archs`: the config's, else DEFAULT_ARCHS. With no `paths`: the working directory.
+
+    `release` is that of the ROCm in use, if there is one.
+    """
     accepted = silence.read_baseline(baseline) if baseline and not write_baseline else Counter[silence.Key]()
     scope = Scope(paths or [working_directory()], exclude)
     found = survey.take(scope, config)
-    build = HipBuild(found, archs or (config.archs if config else DEFAULT_ARCHS))
+    build = HipBuild(found, archs or (config.archs if config else DEFAULT_ARCHS), release)
     listed = [
         path for path in found.index.files if (kind_of(path) or path in scope.named) and scope.covers(path)
     ]
@@ -64,6 +70,8 @@ def scan(
         unreached=len([path for path in listed if path.endswith(CUDA_SUFFIXES) and path not in judged]),
     )
     findings = [finding for finding in _findings(build, config) if build.is_wanted(finding.file or "")]
+    if release is None and build.passes.asked_version:
+        findings += _only_in_latest(build, config, findings)
     kept, by_comment = _quoted(findings, found, scope)
     if write_baseline:
         accepted = Counter(key for _, key in kept)
@@ -97,6 +105,19 @@ def _findings(build: HipBuild, config: Config | None) -> Iterator[Finding]:
         source for source in found.graph.included if not source.embedded and build.is_wanted(source.path)
     ]
     yield from guards.findings(headers, found.graph, reached, _guard_is_silenced)
+
+
+def _only_in_latest(build: HipBuild, config: Config | None, known: list[Finding]) -> list[Finding]:
+    """The faults in code that a test of the version keeps from the catalogue's release."""
+    latest = HipBuild(build.survey, build.passes.archs, compiler=releases.LATEST)
+    seen = {(finding.code, finding.file, finding.line) for finding in known}
+    new, old = releases.shown(releases.LATEST), releases.shown(releases.BASELINE)
+    note = f"; ROCm {new} compiles this, and {old} does not"
+    return [
+        finding.model_copy(update={"message": finding.message + note})
+        for finding in _findings(latest, config)
+        if (finding.code, finding.file, finding.line) not in seen and latest.is_wanted(finding.file or "")
+    ]
 
 
 def _guard_is_silenced(header: Source) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
-from rocmenv.gpu import catalogue, support
+from rocmenv.gpu import catalogue
 from rocmenv.sources import cuda_headers, libraries
-from rocmenv.sources.faults import rocm_path
+from rocmenv.sources.faults import rocm_path, unsupported
 from rocmenv.sources.faults.site import Site
 from rocmenv.sources.preprocessor.passes import Live, Passes
 from rocmenv.sources.preprocessor.source import Include, Source
@@ -65,20 +65,5 @@ def include_findings(
             yield from site_findings(site, source, _with_host(live, passes), passes)
     elif name := component_of(include, hipified):
         for needed in catalogue.with_needs([name]):
-            yield from site_findings(
-                _unsupported(catalogue.COMPONENTS[needed], include.start), source, live, passes
-            )
-
-
-def _unsupported(component: catalogue.Component, start: int) -> Site:
-    def lacks(arch: str) -> bool:
-        return support.of_itself(component.name, arch) in ("no", "partly")
-
-    if component.tensile:
-        message = (
-            f"{component.name} as released has no kernels for this arch, so calls to it fail at run time"
-        )
-        fix = "avoid it on these GPUs at run time, or drop the arch; `rocmenv doctor` checks your copy"
-        return Site(start, "component-arch", message, fix, "warning", lacks)
-    fix = "put the include and its uses under the macros of the archs that `rocmenv archs` lists for it"
-    return Site(start, "component-arch", f"{component.name} does not support this arch", fix, "error", lacks)
+            for site in unsupported.sites(catalogue.COMPONENTS[needed], include.start, passes):
+                yield from site_findings(site, source, live, passes)

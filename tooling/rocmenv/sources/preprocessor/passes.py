@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rocmenv.gpu.archs import processor
+from rocmenv.gpu.archs import generation, processor
+from rocmenv.gpu.releases import BASELINE, Release
 from rocmenv.sources.builds import vendor
 from rocmenv.sources.faults import builtins
 from rocmenv.sources.preprocessor.expression import Value, flag
@@ -29,15 +30,11 @@ class Live(NamedTuple):
         return Live(self.sure & ~other.may, self.may & ~other.sure)
 
 
-# As in ROCm 7.2, the release that the catalogue describes.
+# As in ROCm 7.2 and later.
 _EVERY_PASS: dict[str, Value] = {
     **dict.fromkeys(("__HIP__", "__HIPCC__", "__HIP_PLATFORM_AMD__", "__clang__"), "1"),
     **dict.fromkeys(("__cplusplus", "__GNUC__", "__has_include", "__has_builtin"), True),
     **dict.fromkeys(("__HIPCC_RTC__", "__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"), False),
-    **dict.fromkeys(("HIP_VERSION_MAJOR", "ROCM_VERSION_MAJOR"), "7"),
-    **dict.fromkeys(("HIP_VERSION_MINOR", "ROCM_VERSION_MINOR"), "2"),
-    "HIP_VERSION": "70200000",
-    "ROCM_VERSION": "70200",
 }
 _DEVICE = ("__HIP_DEVICE_COMPILE__", "__AMDGCN__", "__AMDGPU__", "__AMD__")
 _ARCH_MACRO = re.compile(r"__(gfx\d+[0-9a-f]?|gfx[\d_]+generic|GFX\d+)__")
@@ -49,8 +46,13 @@ _OTHER_VENDORS = re.compile(
 
 
 class Passes:
-    def __init__(self, archs: list[str]) -> None:
-        self.archs = archs
+    def __init__(
+        self, archs: list[str], release: Release | None = None, compiler: Release = BASELINE
+    ) -> None:
+        """`release` is that of the ROCm in use, if any. The version macros are those of `compiler`."""
+        self.archs, self.release = archs, release
+        self._versions = _version_macros(*max(release or compiler, compiler))
+        self.asked_version = False
         self.count = len(archs) + 1
         self.host = 1 << len(archs)
         self.devices = self.host - 1
@@ -70,6 +72,9 @@ class Passes:
         return (value,) * self.count
 
     def predefined(self, name: str) -> State:
+        if name in self._versions:
+            self.asked_version = True
+            return self.same(self._versions[name])
         if name in _EVERY_PASS:
             return self.same(_EVERY_PASS[name])
         if name in _DEVICE or _ARCH_MACRO.fullmatch(name):
@@ -84,7 +89,15 @@ class Passes:
         return self.same(flag(vendor.switch(name)))
 
 
+def _version_macros(major: int, minor: int) -> dict[str, Value]:
+    return {
+        **dict.fromkeys(("HIP_VERSION_MAJOR", "ROCM_VERSION_MAJOR"), str(major)),
+        **dict.fromkeys(("HIP_VERSION_MINOR", "ROCM_VERSION_MINOR"), str(minor)),
+        "HIP_VERSION": str(major * 10_000_000 + minor * 100_000),
+        "ROCM_VERSION": str(major * 10_000 + minor * 100),
+    }
+
+
 def _arch_macros(arch: str) -> tuple[str, str]:
     name = processor(arch)
-    major = name[3:].partition("-")[0] if "-" in name else name[3:-2]
-    return f"__{name.replace('-', '_')}__", f"__GFX{major}__"
+    return f"__{name.replace('-', '_')}__", f"__GFX{generation(arch)}__"
