@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from rocmenv.causes.cleaning import plain
@@ -15,7 +15,7 @@ from rocmenv.causes.setting import CMAKE_COMPILER
 
 PIECE = 1 << 19
 _REACH = 600  # no match is longer
-_SOON = 2000
+_SOON, _DENSE = 2000, 300
 _OPENING = 4000
 # A log may repeat one message a million times. So that it takes no longer, each rule is given
 # a number of repeats and a number of other matches to judge; the latter grows with the log.
@@ -81,28 +81,36 @@ class _Watch:
     repeats: int = _REPEATS
     news: int = _NEWS
     seen: set[str] = field(default_factory=set)
+    fruitful: set[str] = field(default_factory=set)
+    """The matches that have given a cause."""
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         return re.compile(self.rule.pattern, re.MULTILINE)
 
     def _matches(self, window: Window) -> Iterator[re.Match[str]]:
-        text, done, span = window.text, window.start, _REACH
-        cue_at = text.find(self.rule.cue, done, window.end + _REACH)
+        """Only the lines that hold the cue are searched, and of a long one only the part near it."""
+        text, cue, last = window.text, self.rule.cue, window.end
+        done, stride = window.start, 0
+        cue_at = text.find(cue, done, last + _REACH)
         while cue_at >= 0:
-            start, end = max(done, cue_at - _REACH), min(cue_at + span, window.end)
-            for match in self._pattern.finditer(text, start, end + _REACH):
+            low = max(done, cue_at - _REACH)
+            start = text.rfind("\n", low, cue_at) + 1 or low
+            far = cue_at + stride + _REACH
+            line_end = text.find("\n", cue_at + stride, far) + 1
+            end = min(line_end or far, last)
+            for match in self._pattern.finditer(text, start, line_end or far + _REACH):
                 if match.start() >= end:
                     break
                 yield match
-            if end == window.end:
+            if end == last:
                 return
-            done, cue_at = end, text.find(self.rule.cue, end, window.end + _REACH)
+            done, cue_at = end, text.find(cue, end, last + _REACH)
             # Where the cue is everywhere, longer strides cost less.
-            span = span * 2 if cue_at - end < _REACH else _REACH
+            stride = stride * 2 + _DENSE if cue_at - end < _DENSE else 0
 
     def _chosen(self, window: Window) -> Iterator[re.Match[str]]:
-        """The matches that there is time for, and always the last: a log ends with what stopped it."""
+        """The matches that there is time for, and the last: a log ends with what stopped it."""
         needs, text, passed_over = self.rule.needs, window.text, None
         self.news += _NEWS_PER_PIECE
         for match in self._matches(window):
@@ -118,7 +126,7 @@ class _Watch:
                 yield match
             else:
                 passed_over = match
-        if passed_over:
+        if passed_over and passed_over[0] not in self.fruitful:
             yield passed_over
 
     def causes(self, window: Window, scene: Scene, heading: str) -> Iterator[tuple[Hit, Cause]]:
@@ -129,6 +137,7 @@ class _Watch:
                 continue
             cause = verdict if isinstance(verdict, Cause) else verdict(hit)
             if cause:
+                self.fruitful.add(match[0])
                 yield hit, cause
 
 
@@ -149,14 +158,19 @@ class Search:
 
     def sightings(self, window: Window) -> Iterator[Sighting]:
         """What the rules find in the next window of the log, in the log's order."""
-        found: list[tuple[Hit, Cause]] = []
+        # Not the hits themselves: each holds its own copy of the text around it.
+        found: list[tuple[int, Sighting]] = []
         heading = self._heading(window)
         for cue, watches in self._by_cue.items():
             if window.text.find(cue, max(window.start - _REACH, 0), window.end + _REACH + _SOON) >= 0:
                 for watch in watches:
-                    found += watch.causes(window, self._scene, heading)
+                    for hit, cause in watch.causes(window, self._scene, heading):
+                        archs = cause.archs or tuple(hit.compiled_for)
+                        found.append(
+                            (hit.match.start(), Sighting(cause, 0, hit.excerpt, hit.users_place, archs))
+                        )
         line, counted = window.line, window.start
-        for hit, cause in sorted(found, key=lambda pair: pair[0].match.start()):
-            line += window.text.count("\n", counted, hit.match.start())
-            counted = hit.match.start()
-            yield Sighting(cause, line, hit.excerpt, hit.users_place, cause.archs or tuple(hit.compiled_for))
+        for start, sighting in sorted(found, key=lambda pair: pair[0]):
+            line += window.text.count("\n", counted, start)
+            counted = start
+            yield replace(sighting, line=line)
