@@ -44,6 +44,16 @@ def _line_around(text: str, at: int) -> tuple[int, int]:
     return start, end
 
 
+def _lines_above(text: str, line_start: int, at: int) -> Iterator[str]:
+    end, low = line_start - 1, max(at - BEHIND, 0)
+    for _ in range(_MOST_LINES):
+        if end <= low:
+            return
+        start = max(text.rfind("\n", low, end) + 1, low)
+        yield unprefixed(text[start : min(end, start + _LONGEST_LINE)])
+        end = start - 1
+
+
 class Hit:
     def __init__(self, match: re.Match[str], scene: Scene, heading: str = "") -> None:
         """`heading` is what the log said of its setting before the text that `match` is in."""
@@ -59,7 +69,8 @@ class Hit:
     @cached_property
     def setting(self) -> Setting:
         near = self._text[max(self._at - BEHIND, 0) : self._at + _SETTING_AHEAD]
-        return Setting(f"{self._heading}\n{near}", self.before)
+        # It must not refer back to this hit: a cycle would keep each piece of a long log in memory.
+        return Setting(f"{self._heading}\n{near}", self.before())
 
     @cached_property
     def advice(self) -> Advice:
@@ -104,13 +115,7 @@ class Hit:
 
     def before(self) -> Iterator[str]:
         """The lines above, nearest first."""
-        end, low = self._start - 1, max(self._at - BEHIND, 0)
-        for _ in range(_MOST_LINES):
-            if end <= low:
-                return
-            start = max(self._text.rfind("\n", low, end) + 1, low)
-            yield unprefixed(self._text[start : min(end, start + _LONGEST_LINE)])
-            end = start - 1
+        return _lines_above(self._text, self._start, self._at)
 
     def after(self) -> Iterator[str]:
         start, high = self._end + 1, min(self._at + AHEAD, len(self._text))

@@ -1,7 +1,7 @@
 """Where a part of a log was made: the system, the ROCm and the compiler, as far as the log shows them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
@@ -35,7 +35,7 @@ _MOST_FILES = 20
 class Setting:
     """Each fact is worked out when a rule first asks for it."""
 
-    def __init__(self, text: str, lines_above: Callable[[], Iterator[str]]) -> None:
+    def __init__(self, text: str, lines_above: Iterator[str]) -> None:
         self.text, self._lines_above = text, lines_above
 
     @cached_property
@@ -55,7 +55,7 @@ class Setting:
 
     @cached_property
     def _call(self) -> re.Match[str] | None:
-        for line in self._lines_above():
+        for line in self._lines_above:
             if _END_OF_A_JOB.search(line):
                 return None
             if any(option in line for option in _OPTIONS) and (call := _PROGRAM.search(line)):
