@@ -175,14 +175,14 @@ def _empty_kernel(file: str, template: str, cases: list[tuple[str, Kernel]]) -> 
 
 
 def _unchecked(file: str, facts: list[CodeObjectFacts]) -> Iterator[Finding]:
-    def note(code: str, message: str, fix: str, archs: Iterable[str] = ()) -> Finding:
+    def info(code: str, message: str, fix: str, archs: Iterable[str] = ()) -> Finding:
         return Finding(code=code, severity="info", message=message, fix=fix, file=file, archs=_sorted(archs))
 
     if not facts:
-        yield note("no-gpu-code", "it holds no AMD GPU code", "if it should, compile its sources as HIP")
+        yield info("no-gpu-code", "it holds no AMD GPU code", "if it should, compile its sources as HIP")
     if bitcode := [found.arch for found in facts if found.bitcode]:
         message = "it holds bitcode, which has no kernels to judge until it is linked for a GPU"
-        yield note(
+        yield info(
             "device-bitcode", message, "with -fgpu-rdc, inspect the linked program or library", bitcode
         )
     if undecoded := [found.arch for found in facts if found.kernels and found.kernels[0].matrix_ops is None]:
@@ -191,4 +191,4 @@ def _unchecked(file: str, facts: list[CodeObjectFacts]) -> Iterator[Finding]:
     if hidden:
         kernels = counted(len({symbol for _, symbol in hidden}), "kernel")
         message = f"unoptimised code hides whether {kernels} may be empty"
-        yield note("unoptimised", message, "build with -O1 or higher", (arch for arch, _ in hidden))
+        yield info("unoptimised", message, "build with -O1 or higher", (arch for arch, _ in hidden))
