@@ -286,3 +286,13 @@ def test_two_checkouts_give_the_same_code(triton):
     smoke(triton).succeeded()
     first, second = (path.read_bytes() for path in triton.cache.glob("results/*.hsaco"))
     assert first == second
+
+
+def test_a_kernel_is_checked_though_its_package_imports_an_unbuilt_extension(triton):
+    triton.write("lib/__init__.py", "import unbuilt_extension\nSIZE = 4\n")
+    triton.write("lib/free.py", HEAD + kernel("free") + launch("free"))
+    triton.write("lib/tied.py", HEAD + "from lib import SIZE\n" + kernel("tied") + launch("tied"))
+    triton.configure(["gfx942"], rest=target(triton="lib/*.py"))
+    run = smoke(triton).succeeded()
+    assert run.cells["code", "gfx942"]["kernels"] == 1
+    assert about(run, "the import fails with ModuleNotFoundError") == ["kernel-skipped"]

@@ -7,6 +7,7 @@ import importlib.util
 import re
 import sys
 import traceback
+import types
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ def load(file: Path, paths: list[str]) -> Any:
         top is not None and is_installed(getattr(top, "__file__", None) or "") and not is_installed(str(file))
     )
     if not is_taken and not any("." in name for name in names) and file.suffix == ".py":
-        module = importlib.import_module(".".join(names))
+        module = _import(base, names)
         if module.__file__ and file.samefile(module.__file__):
             return module
     # Its name is another module's, or is one that `import` cannot spell.
@@ -51,6 +52,35 @@ def load(file: Path, paths: list[str]) -> Any:
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def _import(base: Path, names: list[str]) -> Any:
+    try:
+        return importlib.import_module(".".join(names))
+    except ModuleNotFoundError as error:
+        # A package's __init__.py often imports its compiled extension, which a kernel does not need.
+        is_foreign = (error.name or "").partition(".")[0] != names[0]
+        module = _import_past_packages(base, names) if is_foreign else None
+        if module is None:
+            raise
+        return module
+
+
+def _import_past_packages(base: Path, names: list[str]) -> Any:
+    """With empty modules for those of its packages that could not be imported. None if that fails too."""
+    above = [".".join(names[:depth]) for depth in range(1, len(names))]
+    empty = [name for name in above if name not in sys.modules]
+    for name in empty:
+        sys.modules[name] = types.ModuleType(name)
+        sys.modules[name].__path__ = [str(base.joinpath(*name.split(".")))]
+    try:
+        return importlib.import_module(".".join(names)) if empty else None
+    except ImportError:
+        return None
+    finally:
+        # Another file may need what the real package has.
+        for name in empty:
+            del sys.modules[name]
 
 
 def failure(error: BaseException, file: Path, paths: list[str]) -> Json:
