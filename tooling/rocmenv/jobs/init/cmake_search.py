@@ -44,15 +44,20 @@ class Search:
     def __init__(self, bench: Bench, name: str, folder: str, guess: list[str], text: str) -> None:
         """`guess` are the arguments that the files suggest, and `text` is all their text."""
         self._bench, self._name, self._folder, self._text = bench, name, folder, text
-        pairs = (word.removeprefix("-D").partition("=") for word in guess)
-        self._guess = {name: value for name, _, value in pairs}
+        self._guess: Arguments = {}
+        for word in guess:
+            variable, _, value = word.removeprefix("-D").partition("=")
+            # Of two spellings, the later is the project's inner name for the option.
+            if variable.lower() not in map(str.lower, self._guess):
+                self._guess[variable] = value
 
     def find(self) -> Found | None:
-        pending = [self._guess, {}]
+        # Each with the error that it is meant to fix.
+        pending: list[tuple[Arguments, str | None]] = [(self._guess, None), ({}, None)]
         seen: list[Arguments] = []
         needs_capture = None
         while pending and len(seen) < _MOST_TRIES:
-            arguments = pending.pop(0)
+            arguments, error_before = pending.pop(0)
             if arguments in seen:
                 continue
             seen.append(arguments)
@@ -63,7 +68,9 @@ class Search:
                 return Found(self._values(arguments), hip, host)
             if not result.error and (result.hip or self._has_own_rules()):
                 needs_capture = {k: v for k, v in arguments.items() if k != _FLAGS}
-            pending[:0] = [arguments | step for step in self._next_steps(arguments, result)]
+            if not result.error or result.error != error_before:
+                steps = self._next_steps(arguments, result)
+                pending[:0] = [(arguments | step, result.error) for step in steps]
         return None if needs_capture is None else self._capture(needs_capture)
 
     def _values(self, arguments: Arguments) -> Values:
@@ -98,11 +105,13 @@ class Search:
     def _next_steps(self, arguments: Arguments, result: _Result) -> list[Arguments]:
         """What to add, best first. hipcc comes late, since it makes HIP of any C++."""
         is_selected = any(_selects_hip(name, value) for name, value in arguments.items())
-        steps = [] if is_selected or result.hip else self._selections(result)
+        steps = _without_the_missing(result)
+        if not (is_selected or result.hip):
+            steps += self._selections(result)
+        if result.hip or re.search(r"(?i)arch|gfx|gpu", result.error or ""):
+            steps += _arch_settings(result, self._text)
         if not result.hip and _COMPILER not in arguments:
             steps.append({_COMPILER: "hipcc"})
-        if (result.error or result.hip) and (own := _arch_settings(result)):
-            steps.append(own)
         if result.hip and not any(entry.archs for entry in result.hip):
             steps.append({_FLAGS: "--offload-arch={arch}"})
         return steps
@@ -134,15 +143,26 @@ def _selects_hip(name: str, value: str) -> bool:
     return bool(cmake_files.HIP_OPTION.fullmatch(name)) or value.lower() in ("hip", "rocm", "amd")
 
 
-def _arch_settings(result: _Result) -> Arguments:
+def _without_the_missing(result: _Result) -> list[Arguments]:
+    """Turn off the option for a library that CMake cannot find, and that the shell could not gain."""
+    missing = re.match(r'Could NOT find (\w+)|.*provided by "(\w+)"', result.error or "")
+    library = (missing[1] or missing[2]).upper() if missing else ""
+    for name, value in result.switches.items():
+        feature = re.fullmatch(r"(?:\w+_)?(?:USE|ENABLE|WITH)_(\w+)", name.upper())
+        if feature and library.endswith(feature[1]) and cmake_files.is_on(value):
+            return [] if _selects_hip(name, value) else [{name: "OFF"}]
+    return []
+
+
+def _arch_settings(result: _Result, text: str) -> list[Arguments]:
     """The project's own variables for the arch: one that holds it, or an option for each."""
     for name, value in result.texts.items():
-        if re.search(archs.PROCESSOR, value) and cmake_files.is_arch_variable(name):
-            return {name: "{arch}"}
+        if re.search(archs.PROCESSOR, value) and cmake_files.is_arch_variable(name) and name in text:
+            return [{name: "{arch}"}]
     for name in result.switches:
         if found := re.fullmatch(rf"(?i)(\w*)({archs.PROCESSOR})", name):
-            return {found[1] + ("{ARCH}" if found[2].isupper() else "{arch}"): "ON"}
-    return {}
+            return [{found[1] + ("{ARCH}" if found[2].isupper() else "{arch}"): "ON"}]
+    return []
 
 
 def _words(arguments: Arguments) -> list[str]:
