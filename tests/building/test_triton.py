@@ -296,3 +296,10 @@ def test_a_kernel_is_checked_though_its_package_imports_an_unbuilt_extension(tri
     run = smoke(triton).succeeded()
     assert run.cells["code", "gfx942"]["kernels"] == 1
     assert about(run, "the import fails with ModuleNotFoundError") == ["kernel-skipped"]
+
+
+def test_what_bounds_a_loop_is_an_integer_whatever_its_name(triton):
+    body = "for i in range(p_len): tl.store(x + i + tl.arange(0, N), 1)"
+    triton.write("k.py", HEAD + kernel("looped", body, ", p_len") + launch("looped", "64, n"))
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"

@@ -42,7 +42,7 @@ def values(name: str, usage: Usage) -> list[Any]:
         return [64 if sum("size" in each for each in usage.roles.values()) < 3 else 32]
     if "flag" in roles or _FLAG.match(name):
         return [True, False]
-    if _FRACTION.search(name):
+    if _is_fraction(name, roles):
         return [0.5]
     if usage.choices[name]:
         return list(dict.fromkeys(usage.choices[name]))
@@ -59,7 +59,12 @@ def kind(name: str, usage: Usage, passed: ast.expr | None) -> str:
             if keyword.arg == "dtype" and getattr(keyword.value, "attr", "") in _ELEMENTS:
                 return "*" + _ELEMENTS[keyword.value.attr]
         return "*i32" if "index" in roles else "*fp32"
-    return "fp32" if _FRACTION.search(name) and "stride" not in name.lower() else "i32"
+    return "fp32" if _is_fraction(name, roles) else "i32"
+
+
+def _is_fraction(name: str, roles: set[str]) -> bool:
+    """What bounds a loop is whole, whatever its name."""
+    return bool(_FRACTION.search(name)) and "stride" not in name.lower() and "bound" not in roles
 
 
 def kind_of_literal(passed: ast.expr | None) -> str | None:

@@ -26,7 +26,8 @@ class Usage:
         self.tree = function.parse()
         self.has_assembly: bool = "inline_asm" in function.src
         self.roles: dict[str, set[str]] = {name: set() for name in function.arg_names}
-        """Of: pointer, index (points at integers), descriptor, size, count, flag, tested, dtype, called."""
+        """Of: pointer, index (points at integers), descriptor, size, count, bound (of a loop), flag, tested,
+        dtype, called."""
         self.choices: dict[str, list[Any]] = {name: [] for name in function.arg_names}
         """What it is compared with."""
         self._assigned: dict[str, list[ast.expr]] = {}
@@ -86,6 +87,7 @@ class Usage:
                 self._mark(self._loaded(address, set()), "index")
         elif name in ("range", "static_range"):
             self._mark(self.sources(call), "count" if name == "static_range" else "tested")
+            self._mark(self.sources(call), "bound")
             for bound in call.args:
                 self._mark(self._loaded(bound, set()), "index")
         elif name in ("to", "cast"):

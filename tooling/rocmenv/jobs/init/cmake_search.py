@@ -112,7 +112,7 @@ class Search:
             steps += _arch_settings(result, self._text)
         if not result.hip and _COMPILER not in arguments:
             steps.append({_COMPILER: "hipcc"})
-        if result.hip and not any(entry.archs for entry in result.hip):
+        if not all(entry.archs for entry in result.hip):
             steps.append({_FLAGS: "--offload-arch={arch}"})
         return steps
 
