@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from rocmenv.jobs.init import make_search
+from rocmenv.jobs.init import make_search, needs
 from rocmenv.jobs.init.job import WORKFLOW, init
 from tests.support.overlays import fill, snapshot
 from tests.support.project import CHECKOUT
@@ -149,3 +149,9 @@ def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):
     before = snapshot(tmp_path)
     assert WORKFLOW in init(tmp_path, [], None, workflow=True).kept
     assert snapshot(tmp_path) == before
+
+
+def test_an_optional_package_whose_target_is_linked_is_needed():
+    log = 'CMake Error at CMakeLists.txt:9 (target_link_libraries):\n  Target "a" links to:\n\n    {}\n'
+    assert needs.of_failure([], log.format("roc::hipblaslt")).components == {"hipblaslt"}
+    assert needs.of_failure([], log.format("other::thing")).components == set()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rocmenv.building.targets import compiles
 from rocmenv.building.targets.cmake_project import Project, configure_command
 from rocmenv.gpu import archs
-from rocmenv.jobs.init import cmake_files, make_search
+from rocmenv.jobs.init import cmake_files, make_search, needs
 from rocmenv.jobs.init.bench import Bench, Found, count
 from rocmenv.jobs.init.settings import Values
 from rocmenv.project.compile_commands import Entry
@@ -30,6 +30,7 @@ class _Result(NamedTuple):
     """Its STRING entries."""
     error: str | None
     log: str
+    found: needs.Needs
 
     @property
     def hip(self) -> list[Entry]:
@@ -65,6 +66,7 @@ class Search:
             if result.hip and result.is_for(self._bench.archs[0]):
                 hip = [compiles.of_entry(entry, []) for entry in result.hip]
                 host = [compiles.of_entry(entry, []) for entry in result.entries if not entry.is_hip]
+                self._bench.grow(result.found)
                 return Found(self._values(arguments), hip, host)
             if not result.error and (result.hip or self._has_own_rules()):
                 needs_capture = {k: v for k, v in arguments.items() if k != _FLAGS}
@@ -87,15 +89,17 @@ class Search:
                 cache.unlink(missing_ok=True)
                 command = configure_command(project.source, project.folder, project.arch)
                 made = project.run([*command, *project.arguments])
-                listed = _CACHE_ENTRY.findall(_text_of(cache))
+                text = _text_of(cache)
                 entries = project.entries() if made.ok else []
             order.builder.forget_files()
             findings = [] if made.ok else order.builder.findings(made, project.rerun(), project.source)
             if made.ok or not bench.recovers_from(findings, made.log):
                 break
+        listed = _CACHE_ENTRY.findall(text)
         switches = {name: value for name, kind, value in listed if kind == "BOOL"}
         texts = {name: value for name, kind, value in listed if kind == "STRING"}
-        result = _Result(entries, switches, texts, findings[0].message if findings else None, made.log)
+        error = findings[0].message if findings else None
+        result = _Result(entries, switches, texts, error, made.log, needs.of_cmake_cache(text))
         outcome = count(len(result.hip), "HIP compile")
         if not result.is_for(project.arch):
             outcome += f", not aimed at {project.arch}"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from rocmenv.building.includes import is_own
 from rocmenv.building.targets import compiles
 from rocmenv.building.targets.compiles import Source
 from rocmenv.building.targets.order import Order
@@ -15,6 +16,7 @@ from rocmenv.sources.libraries import is_torch
 
 _COMPAT_HEADER = "math_constants.h"
 _C_STANDARD = re.compile(r"-std=(c|gnu)\d\w")
+_ABSENT_TARGET = re.compile(r'links to(?::\s+| target\s+")\w+::(\w+)')
 _CMAKE_PACKAGE = re.compile(r'Could NOT find (\w+)|provided\s+by\s+"([\w-]+)"')
 
 
@@ -40,10 +42,19 @@ class Needs(NamedTuple):
 def of_failure(findings: Sequence[Finding], log: str = "") -> Needs:
     """What a failed step missed. `log` is CMake's."""
     named = [f.message.partition(" ")[0] for f in findings if f.code == "component-missing"]
+    # A find_package that is not REQUIRED fails only where its target is used.
+    owners = map(catalogue.owner_of_cmake_package, _ABSENT_TARGET.findall(log))
+    named += [owner.name for owner in owners if owner]
     # Before the first error, CMake also lists the optional packages that it did not find.
     sought = [name or quoted for name, quoted in _CMAKE_PACKAGE.findall(log.partition("CMake Error")[2])]
     packages = filter(None, map(catalogue.other_package_of, sought[:1]))
     return Needs(frozenset(named).intersection(catalogue.COMPONENT_NAMES), frozenset(packages))
+
+
+def of_cmake_cache(text: str) -> Needs:
+    """The components that CMake has found. The ROCm at hand may have had them without being asked."""
+    found = re.findall(r"(?m)^([\w-]+)_DIR:PATH=(?!.*NOTFOUND$).", text)
+    return Needs(frozenset(owner.name for owner in map(catalogue.owner_of_cmake_package, found) if owner))
 
 
 def of_sources(order: Order, hip: Sequence[Source], host: Sequence[Source]) -> Needs:
@@ -74,7 +85,7 @@ def own_files(order: Order, source: Source) -> list[str]:
 
 
 def included(order: Order, source: Source, arch: str | None) -> tuple[list[str], list[str]]:
-    """The headers that one pass over `source` takes from ROCm's folders, then those that it cannot find."""
+    """The headers that one pass over `source` takes from outside the project, then the missing ones."""
     builder = order.builder
     unit = compiles.unit_of(builder, order.root, source, "", order.timeout)._replace(arch=arch)
     # Every source is read as HIP, which a standard of C would forbid.
@@ -90,9 +101,9 @@ def included(order: Order, source: Source, arch: str | None) -> tuple[list[str],
         path = Path(os.path.normpath(source.cwd / word.replace("\\ ", " ")))
         if not path.exists():
             absent.append(word)
-        for folder in builder.toolchain.include_dirs:
-            if path.is_relative_to(folder):
-                present.append(path.relative_to(folder).as_posix())
+        elif not is_own(str(path), unit) or path.is_relative_to(builder.toolchain.root):
+            # Not only in ROCm's own folder: a CMake package names that of its store path.
+            present.append(path.as_posix().rpartition("/include/")[2])
     return present, absent
 
 

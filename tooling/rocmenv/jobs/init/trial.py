@@ -100,6 +100,11 @@ class _Trial:
                 untried.append(self._settings.relative(folder))
             elif best := self._best(self._attempts(folder)):
                 kept[folder] = best
+            elif folder in self._candidates.extensions:
+                where = self._settings.relative(folder / "setup.py")
+                self._left_out.append(
+                    f"the extension of {where}; if a variable turns it on, set that for init and smoke"
+                )
         if untried:
             self._left_out.append(f"{count(len(untried), 'more build')}, from {untried[0]} on, not tried")
         return list(kept.values())
