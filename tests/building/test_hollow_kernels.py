@@ -90,6 +90,23 @@ def test_sound_code_that_looks_like_those_faults_passes(shell):
     assert (run.codes, {cell["kernels"] for cell in run.cells.values()}) == (["compiler-warning"], {4})
 
 
+@pytest.mark.parametrize(
+    ("functor", "severity"),
+    [("Destroy<int>{p}", "warning"), ("Idle{p}", "error"), ("wrap([p] __device__ {})", "error")],
+)
+def test_generic_code_that_is_empty_for_one_type_is_only_warned_of(shell, functor, severity):
+    text = """struct Idle { int* p; __device__ void operator()() const {} };
+    template <class T> struct Destroy { T* p; __device__ void operator()() const { p->~T(); } };
+    template <class F> struct Wrapped : F {};
+    template <class F> Wrapped<F> wrap(F f) { return {f}; }
+    template <class F, int Threads = 64> __global__ void run(const F f) { f(); }
+    """
+    shell.write("a.hip", f"{MINI_HIP}{text}void launch(int* p) {{ run<<<1, 1>>>({functor}); }}")
+    shell.configure(rest=bare_target())
+    run = shell.rocmenv("smoke", "--json", "--strict")
+    assert (run.status, run.finding("empty-kernel")["severity"]) == (1, severity)
+
+
 def kernel_source(name, constant, mutation=None, arch="none"):
     here = f"#if defined(__{arch}__)"
     body = f"out[N] = out[0] * {constant};"

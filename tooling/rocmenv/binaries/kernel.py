@@ -61,6 +61,16 @@ class Kernel:
         return self.template_name.rpartition("::")[2]
 
     @property
+    def runs_a_generic_functor(self) -> bool:
+        """Whether its one parameter and first template argument is a class template's, with no lambda."""
+        arguments = self.name.partition(f"{self.bare_name}<")[2]
+        for found in re.finditer(r">\(", arguments):
+            parameter = re.sub(r" const[*&]$", "", arguments[found.end() : -1])
+            if parameter.endswith(">") and re.match(re.escape(parameter) + " ?[,>]", arguments):
+                return not re.search(r"lambda|\$_", parameter)
+        return False
+
+    @property
     def from_rocm(self) -> bool:
         """Whether it comes from ROCm's own headers, which emit empty kernels on purpose."""
         *namespaces, _ = demangle.scopes(self.symbol)

@@ -9,7 +9,7 @@ from rocmenv.building.cell import Built, Cell, Status
 from rocmenv.building.code import Code
 from rocmenv.building.work import Outcome, PlannedCell
 from rocmenv.findings import wording
-from rocmenv.findings.model import Finding, merge
+from rocmenv.findings.model import Finding, Severity, merge
 from rocmenv.gpu import archs
 from rocmenv.project.root import shown
 
@@ -182,4 +182,6 @@ def _empty_kernels(file: str, kernels: list[Built]) -> Iterator[Finding]:
     for template, instances in templates.items():
         first = min(instances, key=lambda kernel: kernel.name)
         said = wording.empty_kernel(first.name, first.bare_name, len(instances))
-        yield Finding.worded(said, subject=template, **definition.place(file, first.bare_name))
+        # Generic code is rightly empty for some types, as when it runs a trivial destructor.
+        severity: Severity = "warning" if all(k.runs_a_generic_functor for k in instances) else "error"
+        yield Finding.worded(said, severity, subject=template, **definition.place(file, first.bare_name))
