@@ -83,9 +83,11 @@ def test_the_figures_are_the_compilers(arch, tmp_path):
         }
         if re.search(r"AGPRs: [1-9]", remarks[found.symbol]):
             del said["vgprs"]  # The code object counts both kinds of register together.
+        if arch.startswith("gfx13"):
+            said["occupancy"] = None
         assert {name: getattr(found, name) for name in said} == said, found.symbol
         listed = len(re.findall(r"\bv_(?:mfma|wmma)", listings[found.symbol]))
         assert found.matrix_ops == (None if arch.startswith("gfx13") else listed)
     if arch in ("gfx90a", "gfx942", "gfx1100", "gfx1170", "gfx1201", "gfx1250"):
         assert {found.matrix_ops for found in code.kernels} == {0, 1, 2, 3}
-    assert len({found.occupancy for found in code.kernels}) > 2
+    assert len({found.occupancy for found in code.kernels}) > 2 or arch.startswith("gfx13")

@@ -29,6 +29,7 @@ def verdicts(run):
     ], run.statuses
 
 
+@pytest.mark.slow
 def test_the_verdicts_hold_with_and_without_shortcuts_and_from_the_cache(shell):
     shutil.copytree(CASES / "sources", shell.root, dirs_exist_ok=True)
     arguments = ["smoke", *VERDICTS, "--arch", ",".join(ARCHS), "--json"]

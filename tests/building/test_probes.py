@@ -23,6 +23,7 @@ def row(run, name):
     return [cell["status"] for (target, _), cell in run.cells.items() if target == name]
 
 
+@pytest.mark.slow
 def test_the_hello_example_for_six_archs(enter):
     shell = enter("hipblas", "hipblaslt")
     shutil.copytree(CHECKOUT / "examples/hello", shell.root, dirs_exist_ok=True)
@@ -61,6 +62,7 @@ template <class... T> __device__ void store_matrix_sync(float* out, T...) { *out
 }"""
 
 
+@pytest.mark.slow
 def test_a_rocwmma_without_matrix_instructions_and_a_library_without_its_symbols_are_broken(enter, tmp_path):
     hollow = fill(tmp_path / "rocwmma", {"include/rocwmma/rocwmma.hpp": HOLLOW_ROCWMMA})
     unlinkable = fill(
@@ -141,6 +143,7 @@ def test_a_targets_gate_runs_on_the_matching_device_and_its_status_counts(shell,
     assert [(shell.root / arch).read_text() for arch in ("gfx942", "gfx1036")] == ["2\n", "4\n"]
 
 
+@pytest.mark.slow
 def test_a_cmake_package_that_does_not_work_fails_the_cmake_probe(enter, tmp_path):
     config = "lib/cmake/rocthrust/rocthrust-config.cmake"
     files = {"include/thrust/device_vector.h": "", config: "add_library(roc::rocthrust INTERFACE IMPORTED)\n"}

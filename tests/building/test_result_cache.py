@@ -236,6 +236,7 @@ def test_concurrent_runs_agree(warm):
     assert [(run.communicate(timeout=120)[1], run.returncode) for run in runs] == [(b"", 0)] * 6
 
 
+@pytest.mark.slow
 def test_sigkill_before_any_write_leaves_the_cache_right(warm):
     arguments = ["smoke", "-j", "1"]
     shutil.rmtree(warm.cache)

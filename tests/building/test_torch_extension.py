@@ -57,6 +57,7 @@ def place(finding):
     return finding["file"], finding["line"]
 
 
+@pytest.mark.slow
 def test_the_example_builds_and_a_fault_is_placed_in_the_users_header(enter, tmp_path):
     project = enter("rocthrust")
     shutil.copytree(CHECKOUT / "examples/torch", project.root, dirs_exist_ok=True)

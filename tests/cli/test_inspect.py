@@ -105,6 +105,7 @@ def test_a_bad_file_gives_status_2_and_the_others_are_still_shown(project):
     assert [found["file"] for found in report["code_objects"]] == ["good"]
 
 
+@pytest.mark.slow
 def test_the_whole_of_librocblas(enter):
     shell = enter("rocblas")
     run = shell.rocmenv("inspect", Path(shell.env["ROCM_PATH"]) / "lib/librocblas.so").succeeded()

@@ -72,6 +72,7 @@ def test_a_complete_rocwmma_passes_where_it_supports_the_arch(shell, complete_ro
     assert cause(shell, run).code == "component-arch"
 
 
+@pytest.mark.slow
 def test_libraries_and_templates_are_really_used(enter):
     project = enter("hipcub", "rocblas")
     run = configure(

@@ -105,6 +105,7 @@ def test_checks_build_in_the_sandbox_of_another_store(flake, tmp_path):
     assert "empty-kernel" in bad.stderr
 
 
+@pytest.mark.slow
 def test_a_check_builds_the_probes_where_there_is_no_target(flake):
     flake.configure(["gfx90a:xnack+"])
     report = (build(flake, '.#checks.x86_64-linux."smoke-gfx90a:xnack+"') / "junit.xml").read_text()

@@ -45,7 +45,7 @@ def entry(flake):
     return Entry(flake)
 
 
-@pytest.mark.parametrize("command", ["rebuild-overlay", "hook"])
+@pytest.mark.parametrize("command", [pytest.param("rebuild-overlay", marks=pytest.mark.slow), "hook"])
 def test_sigkill_before_every_kind_of_write(flake, entry, command):
     arguments = ["internal", "enter", entry.manifest] if command == "hook" else [command]
     shutil.rmtree(flake.cache)
@@ -191,6 +191,7 @@ def test_a_moved_cache_is_aimed_at_its_new_place(flake, entry, tmp_path):
     assert snapshot(overlay) == entry.whole
 
 
+@pytest.mark.slow
 def test_nix_collect_garbage(flake, entry, tmp_path):
     """In a store of its own, mounted over /nix, since a collection would disturb the other tests."""
     flake.rocmenv("env").succeeded()

@@ -68,6 +68,7 @@ def test_a_distributions_rocm_is_not_linked(shell, tmp_path):
     assert "lib64/libamdhip64.so" in link(BARE_CLANG).stderr
 
 
+@pytest.mark.slow
 def test_doctor_reads_the_trace_and_names_the_variable(shell, monkeypatch):
     def link_inputs(run):
         return next(check["status"] for check in run.json["checks"] if check["id"] == "link-inputs")

@@ -50,6 +50,7 @@ def test_the_reported_case_with_a_complete_rocwmma(flake, complete_rocwmma):
 
 
 @pytest.mark.parametrize("nix", ["new", "old"])
+@pytest.mark.slow
 def test_an_interactive_shell_goes_stale_and_doctors_advice_fixes_it(flake, nix):
     env = flake.environment({"TESTBED_NIX": nix, "TERM": "dumb", "NO_COLOR": "1"})
     terminal = pexpect.spawn("bash", ["--norc"], cwd=flake.root, env=env, encoding="utf-8", timeout=300)
@@ -88,7 +89,9 @@ def test_an_interactive_shell_goes_stale_and_doctors_advice_fixes_it(flake, nix)
 def test_the_four_commands_then_a_cmake_and_a_makefile_project(flake):
     for name in ("blas", "make"):
         shutil.copytree(
-            CHECKOUT / "examples" / name, flake.root / name, ignore=shutil.ignore_patterns("*.toml")
+            CHECKOUT / "examples" / name,
+            flake.root / name,
+            ignore=shutil.ignore_patterns("*.toml", "flake.*"),
         )
     flake.configure(["gfx1100", "gfx942"], ["hipblas"])
     flake.develop("""set -e

@@ -88,6 +88,7 @@ def test_an_untracked_config_is_one_finding(flake):
     assert (run.status, run.codes, run.json["can_build"]) == (1, ["untracked-file"], False)
 
 
+@pytest.mark.slow
 def test_debians_incomplete_rocwmma_is_broken(enter):
     run = doctor(enter("rocwmma"), "--arch", "gfx1036,gfx1100,gfx1200")
     finding = run.finding("component-broken")

@@ -225,7 +225,9 @@ def repository(project, tmp_path):
     return project
 
 
-@pytest.mark.parametrize("cmake", [True, False], ids=["cmake", "sources"])
+@pytest.mark.parametrize(
+    "cmake", [pytest.param(True, marks=pytest.mark.slow), False], ids=["cmake", "sources"]
+)
 def test_init_then_smoke_with_no_edit(repository, source, cmake):
     if cmake:
         repository.write("CMakeLists.txt", CMAKE)

@@ -20,9 +20,9 @@ class Needs(NamedTuple):
 
 
 def of(arch: str, needs: Needs) -> int | None:
-    """None for an arch that the catalogue lacks."""
+    """None for an arch that the catalogue lacks, or whose rules clang 22 does not have."""
     facts, generation = archs.facts(arch), archs.generation(arch) or 0
-    if facts is None or not any(needs.descriptor) or needs.wave_size not in (32, 64):
+    if facts is None or generation > 12 or not any(needs.descriptor) or needs.wave_size not in (32, 64):
         return None
     (resources,) = struct.unpack_from("<I", needs.descriptor, 48)
     # What is allocated, which an attribute may raise above what is used.
