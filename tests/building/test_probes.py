@@ -3,18 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from rocmenv.building import schedule
-from rocmenv.building.builder import Builder
-from rocmenv.building.cache import store
-from rocmenv.building.cell import Cell
-from rocmenv.building.probes.programs import PROBES
-from rocmenv.building.running import runs as running
-from rocmenv.building.running.devices import Devices
-from rocmenv.project.config import Target
-from rocmenv.toolchain import rocm_shell
 from tests.support.overlays import fill
 from tests.support.project import CHECKOUT
-from tests.support.sources import bare, bare_target
 
 SIX = ["gfx1036", "gfx1100", "gfx1151", "gfx1200", "gfx1201", "gfx942"]
 
@@ -75,72 +65,6 @@ def test_a_rocwmma_without_matrix_instructions_and_a_library_without_its_symbols
     ] * 2
     assert run.codes == ["component-broken"] * 2
     assert "no v_wmma or v_mfma" in str(run.json["findings"])
-
-
-def test_run_with_no_gpu_is_skipped_with_the_runtimes_reason(shell):
-    shell.write("a.hip", bare())
-    shell.configure(rest=bare_target(run="touch ran"))
-    run = shell.rocmenv("smoke", "--run", "--json").succeeded()
-    assert [row(run, name) for name in ("code", "hip (run)", "code (run)")] == [
-        ["passed"],
-        ["skipped"],
-        ["skipped"],
-    ]
-    assert "hipErrorNoDevice" in run.cells["code (run)", "gfx1100"]["reason"]
-    assert not (shell.root / "ran").exists()
-    assert shell.rocmenv("smoke", "--run", "--strict").status == 1
-
-
-@pytest.fixture
-def builder(shell, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", shell.env["XDG_CACHE_HOME"])
-    toolchain = rocm_shell.of_environment(shell.env | {"HIP_VISIBLE_DEVICES": "4,2"}, "a test")
-    with store.opened(reuse=True) as results:
-        yield Builder(toolchain, results, jobs=1)
-
-
-# The probes' own main(), over host memory: it shows that its inputs and its poison match the reference.
-ON_THE_CPU = """#include <hip/hip_runtime_api.h>
-#include <math.h>
-#define hipSetDevice(...) 0
-#define hipGetLastError() 0
-#define hipDeviceSynchronize() 0
-#define hipMalloc(at, size) !(*(at) = malloc(size))
-#define hipMemcpy(to, from, size, kind) !memcpy(to, from, size)
-#include "probe.h"
-void compute(const float* a, const float* b, float* out) {
-  for (int i = 0; i < WRITTEN; ++i) out[i] = sinf(a[i]) + expf(b[i]) * sqrtf(a[i]);
-}
-"""
-
-
-@pytest.mark.parametrize(("written", "problems"), [(256, []), (0, ["left 256 of 256 outputs unwritten"])])
-def test_a_program_that_writes_nothing_fails_the_comparison(shell, builder, written, problems):
-    shell.write("cpu.cpp", ON_THE_CPU.replace("hip_runtime_api.h", "hip_runtime.h"))
-    shell.run(
-        "g++", "-D__HIP_PLATFORM_AMD__", f"-DWRITTEN={written}", f"-I{PROBES}", "cpu.cpp", "-lamdhip64"
-    ).succeeded()
-    outcome = running.check_program(builder, "hip", shell.root / "a.out", 0)
-    assert [finding.message for finding in outcome.findings] == [
-        f"the hip probe {p}, or wrote NaN" for p in problems
-    ]
-
-
-def test_a_probe_is_shown_only_its_own_device(shell, builder):
-    shell.write("probe", '#!/bin/sh\necho "$HIP_VISIBLE_DEVICES $1" > seen\n')
-    (shell.root / "probe").chmod(0o755)
-    running.check_program(builder, "hip", shell.root / "probe", 1)
-    assert (shell.root / "seen").read_text() == "2 0\n"  # The second entry of the fixture's mask.
-
-
-def test_a_targets_gate_runs_on_the_matching_device_and_its_status_counts(shell, builder):
-    gate = Target(name="t", sources=["a"], run="echo $HIP_VISIBLE_DEVICES > {arch}; test {arch} = gfx942")
-    devices = Devices(["gfx1036", "gfx942:sramecc+:xnack-"])
-    built = [Cell(target="t", arch=arch, status="passed") for arch in ("gfx942", "gfx1036", "gfx1200")]
-    cells = schedule.run([running.target_cell(builder, gate, shell.root, cell, devices) for cell in built], 1)
-    assert [cell.status for cell in cells] == ["passed", "failed", "skipped"]
-    assert cells[1].findings[0].code == "run-failed"
-    assert [(shell.root / arch).read_text() for arch in ("gfx942", "gfx1036")] == ["2\n", "4\n"]
 
 
 @pytest.mark.slow

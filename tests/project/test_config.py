@@ -140,3 +140,30 @@ def test_a_bad_config_exits_2_with_json_too(project):
 def test_a_package_that_is_no_library_is_refused(name):
     with pytest.raises(UserError, match=f'"{name}" is not a component: it '):
         config.parse_components([name])
+
+
+def test_a_runner_is_a_list_or_is_split_into_words(load):
+    runners = '[runners]\nGFX942 = "srun -p \'a b\'"\n"gfx11*, gfx1200" = ["podman", "run"]'
+    assert load(CLEAN + runners).runners == {
+        "gfx942": ["srun", "-p", "a b"],
+        "gfx11*,gfx1200": ["podman", "run"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('[runners]\ngxf942 = "srun"', "is not an AMD GPU arch"),
+        ('[runners]\ngfx942 = ""', "is not a command"),
+        ("[runners]\ngfx942 = [1]", "is not a command"),
+        ('[runners]\ngfx942 = "srun \'"', "No closing quotation"),
+        ('[runners]\ngfx942 = "a"\nGFX942 = "b"', "no other key"),
+        ('[runners]\nwatch = "a"', "is under [runners]"),
+        ('[[target]]\nname = "a"\ncmake = "."\nrun = true', "only a sources target is linked"),
+    ],
+)
+def test_a_bad_runner_or_run_is_refused_with_its_line(load, text, words):
+    with pytest.raises(UserError) as caught:
+        load(CLEAN + text)
+    assert words in caught.value.message
+    assert caught.value.line

@@ -7,7 +7,7 @@ import pytest
 
 from rocmenv.gpu.kfd import Gpu
 from rocmenv.jobs.doctor.check import Context
-from rocmenv.jobs.doctor.checks import runtime
+from rocmenv.jobs.doctor.checks import gpu_targets, runtime
 from rocmenv.jobs.doctor.facts import host, runtime_probe
 from rocmenv.jobs.doctor.facts.machine import Machine
 from rocmenv.jobs.doctor.facts.machine import gather as gather_machine
@@ -137,3 +137,20 @@ def test_under_wsl_the_runtime_lists_the_gpus(libs, monkeypatch):
     machine = gather_machine(context)
     assert [gpu.arch for gpu in machine.gpus] == ["gfx1036", "gfx90a"]
     assert [gpu.arch for gpu in machine.visible] == ["gfx90a"]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "fix"),
+    [
+        ("gfx90a", None),
+        ("gfx90a:xnack-", None),
+        ("gfx90a:xnack+", "run `export HSA_XNACK=1`"),
+        ("gfx90a:sramecc-", 'build for plain "gfx90a"'),
+    ],
+)
+def test_a_target_in_another_mode_than_its_gpu_cannot_run(libs, wanted, fix):
+    machine = replace(ONE_GPU, gpus=[Gpu(1, "gfx90a")])
+    load = runtime_probe.load(install(libs / "good"), {})
+    outcome = gpu_targets.judge_targets(machine, [wanted], load.archs[1:])
+    assert [finding.fix[: len(fix)] for finding in outcome.findings] == ([fix] if fix else [])
+    assert bool(outcome.cannot_run) == bool(fix)

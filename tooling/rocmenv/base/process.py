@@ -16,7 +16,14 @@ Argv = Sequence[str | os.PathLike[str]]
 Env = Mapping[str, str]
 
 _GRACE_SECONDS = 0.4
-_children: dict[subprocess.Popen[bytes], bool] = {}
+
+
+class _Manner(NamedTuple):
+    has_own_group: bool
+    grace: float
+
+
+_children: dict[subprocess.Popen[bytes], _Manner] = {}
 _registry = threading.RLock()
 _stopping = threading.Event()
 
@@ -48,12 +55,14 @@ def run(
     on_stderr: Callable[[str], None] | None = None,
     keep_terminal: bool = False,
     most_bytes: int | None = None,
+    grace: float = _GRACE_SECONDS,
 ) -> Result:
     """Run `argv` to its end and capture its output; bytes that are not UTF-8 survive as surrogates.
 
     `on_stderr` sees each line as it comes. `keep_terminal` leaves the child in our process group,
     where it can ask for a passphrase; otherwise it gets its own, so that its children stop with it.
     With `most_bytes`, only the start and the end of a longer output are kept; it needs `merge_stderr`.
+    A child that is told to stop has `grace` seconds before it is killed.
     """
     with _registry:
         if _stopping.is_set():
@@ -70,7 +79,7 @@ def run(
             )
         except (OSError, ValueError) as error:
             return Result(127, "", f"cannot run {os.fspath(argv[0])}: {error}\n")
-        _children[child] = not keep_terminal
+        _children[child] = _Manner(not keep_terminal, grace)
     try:
         with _following(child, on_stderr) as followed:
             data = stdin.encode("utf-8", "surrogateescape") or None
@@ -148,7 +157,7 @@ def _following(child: subprocess.Popen[bytes], on_line: Callable[[str], None] | 
 
 def _signal(child: subprocess.Popen[bytes], hard: bool) -> None:
     with contextlib.suppress(OSError):
-        if sys.platform != "win32" and _children.get(child):
+        if sys.platform != "win32" and _children[child].has_own_group:
             os.killpg(child.pid, signal.SIGKILL if hard else signal.SIGTERM)
         elif hard:
             child.kill()
@@ -159,11 +168,17 @@ def _signal(child: subprocess.Popen[bytes], hard: bool) -> None:
 def _stop(children: Sequence[subprocess.Popen[bytes]]) -> None:
     for child in children:
         _signal(child, hard=False)
-    deadline = time.monotonic() + _GRACE_SECONDS
-    while time.monotonic() < deadline and any(child.poll() is None for child in children):
-        time.sleep(0.01)
-    for child in children:
-        _signal(child, hard=True)
+    started = time.monotonic()
+
+    def is_stopping(child: subprocess.Popen[bytes]) -> bool:
+        return child.poll() is None and time.monotonic() - started < _children[child].grace
+
+    try:
+        while any(map(is_stopping, children)):
+            time.sleep(0.01)
+    finally:  # A second Ctrl-C ends the wait.
+        for child in children:
+            _signal(child, hard=True)
 
 
 def stop_all() -> None:

@@ -31,7 +31,7 @@ _ACCIDENT = re.compile(
     r"PLEASE submit a bug report|No space left|out of memory|Killed|Permission denied|IO failure"
 )
 _STORED = ("status", "log", "contains", "host_files", "launched", "notes", "digest")
-_MOST_LOG_BYTES = 8 << 20
+MOST_LOG_BYTES = 8 << 20
 
 
 @dataclass(slots=True)
@@ -131,7 +131,7 @@ class Builder:
             timeout=timeout,
             stdin=stdin,
             merge_stderr=True,
-            most_bytes=_MOST_LOG_BYTES,
+            most_bytes=MOST_LOG_BYTES,
         )
         if not (result.ok or self.store.problem) and _NO_SPACE.search(result.stdout):
             raise results.Full

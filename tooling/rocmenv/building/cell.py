@@ -24,6 +24,8 @@ class Cell(Model):
     kernels: int = 0
     """Those that are no stubs."""
     stubs: int = 0
+    emulated: bool = False
+    """It is a run whose GPU is an emulator's."""
     cached: bool = False
     seconds: float = 0
     reason: str | None = None
@@ -32,6 +34,7 @@ class Cell(Model):
     rerun: str | None = None
     host_only: bool = Field(default=False, exclude=True)
     """A probe that is linked and started, and has no kernel of its own."""
+    is_run: bool = Field(default=False, exclude=True)
     is_built: bool = Field(default=True, exclude=True)
     """Every compile succeeded, whatever is wrong with the code that came out."""
     findings: list[Finding] = Field(default_factory=list, exclude=True)

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -78,11 +79,22 @@ def as_typed(argv: list[str], variables: Mapping[str, str]) -> str:
     return " ".join([*settings, shlex.join(argv)])
 
 
+def ending(status: int) -> str:
+    signals = {number.value: number.name for number in signal.Signals}
+    if status < 0:
+        return f"was killed by {signals.get(-status, f'signal {-status}')}"
+    if status - 128 in signals:
+        return f"exited with status {status}, as a shell does after {signals[status - 128]}"
+    return f"exited with status {status}"
+
+
 def failure(builder: Builder, code: str, what: str, made: Made, rerun: str, root: Path) -> list[Finding]:
     """The known causes in a failed command's log, else that it failed, with its last line."""
     findings = builder.findings(made, rerun, root)
+    if made.timed_out:
+        return [findings[0].model_copy(update={"message": f"{what} ran past its time limit"})]
     if findings[0].code == "compile-error" and findings[0].line is None:
         last = made.log.strip().rpartition("\n")[2][:200] or None
-        update = {"code": code, "message": f"{what} exited with status {made.status}", "excerpt": last}
+        update = {"code": code, "message": f"{what} {ending(made.status)}", "excerpt": last}
         return [findings[0].model_copy(update=update | {"fix": "read its log, or run it again by hand"})]
     return findings

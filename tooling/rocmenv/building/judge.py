@@ -39,7 +39,7 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
             findings.append(finding.model_copy(update={"archs": [planned.arch], **receipt}))
     not_run = next((outcome.not_run for outcome in outcomes if outcome.not_run), None)
     is_built = not any(outcome.failed for outcome in outcomes)
-    if planned.arch == archs.SPIRV and is_built and not (not_run or planned.host_only):
+    if planned.arch == archs.SPIRV and is_built and not (not_run or planned.host_only or planned.is_run):
         findings.append(Finding.worded(wording.SPIRV_NOT_JUDGED, "warning", archs=[planned.arch]))
     if planned.expect:
         from rocmenv.building import expectations
@@ -67,6 +67,8 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
         log=next((error.log for error in errors if error.log), None),
         rerun=next((error.rerun for error in errors if error.rerun), None),
         host_only=planned.host_only,
+        is_run=planned.is_run,
+        emulated=planned.emulated,
         is_built=is_built,
         findings=findings,
         code=built,

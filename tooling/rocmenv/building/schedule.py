@@ -133,3 +133,17 @@ def run(
             process.stop_all()
         raise
     return [judged[cell] for cell in cells]
+
+
+def perform(tasks: list[Task], jobs: int) -> dict[Task, Outcome]:
+    """The outcomes of tasks that prepare for cells, and are not judged themselves."""
+    tasks = list(dict.fromkeys(tasks))
+    found: dict[Task, Outcome] = {}
+
+    def keep(outcomes: list[Outcome]) -> list[Outcome]:
+        found.update(zip(tasks, outcomes, strict=True))
+        return []
+
+    if tasks:
+        run([PlannedCell("", "", tasks, conclude=keep)], jobs)
+    return found

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from rocmenv.building.builder import Builder, Made
 from rocmenv.building.cache import trace
 from rocmenv.building.cache.places import Places
-from rocmenv.project import flags
 
 
 class Unit(NamedTuple):
@@ -54,10 +53,5 @@ class Unit(NamedTuple):
         tracing = trace.clang_flags(scratch, lists_skipped)
         argv = [*self.command(builder), "-fno-crash-diagnostics", *tracing, *arguments]
         made = builder.run(argv, self.cwd, self.timeout, scratch, stdin)
-        made.log, made.trace = trace.extract(
-            made.log, scratch, self.cwd, flags.named_files(self.flags, self.cwd)
-        )
-        if made.trace and (forced := flags.forced_includes(self.flags)):
-            made.trace.search_dirs.append(str(self.cwd))
-            made.trace.sought.extend(forced)
+        made.log, made.trace = trace.of_compile(made.log, scratch, self.cwd, self.flags)
         return made

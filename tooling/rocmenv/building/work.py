@@ -58,6 +58,8 @@ class PlannedCell:
     expect: dict[str, Expectation] = field(default_factory=dict)
     is_whole: bool = True
     """False if some of the target's sources were left out."""
+    is_run: bool = False
+    emulated: bool = False
 
 
 def settled(outcome: Outcome) -> Task:

@@ -90,5 +90,7 @@ def _show(report: DoctorReport, verbose: bool) -> None:
     say()
     for name, why_not in (("Can build", report.cannot_build_because), ("Can run", report.cannot_run_because)):
         say(wrapped(f"{name}: {f'no ({why_not})' if why_not else 'yes'}", hang="  "))
+    emulated = ", ".join(report.can_emulate) or f"no ({report.cannot_emulate_because})"
+    say(wrapped(f"Can emulate: {emulated}", hang="  "))
     if not report.ok and report.passes(strict=False):
         say("Failed by --strict: there is a warning or a skipped check.")

@@ -37,6 +37,7 @@ _JUNIT = Kind(
 )
 @click.option("--probes", is_flag=True, help="Build the built-in probes.")
 @click.option("--run", is_flag=True, help="Then run the probes and each target's run command on a GPU.")
+@click.option("--emulate", is_flag=True, help="As --run, on AMD's emulator, for each arch that it has.")
 @options.jobs
 @options.no_cache
 @click.option("--no-shortcuts", is_flag=True, help="Precompile no header, and link every object.")
@@ -57,6 +58,7 @@ def command(
     changed: str | None,
     probes: bool,
     run: bool,
+    emulate: bool,
     jobs: int,
     no_cache: bool,
     no_shortcuts: bool,
@@ -79,7 +81,8 @@ def command(
         archs=resolve_archs(archs),
         targets=list(targets),
         probes=probes,
-        run=run,
+        run=run or emulate,
+        emulate=emulate,
         changed=changed,
         options=Options(jobs, not no_cache, not no_shortcuts, timeout),
     )

@@ -209,8 +209,8 @@ GROUPS: dict[str, list[Code]] = {
             "A source hands hipRTC a text that smoke cannot read or compile",
             means_unchecked=True,
         ),
-        Code("timeout", "A build passed its time limit"),
-        Code("tool-missing", "CMake, Ninja or llvm-objdump is not installed"),
+        Code("timeout", "A build or a run passed its time limit"),
+        Code("tool-missing", "CMake, Ninja, llvm-objdump or the emulator is not installed"),
         Code("unoptimised", "`-O0` hides whether a kernel is empty", means_unchecked=True),
         Code("wrong-arch", "The build ignored the arch that it was given", has_one_fix=True),
     ],
@@ -384,8 +384,11 @@ GROUPS: dict[str, list[Code]] = {
             Layer.PROGRAM,
             "A Python exception that calls an arch unsupported or invalid",
         ),
-        Code("run-failed", "A probe or a target's `run` command failed"),
-        Code("run-skipped", "`--run` found no GPU"),
+        Code(
+            "run-failed",
+            "A probe or a target's `run` command failed, or a runner did not reach a GPU of its arch",
+        ),
+        Code("run-skipped", "`--run` found no GPU, or had something that it did not run"),
         Code(
             "runtime-init-failed",
             "The runtime loads, and `hipInit` fails",
@@ -399,7 +402,10 @@ GROUPS: dict[str, list[Code]] = {
             Layer.DRIVER,
             "libamdhip64 or its DLL is not found",
         ),
-        Code("wrong-result", "A probe's output differs from the reference"),
+        Code(
+            "wrong-result",
+            "A probe's output differs from the reference. On the emulator, the fault is the emulator's",
+        ),
         Code(
             "wsl-bridge",
             "WSL's path to the GPU is incomplete",

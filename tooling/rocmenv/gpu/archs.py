@@ -98,6 +98,11 @@ def serves(built: str, wanted: str) -> bool:
     return all(settings.get(feature[:-1], feature) == feature for feature in wanted.split(":")[1:])
 
 
+def loads_on(built: str, device: str) -> bool:
+    """`serves`, where SPIR-V suits every GPU."""
+    return built == SPIRV or serves(built, device)
+
+
 def serves_by_family(built: str, wanted: str) -> bool:
     """`serves`, under nixpkgs' patches: there a gfx1031 loads gfx1030 code too."""
     name, colon, features = wanted.partition(":")

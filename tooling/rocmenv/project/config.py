@@ -30,6 +30,8 @@ Kind = Literal[
     "sources", "headers", "cmake", "compile_commands", "command", "triton", "torch_extension", "capture"
 ]
 Command = str | list[str]
+PROGRAM = "{program}"
+"""In the `run` of a sources target, the program that its files link to."""
 
 
 def parse_components(texts: Iterable[str]) -> list[str]:
@@ -96,6 +98,38 @@ def _overrides(table: object) -> object:
     return clean
 
 
+def _run(value: object) -> object:
+    if isinstance(value, bool):
+        return [PROGRAM] if value else None
+    return value
+
+
+def _runners(table: object) -> object:
+    if not isinstance(table, dict):
+        return table
+    clean: dict[str, list[str]] = {}
+    for key, prefix in table.items():
+        if key in _keys(Config):
+            raise UserError("config-invalid", f'"{key}" is under [runners]', _MOVE_UP, subject=key)
+        selector = ",".join(parse_patterns([key]))
+        if not selector or selector in clean:
+            problem = f'"{key}", under [runners], must name archs that no other key spells the same way'
+            raise UserError("config-invalid", problem, "give each arch one runner", subject=key or "runners")
+        clean[selector] = _prefix(key, prefix)
+    return clean
+
+
+def _prefix(key: str, value: object) -> list[str]:
+    fix = 'write a command, as in gfx942 = "srun --partition mi300 --gpus 1"'
+    try:
+        words = _words(value)
+    except ValueError as error:
+        raise UserError("config-invalid", f'the runner of "{key}": {error}', fix, subject=key) from None
+    if not isinstance(words, list) or not all(isinstance(word, str) for word in words) or not any(words[:1]):
+        raise UserError("config-invalid", f'the runner of "{key}" is not a command', fix, subject=key)
+    return words
+
+
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 Words = Annotated[list[str], BeforeValidator(_words)]
 ArchPatterns = Annotated[Texts, AfterValidator(parse_patterns)]
@@ -143,7 +177,7 @@ class Target(_Table):
     archs: ArchPatterns | None = None
     exclude: Texts = []
     prepare: Command | None = None
-    run: Command | None = None
+    run: Annotated[Command | None, BeforeValidator(_run)] = None
     timeout: float = Field(default=1800, gt=0, le=1e6)
     artifacts: Texts = []
     cmake_args: Words = []
@@ -156,6 +190,10 @@ class Target(_Table):
     @property
     def kind(self) -> Kind:
         return self._kinds()[0]
+
+    @property
+    def runs_its_program(self) -> bool:
+        return self.kind == "sources" and bool(re.search(rf"(?<!\$){re.escape(PROGRAM)}", str(self.run)))
 
     def _kinds(self) -> list[Kind]:
         return [kind for kind in get_args(Kind) if getattr(self, kind) is not None]
@@ -171,6 +209,10 @@ class Target(_Table):
         for key, kinds in _ONLY_FOR.items():
             if getattr(self, key) and self.kind not in kinds:
                 raise ValueError(f"{key} has no effect on a {self.kind} target")
+        if self.run == [PROGRAM] and self.kind != "sources":
+            raise ValueError(
+                f"only a sources target is linked for its run: give this {self.kind} target a command"
+            )
         if self.command and not self.artifacts:
             raise ValueError("a command needs artifacts: the files to inspect, which prove what it built")
         for pattern in self.triton or ():
@@ -201,6 +243,8 @@ class Config(_Table):
     watch: Annotated[Texts, AfterValidator(_watch)] = []
     tuning: str | None = None
     overrides: Annotated[dict[str, str], BeforeValidator(_overrides)] = {}
+    runners: Annotated[dict[str, list[str]], BeforeValidator(_runners)] = {}
+    """Names or globs of archs, joined by commas -> the words that go before a program."""
     diff: DiffLimits = Field(default_factory=DiffLimits)
     targets: list[Target] = Field(default=[], alias="target")
     _path: Path = PrivateAttr()

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rocmenv.building.cache.witness import Trace
+from rocmenv.project import flags
 
 _SEARCH = re.compile(
     r"(?m)^(?:clang -cc1 version .*\n)?(?:ignoring \w+ directory .*\n(?:  as it is .*\n)?)*"
@@ -26,6 +27,17 @@ def clang_flags(scratch: Path, lists_skipped: bool = True) -> list[str]:
     if lists_skipped:
         options.append("-fshow-skipped-includes")
     return [word for option in options for word in ("-Xclang", option)]
+
+
+def of_compile(
+    log: str, scratch: Path, cwd: Path, words: Sequence[str], sources: Sequence[str] = ()
+) -> tuple[str, Trace | None]:
+    """`extract`, with the files that the flags `words` name."""
+    log, found = extract(log, scratch, cwd, [*sources, *flags.named_files(words, cwd)])
+    if found and (forced := flags.forced_includes(words)):
+        found.search_dirs.append(str(cwd))
+        found.sought.extend(forced)
+    return log, found
 
 
 def extract(log: str, scratch: Path, cwd: Path, inputs: Iterable[str]) -> tuple[str, Trace | None]:

@@ -61,6 +61,10 @@ class Probes:
         program, conclude = _program_of(component, arch), self._concluder(component, arch)
         return PlannedCell(name, arch, [self._task(program)], conclude=conclude, host_only=not program.arch)
 
+    def lister(self) -> Task:
+        """Builds a program that lists the GPUs. It has no GPU code, so it loads whichever they are."""
+        return self._task(Program("host.cpp", None))
+
     def route(self, route: Route, arch: str) -> PlannedCell:
         toolchain = self.builder.toolchain
         absent = {

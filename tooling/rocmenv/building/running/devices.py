@@ -1,37 +1,45 @@
-"""The GPUs that a built program can use."""
+"""The GPUs that a program finds, in the words of the HIP runtime itself."""
 
+import os
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from rocmenv.building.probes.probes import Probes
-from rocmenv.building.running.launch import PROBE_SECONDS, launch
 from rocmenv.gpu import archs as arch_names
+from rocmenv.gpu import visibility
+
+_END = re.compile(r"(?m)^end-of-devices\r?\n")
 
 
 class Devices(NamedTuple):
     archs: list[str]
     """By HIP device index."""
-    why_none: str = ""
+    variables: Mapping[str, str]
+    """The masks and LD_PRELOAD, as they were where the list was made."""
+    error: str | None = None
 
-    def index_for(self, arch: str) -> int | None:
-        return next((i for i, device in enumerate(self.archs) if arch_names.serves(arch, device)), None)
+    def serving(self, arch: str) -> list[int]:
+        return [index for index, device in enumerate(self.archs) if arch_names.loads_on(arch, device)]
 
-    def why_not(self) -> str:
-        return (
-            f"no visible GPU has this arch; there are {', '.join(self.archs)}"
-            if self.archs
-            else self.why_none
-        )
+    def mask(self, device: int) -> dict[str, str]:
+        return visibility.only_device(device, self.variables, reorders=os.name != "nt")
+
+    def __str__(self) -> str:
+        if self.archs:
+            return ", ".join(dict.fromkeys(self.archs))
+        return f"no AMD GPU ({self.error})" if self.error else "no AMD GPU"
 
 
-def find(probes: Probes, arch: str) -> Devices:
-    """Asks the HIP runtime itself, so the masks and overrides count as they will for the user's program."""
-    built = probes.cell("hip", arch).tasks[0].run()
-    if built.product is None:
-        return Devices(
-            [], "the hip probe, which asks for the GPUs, does not build: run `rocmenv smoke --probes`"
-        )
-    listing = launch(probes.builder, [str(built.product)], built.product.parent, PROBE_SECONDS).log
+def split(log: str) -> tuple[Devices | None, str]:
+    """The list that a probe printed at the start of `log`, if it finished one, and the rest."""
+    end = _END.search(log)
+    if end is None:
+        return None, log
+    listing = log[: end.start()]
     error = re.search(r"(?m)^no-device (\w+)", listing)
-    reason = f"no AMD GPU is visible ({error[1]})" if error else "the HIP runtime did not list any GPU"
-    return Devices(re.findall(r"(?m)^device \d+ (\S+)", listing), reason)
+    devices = Devices(
+        archs=re.findall(r"(?m)^device \d+ (\S+)", listing),
+        variables=dict(re.findall(r"(?m)^variable (\w+)=([^\r\n]*)", listing)),
+        error=error[1] if error else None,
+    )
+    return devices, log[end.end() :]

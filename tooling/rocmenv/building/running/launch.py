@@ -1,12 +1,52 @@
 """The one way in which a built program is started on a GPU."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from rocmenv.building.builder import Builder, Made
+from rocmenv.base import process
+from rocmenv.building import commands
+from rocmenv.building.builder import MOST_LOG_BYTES, Builder, Made
+from rocmenv.building.running.runners import Call, Runner
 
-PROBE_SECONDS = 300
+# Time for srun to cancel its job, or for a container to stop.
+_GRACE_SECONDS = 10
+# Under the emulator, the runtime says this at the end of every program.
+_NOISE = re.compile(r"(?m)^.*Resource leak detected by SharedSignalPool.*\n?")
 
 
-def launch(builder: Builder, argv: list[str], cwd: Path, timeout: float, **variables: str) -> Made:
+class Launched(NamedTuple):
+    made: Made
+    rerun: str
+
+
+def launch(
+    builder: Builder,
+    runner: Runner,
+    argv: list[str],
+    cwd: Path,
+    timeout: float,
+    variables: Mapping[str, str],
+    after: Path | None = None,
+) -> Launched:
+    """`after` is a program to start first, in the same call of the runner."""
+    env = builder.toolchain.env
+    # At this level the runtime says why it aborts, and nothing else.
+    call = Call(argv, {"AMD_LOG_LEVEL": env.get("AMD_LOG_LEVEL", "1"), **variables}, cwd, env)
+    typed = runner.wrap(call, None)
+    if after:
+        call = call._replace(argv=["sh", "-c", '"$0" && exec "$@"', str(after), *argv])
     with builder.store.task_folder() as scratch:
-        return builder.run(argv, cwd, timeout, scratch, **variables)
+        call = runner.wrap(call, scratch)
+        result = process.run(
+            call.argv,
+            cwd=cwd,
+            env={**call.env, "TMPDIR": str(scratch), "LC_MESSAGES": "C", **call.variables},
+            timeout=timeout,
+            merge_stderr=True,
+            most_bytes=MOST_LOG_BYTES,
+            grace=_GRACE_SECONDS,
+        )
+    made = Made(result.status, _NOISE.sub("", result.output), result.timed_out)
+    return Launched(made, commands.as_typed(typed.argv, typed.variables))

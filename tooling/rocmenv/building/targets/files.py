@@ -39,13 +39,17 @@ def matched(target: Target, root: Path) -> list[Path]:
     return paths
 
 
+def flags_of(target: Target, root: Path) -> tuple[str, ...]:
+    return tuple(flags.optimised_by_default(list(flags.portable(flags.of_target(target, root)))))
+
+
 def plan(order: Order) -> list[PlannedCell]:
     target, root = order.target, order.root
     if order.only is None:
         paths = matched(target, root)
     else:
         paths = globs.expand(root, target.sources or target.headers or [], target.exclude)
-    words = tuple(flags.optimised_by_default(list(flags.portable(flags.of_target(target, root)))))
+    words = flags_of(target, root)
     planned = compiles.cells(order, [compiles.Source(path, words, root) for path in paths])
     if target.kind == "headers":
         named = [path for path in paths if order.only is None or path in order.only]

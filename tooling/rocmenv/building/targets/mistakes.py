@@ -12,7 +12,7 @@ from rocmenv.project import globs
 from rocmenv.project.config import Target
 from rocmenv.project.root import shown
 
-_PLACEHOLDERS = ("arch", "ARCH", "rocm", "build")
+_PLACEHOLDERS = ("arch", "ARCH", "rocm", "build", "program")
 _TAKE_PLACEHOLDERS = ("command", "capture", "prepare", "run", "cmake_args", "artifacts")
 
 
@@ -45,7 +45,7 @@ def _invalid(message: str, fix: str) -> Finding:
 def _near_miss(name: str) -> str | None:
     if name in _PLACEHOLDERS:
         return None
-    for known in ("arch", "rocm", "build"):
+    for known in ("arch", "rocm", "build", "program"):
         if distance(name.lower(), known) <= 1 or sorted(name.lower()) == sorted(known):
             return "ARCH" if known == "arch" and name.isupper() else known
     return None

@@ -31,8 +31,9 @@ def _totals(name: str, cells: list[Cell]) -> dict[str, str]:
 
 
 def _case(cell: Cell) -> ElementTree.Element:
+    name = f"{cell.arch} (emulated)" if cell.emulated else cell.arch
     case = ElementTree.Element(
-        "testcase", classname=printable(cell.target), name=cell.arch, time=f"{cell.seconds:.3f}"
+        "testcase", classname=printable(cell.target), name=name, time=f"{cell.seconds:.3f}"
     )
     if cell.status == "failed":
         errors = [finding for finding in cell.findings if finding.severity == "error"]

@@ -18,9 +18,11 @@ def _label(cell: Cell | None) -> str:
     if cell is None:
         return "..."
     stubs = f" +{counted(cell.stubs, 'stub')}" if cell.stubs else ""
+    built = "linked" if cell.host_only else f"ok {cell.kernels}{stubs}"
+    where = " (emulated)" if cell.emulated else ""
     words = {
-        "passed": "linked" if cell.host_only else f"ok {cell.kernels}{stubs}",
-        "failed": "FAILED",
+        "passed": f"ran{where}" if cell.is_run else built,
+        "failed": f"FAILED{where}",
         "unsupported": "n/a",
         "skipped": "skipped",
     }

@@ -1,7 +1,7 @@
 // What every probe program shares.
 //   probe --start   loads its libraries and exits, without touching the driver
-//   probe           prints "device INDEX ARCH" for each GPU, or "no-device ERROR"
-//   probe INDEX     computes on that GPU and prints "values ...", which smoke/reference.py checks
+//   probe           lists the GPUs, for building/running/devices.py
+//   probe INDEX     computes on that GPU and prints "values ...", for building/probes/reference.py
 #pragma once
 #include <hip/hip_runtime.h>
 
@@ -36,6 +36,12 @@ inline void list_devices() {
     MUST(hipGetDeviceProperties(&properties, i));
     printf("device %d %s\n", i, properties.gcnArchName);
   }
+  // Behind a runner, these are not the caller's.
+  const char* names[] = {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "LD_PRELOAD"};
+  for (const char* name : names) {
+    if (const char* value = getenv(name)) printf("variable %s=%s\n", name, value);
+  }
+  printf("end-of-devices\n");
 }
 
 int main(int argc, char** argv) {

@@ -76,6 +76,7 @@ class Outcome:
     cannot_run: str | None = None
     """Why no program will run on a GPU here, where that is no error."""
     gpus: list[GpuRow] = field(default_factory=list)
+    emulates: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

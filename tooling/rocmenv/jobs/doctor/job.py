@@ -18,7 +18,7 @@ from rocmenv.toolchain.model import Toolchain
 _MODULES = (
     *("nix_checks", "build_checks"),
     *("mixed_installs", "compiler_settings", "hardening", "host_stdlib", "windows", "tuning"),
-    *("gpus", "gpu_access", "wsl", "gpu_masks", "gpu_override", "gpu_targets", "runtime"),
+    *("gpus", "gpu_access", "wsl", "gpu_masks", "gpu_override", "gpu_targets", "runtime", "emulation"),
 )
 CHECKS: list[Check] = [
     check for name in _MODULES for check in importlib.import_module(f"{__package__}.checks.{name}").CHECKS

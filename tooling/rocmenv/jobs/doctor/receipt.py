@@ -67,6 +67,7 @@ def render(report: DoctorReport, system: host.Host, identity: privacy.Identity) 
         "# rocmenv doctor": [
             _verdict("Can build", report.cannot_build_because, quote),
             _verdict("Can run", report.cannot_run_because, quote),
+            f"- **Can emulate:** {quote(', '.join(report.can_emulate)) if report.can_emulate else 'no'}",
         ],
         "## Versions": [f"- {name}: {quote(text)}" for name, text in versions.items()],
         "## GPUs": [f"- {quote(describe(gpu))}" for gpu in report.gpus],

@@ -36,6 +36,7 @@ class Rocm(Model):
 class DoctorReport(Report):
     can_build: bool = False
     can_run: bool = False
+    can_emulate: list[str] = Field(default_factory=list)
     cannot_build_because: str | None = None
     cannot_run_because: str | None = None
     rocm: Rocm | None = None
@@ -43,6 +44,11 @@ class DoctorReport(Report):
     sysroot: str | None = None
     checks: list[CheckResult] = Field(default_factory=list)
     gpus: list[GpuRow] = Field(default_factory=list)
+
+    @property
+    def cannot_emulate_because(self) -> str:
+        check = next((check for check in self.checks if check.id == "emulator"), None)
+        return check.summary if check else "AMD's emulator was not found"
 
     def has_skips(self) -> bool:
         return any(check.status == "skipped" for check in self.checks)
@@ -105,6 +111,7 @@ def assemble(context: Context, results: Results, earlier: Sequence[Finding] = ()
         findings=merge([*earlier, *_findings(results)]),
         can_build=no_build is None,
         can_run=no_run is None,
+        can_emulate=[arch for _, outcome in results for arch in outcome.emulates],
         cannot_build_because=no_build,
         cannot_run_because=no_run,
         rocm=Rocm(kind=used.kind, root=str(used.root), version=used.version, origin=used.origin)

@@ -34,6 +34,8 @@ class Request:
     targets: list[str] = field(default_factory=list)
     probes: bool = False
     run: bool = False
+    emulate: bool = False
+    """Only with `run`."""
     changed: str | None = None
     """A revision: only what differs from it is built."""
     options: Options = field(default_factory=Options)
@@ -55,7 +57,11 @@ def choose(request: Request, config: Config | None) -> Chosen:
     if request.changed is None:
         return Chosen(files, targets)
     if files or request.run or not targets:
-        why = "takes no FILE and no --run" if files or request.run else "needs a [[target]] in rocmenv.toml"
+        why = (
+            "takes no FILE, --run or --emulate"
+            if files or request.run
+            else "needs a [[target]] in rocmenv.toml"
+        )
         raise UserError("usage", f"--changed {why}", "see `rocmenv smoke --help`")
     from rocmenv.project import revisions
 
@@ -67,6 +73,11 @@ class Job:
         self.request, self.config, self.toolchain = request, config, toolchain
         self.root = config.root if config else working_directory()
         self.archs = request.archs or targeted.default_archs(config, toolchain)
+        self._emulator = None
+        if request.emulate:
+            from rocmenv.building.running import emulator
+
+            self._emulator = emulator.find(toolchain)
 
     def run(self, chosen: Chosen, watcher: Watcher | None = None) -> SmokeReport:
         try:
@@ -98,18 +109,20 @@ class Job:
         if chosen.revision:
             report.cells += self._changed(matrix, rows, chosen.revision, probes)
             report.changed_since = chosen.revision.name
+        elif request.run:
+            report.cells += self._build_and_run(matrix, rows, probes, every_arch, report.findings)
         else:
             report.cells += matrix.build(self.root, rows, probes)
         names = {cell.target for cell in probes} - {row.target.name for row in rows}
         report.project_code = any(
-            cell.target not in names and (cell.status in ("passed", "failed") or cell.kernels)
+            cell.status in ("passed", "failed") or cell.kernels
             for cell in report.cells
+            if cell.target not in names and not cell.is_run
         )
         report.cells += selection.left_out(chosen.targets, rows, self.archs, self.config, request.targets)
         if stand_in and not chosen.targets:
             report.findings += selection.unbuilt_sources(self.root)
-        if request.run:
-            self._run_on_gpus(matrix, [row.target for row in rows], report)
+        report.cells.sort(key=lambda cell: cell.is_run)
         problem = matrix.builder.store.problem
         report.findings += [*matrix.warnings, *as_warnings([Finding.of(problem)] if problem else [])]
         return report
@@ -151,29 +164,22 @@ class Job:
 
         return Probes(matrix.builder, components_of(self.toolchain, self.config))
 
-    def _run_on_gpus(self, matrix: Matrix, targets: list[Target], report: SmokeReport) -> None:
-        from rocmenv.building.running import devices, runs
+    def _build_and_run(
+        self,
+        matrix: Matrix,
+        rows: list[Row],
+        probes: list[PlannedCell],
+        archs: list[str],
+        notes: list[Finding],
+    ) -> list[Cell]:
+        from rocmenv.jobs.smoke.running import Running, is_overwritten
 
-        probes = self._probes(matrix)
-        found = devices.find(probes, self.archs[0])
-        gates = [
-            runs.target_cell(matrix.builder, target, self.root, cell, found)
-            for target in targets
-            for cell in report.cells
-            if target.run and cell.target == target.name
-        ]
-        for planned in (runs.probe_cells(probes, self.archs, found), gates):
-            report.cells += matrix.run(planned)
-        if not found.archs:
-            report.findings.append(
-                Finding(
-                    code="run-skipped",
-                    severity="info",
-                    message=f"nothing was run: {found.why_none}",
-                    fix="`rocmenv doctor` says whether a GPU is in reach",
-                    subject=found.why_none,
-                )
-            )
+        cells = matrix.build(self.root, [row for row in rows if not is_overwritten(row.target)], probes)
+        running = Running(matrix, self._probes(matrix), self.root, self.config, archs, self._emulator)
+        controls = running.probes(are_asked_for=self.request.probes)
+        built, ran = running.targets(rows, cells)
+        notes += running.notes
+        return [*cells, *built, *controls, *ran]
 
 
 def _no_arch_left() -> UserError:

@@ -1,6 +1,7 @@
 """Whether each visible GPU has code: the project's own, and the kernels of the BLAS libraries."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from rocmenv.base.text import counted
 from rocmenv.findings.model import Finding, merge
@@ -9,6 +10,7 @@ from rocmenv.gpu.catalogue import COMPONENTS, with_needs
 from rocmenv.gpu.kfd import Gpu
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
 from rocmenv.jobs.doctor.facts import machine as machines
+from rocmenv.jobs.doctor.facts import runtime_probe
 from rocmenv.jobs.doctor.facts.machine import Machine
 from rocmenv.toolchain import kernels
 from rocmenv.toolchain.advice import Advice
@@ -79,15 +81,42 @@ def _not_targeted(machine: Machine, gpu: Gpu, arch: str, targets: list[str], goo
     )
 
 
-def judge_targets(machine: Machine, targets: list[str]) -> Outcome:
+def _with_features(machine: Machine, target_ids: Sequence[str]) -> dict[Gpu, str]:
+    """`_known`, with the xnack and sramecc modes, which only the runtime tells."""
     needs = _known(machine)
+    if len(target_ids) == len(machine.visible):
+        for gpu, target_id in zip(machine.visible, target_ids, strict=True):
+            if needs.get(gpu) == archs.processor(target_id):
+                needs[gpu] = target_id
+    return needs
+
+
+def _other_mode(device: str, targets: list[str]) -> Finding | None:
+    """For a GPU whose processor is a target, but in another mode."""
+    name = archs.processor(device)
+    wanted = next((target for target in targets if archs.processor(target) == name), None)
+    if wanted is None:
+        return None
+    fix = f'build for plain "{name}", which runs in every mode'
+    if archs.serves(re.sub(r":xnack[+-]", "", wanted), device):
+        fix = f"run `export HSA_XNACK={int('xnack+' in wanted)}`, if the driver allows that mode; or {fix}"
+    message = f"a visible GPU is {device}, on which code for {wanted} does not load"
+    return Finding(code="gpu-not-targeted", severity="warning", message=message, fix=fix)
+
+
+def judge_targets(machine: Machine, targets: list[str], target_ids: Sequence[str] = ()) -> Outcome:
+    """`target_ids` are the runtime's, for each visible GPU."""
+    needs = _with_features(machine, target_ids)
     if not needs:
         why = "the GPUs' arch is unknown" if machine.visible else machine.why_none
         return Outcome(why, skipped=True, cannot_run=why)
     targets = targets or list(needs.values())
     good = [gpu for gpu, arch in needs.items() if _served(machine, arch, targets)]
     bad = {arch: gpu for gpu, arch in needs.items() if gpu not in good}
-    findings = [_not_targeted(machine, gpu, arch, targets, good) for arch, gpu in bad.items()]
+    findings = [
+        _other_mode(arch, targets) or _not_targeted(machine, gpu, archs.processor(arch), targets, good)
+        for arch, gpu in bad.items()
+    ]
     first, discrete = machine.visible[0], [gpu for gpu in good if not _is_integrated(gpu)]
     if first in good and _is_integrated(first) and discrete:
         findings.append(
@@ -187,7 +216,10 @@ def _libraries(context: Context) -> list[str]:
 
 
 def _check_targets(context: Context) -> Outcome:
-    return judge_targets(context.once(machines.gather), context.archs)
+    machine = context.once(machines.gather)
+    has_modes = machine.visible and any(arch != archs.processor(arch) for arch in context.archs)
+    load = context.once(runtime_probe.gather) if has_modes else None
+    return judge_targets(machine, context.archs, load.archs if load else ())
 
 
 def _check_kernels(context: Context) -> Outcome:
@@ -201,6 +233,6 @@ def _check_kernels(context: Context) -> Outcome:
 
 
 CHECKS = [
-    Check("gpu-targets", "run", _check_targets, machines.SECONDS),
+    Check("gpu-targets", "run", _check_targets, runtime_probe.SECONDS + machines.SECONDS),
     Check("gpu-kernels", "run", _check_kernels, machines.SECONDS, lambda context: bool(_libraries(context))),
 ]

@@ -1,0 +1,170 @@
+"""Where each arch's programs run: its runner, and the GPUs that were found through it."""
+
+import functools
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from rocmenv.building import commands, schedule
+from rocmenv.building.builder import Builder
+from rocmenv.building.probes.probes import Probes
+from rocmenv.building.running import devices, emulator
+from rocmenv.building.running.devices import Devices
+from rocmenv.building.running.emulator import Emulated
+from rocmenv.building.running.launch import Launched, launch
+from rocmenv.building.running.runners import HERE, Prefixed, Runner
+from rocmenv.building.work import Outcome, Task
+from rocmenv.findings.model import Finding
+from rocmenv.gpu import archs
+
+_PROBE_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Station:
+    builder: Builder
+    root: Path
+    arch: str
+    runner: Runner
+    lister: Path | None = None
+    devices: Devices = field(default_factory=lambda: Devices([], {}))
+    obstacle: Outcome | None = None
+    """What every run of this arch comes to, if none can start."""
+    emulated: bool = False
+
+    @property
+    def probe_seconds(self) -> float:
+        """A runner may wait in a queue."""
+        return self.builder.timeout() if self.is_remote else self.builder.timeout(_PROBE_SECONDS)
+
+    @property
+    def is_remote(self) -> bool:
+        return isinstance(self.runner, Prefixed)
+
+    def start(
+        self, argv: list[str], device: int, what: str, timeout: float, variables: Mapping[str, str]
+    ) -> tuple[Launched, list[Finding]]:
+        """Run a program on one device. The findings say why it failed, if it did."""
+        # Up to ROCm 7.14, HIP fails to load a program that lacks code for any visible GPU.
+        # The one GPU that a scheduler grants may have another number the next time.
+        if not self.is_remote or len(self.devices.archs) > 1:
+            variables = {**variables, **self.devices.mask(device)}
+        # And it may be of another arch, so each call of a runner lists its GPU again.
+        lister = self.lister if self.is_remote and os.name != "nt" else None
+        launched = launch(self.builder, self.runner, argv, self.root, timeout, variables, lister)
+        if lister:
+            found, rest = devices.split(launched.made.log)
+            if found is None:
+                return launched, self.unlisted(launched, what)
+            if 0 not in found.serving(self.arch):
+                return launched, [self.misplaced(found, launched)]
+            launched.made.log = rest
+        return launched, [] if launched.made.ok else self.failure(launched, what)
+
+    def failure(self, launched: Launched, what: str) -> list[Finding]:
+        return commands.failure(self.builder, "run-failed", what, launched.made, launched.rerun, self.root)
+
+    def unlisted(self, launched: Launched, what: str) -> list[Finding]:
+        """Why the program that lists the GPUs did not finish."""
+        if launched.made.ok:
+            how = "exited with status 0, but did not start the program that it was given"
+            if not self.is_remote:
+                how = "exited with status 0 before the list was whole"
+            return [self._finding(f"{self._name if self.is_remote else what} {how}", launched)]
+        findings = self.failure(launched, what)
+        fix = self._fix(launched.made.timed_out)
+        return [
+            f.model_copy(update={"fix": fix}) if f.code in ("run-failed", "timeout") else f for f in findings
+        ]
+
+    def misplaced(self, found: Devices, launched: Launched) -> Finding:
+        finding = self._finding(f"{self._name} found {found}, where this arch was wanted", launched)
+        if self.is_remote:
+            finding.fix = "correct this arch's entry in [runners], so that it asks for a GPU of the arch"
+        return finding
+
+    @property
+    def listing(self) -> str:
+        return (
+            "the listing of the GPUs"
+            if self.runner is HERE
+            else f"the listing of the GPUs through {self._name}"
+        )
+
+    @property
+    def _name(self) -> str:
+        if isinstance(self.runner, Prefixed):
+            return f"the runner `{shlex.join(self.runner.prefix)}`"
+        return "the emulator"
+
+    def _fix(self, timed_out: bool) -> str:
+        if self.is_remote and timed_out:
+            return "if it waits in a queue, give a longer --timeout"
+        if self.is_remote:
+            return "check [runners]: the other side needs the project, the cache and ROCm at the same paths"
+        if self.emulated:
+            return "this emulator does not work with this ROCm: use the two from one release"
+        return "run `rocmenv doctor`, which checks the driver and the runtime"
+
+    def _finding(self, message: str, launched: Launched) -> Finding:
+        receipt = self.builder.receipt(launched.made.log, launched.rerun, self.root)
+        return Finding(code="run-failed", message=message, fix=self._fix(False)).model_copy(update=receipt)
+
+
+def survey(probes: Probes, root: Path, runners: Mapping[str, Runner | None]) -> dict[str, Station]:
+    """The station of each arch of `runners`, in which None stands for one that the emulator lacks."""
+    builder, building = probes.builder, probes.lister()
+    built = schedule.perform([building], 1)[building]
+    stations = {}
+    for arch, runner in runners.items():
+        emulated = runner is None or isinstance(runner, Emulated)
+        stations[arch] = Station(builder, root, arch, runner or HERE, built.product, emulated=emulated)
+    listings: dict[Runner, Launched] = {}
+
+    def list_through(station: Station) -> Outcome:
+        argv = [str(built.product)]
+        listings[station.runner] = launch(builder, station.runner, argv, root, station.probe_seconds, {})
+        return Outcome()
+
+    askers = {runner: stations[arch] for arch, runner in runners.items() if runner and built.product}
+    schedule.perform(
+        [Task(functools.partial(list_through, station)) for station in askers.values()], builder.jobs
+    )
+    for arch, station in stations.items():
+        if runners[arch] is None:
+            stations[arch] = _blocked(
+                station, Outcome(not_run=("unsupported", "the emulator lacks this arch"))
+            )
+        elif built.product:
+            stations[arch] = _listed(station, listings[station.runner])
+        elif station.runner is HERE:
+            why = "the program that asks for the GPUs does not build: run `rocmenv smoke --probes`"
+            stations[arch] = _blocked(station, Outcome(not_run=("skipped", why)))
+        else:
+            stations[arch] = _blocked(station, Outcome(built.findings))
+    return stations
+
+
+def _blocked(station: Station, obstacle: Outcome) -> Station:
+    return replace(station, obstacle=obstacle)
+
+
+def _listed(station: Station, launched: Launched) -> Station:
+    found, _ = devices.split(launched.made.log)
+    if found is None or not launched.made.ok:
+        return _blocked(station, Outcome(station.unlisted(launched, station.listing)))
+    station = replace(
+        station, devices=found, emulated=station.emulated or emulator.is_preloaded(found.variables)
+    )
+    if found.serving(station.arch):
+        return station
+    if station.runner is HERE:
+        why = (
+            f"no visible GPU has this arch; there are {found}" if found.archs else f"the runtime sees {found}"
+        )
+        return _blocked(station, Outcome(not_run=("skipped", why)))
+    if isinstance(station.runner, Emulated) and found.serving(archs.processor(station.arch)):
+        return _blocked(station, Outcome(not_run=("unsupported", f"the emulator's GPU is {found}")))
+    return _blocked(station, Outcome([station.misplaced(found, launched)]))
