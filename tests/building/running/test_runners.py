@@ -213,3 +213,8 @@ def test_a_name_beats_a_glob_and_the_first_glob_the_rest(arch, expected):
         "gfx1100,gfx1101": "pair",
     }
     assert prefix_for(arch, keys) == expected
+
+
+def test_a_fault_on_the_gpu_gets_its_next_step(shell, pretend):
+    configure(shell, {RDNA: prefix(pretend, RDNA)}, run="echo 'Memory access fault by GPU node-1'; exit 1")
+    assert "AMD_SERIALIZE_KERNEL" in smoke(shell).finding("run-failed")["fix"]

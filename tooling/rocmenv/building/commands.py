@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from rocmenv.building.builder import Builder, Made
+from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
 from rocmenv.project.config import Command
 
@@ -96,5 +97,7 @@ def failure(builder: Builder, code: str, what: str, made: Made, rerun: str, root
     if findings[0].code == "compile-error" and findings[0].line is None:
         last = made.log.strip().rpartition("\n")[2][:200] or None
         update = {"code": code, "message": f"{what} {ending(made.status)}", "excerpt": last}
-        return [findings[0].model_copy(update=update | {"fix": "read its log, or run it again by hand"})]
+        if findings[0].fix == wording.FIRST_ERROR_FIRST:
+            update["fix"] = "read its log, or run it again by hand"
+        return [findings[0].model_copy(update=update)]
     return findings

@@ -16,6 +16,7 @@ from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules import kernels, waves
 from rocmenv.causes.scene import Scene
 from rocmenv.causes.search import PIECE, Search, Sighting, Window, windows
+from rocmenv.findings import wording
 from rocmenv.findings.model import Finding, merge
 from rocmenv.gpu.catalogue import other_package_of
 from rocmenv.project.root import shown
@@ -76,7 +77,7 @@ def _unknown(log: str, scene: Scene) -> Sighting:
 def _compile_error(message: str, place: Place | None, scene: Scene) -> Sighting:
     if len(message) > _LONGEST_MESSAGE:
         message = message[:_LONGEST_MESSAGE] + "..."
-    fix = "fix this error first: those after it in the log may follow from it"
+    fix = wording.FIRST_ERROR_FIRST
     if absent := _ABSENT.search(message):
         name = next(filter(None, absent.groups()))
         fix = scene.advice.add_other(name)

@@ -11,6 +11,7 @@ from rocmenv.causes.rules import (
     cmake,
     components,
     crashes,
+    failures,
     host,
     includes,
     kernels,
@@ -47,6 +48,7 @@ RULES = [
     *symbols.RULES,
     *linking.RULES,
     *speakers.RULES,
+    *failures.RULES,
 ]
 _NEAR = 60
 

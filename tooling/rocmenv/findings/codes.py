@@ -43,6 +43,12 @@ GROUPS: dict[str, list[Code]] = {
             Layer.SOURCE,
             "A builtin or instruction of another GPU family, also when the back end aborts on it",
         ),
+        Code(
+            "component-call",
+            "A component's templates refuse what the code gives them",
+            Layer.SOURCE,
+            "An error in a component's header, while a template is instantiated",
+        ),
         Code("compile-error", "Any other build error; the first is shown"),
         Code("compiler-warning", "A warning of the compiler's, in a file of the project's own"),
         Code(
@@ -104,7 +110,12 @@ GROUPS: dict[str, list[Code]] = {
             Layer.SOURCE,
             "An undeclared name or a missing overload that the table of symbols knows",
         ),
-        Code("too-many-threads", "A Triton launch has more threads than a workgroup may"),
+        Code(
+            "too-many-threads",
+            "A launch has more threads than a workgroup may",
+            Layer.PROGRAM,
+            "`hipErrorInvalidConfiguration`; a launch past its launch bounds",
+        ),
         Code(
             "warp-mask",
             "A 32-bit mask for a `*_sync` function",
@@ -193,7 +204,7 @@ GROUPS: dict[str, list[Code]] = {
             "library-not-linked",
             "A link lacks a ROCm library that the code calls",
             Layer.PROGRAM,
-            "An undefined reference to a function of HIP or of a component",
+            "A function of HIP or of a component is undefined, or its CMake target is not found",
         ),
         Code("value-guessed", "A Triton kernel was built with a plausible value"),
         Code("no-gpu-code", "The build made, or the file holds, no GPU code", means_unchecked=True),
@@ -347,6 +358,19 @@ GROUPS: dict[str, list[Code]] = {
         ),
         Code("gpu-arch-unknown", "The kernel does not report the GPU's arch"),
         Code(
+            "gpu-exception",
+            "A kernel was stopped, or the GPU hung",
+            Layer.PROGRAM,
+            "`HSA_STATUS_ERROR_EXCEPTION`, `unspecified launch failure`, `GPU Hang`",
+            follows=("gpu-memory-fault",),
+        ),
+        Code(
+            "gpu-out-of-memory",
+            "The GPU has too little free memory",
+            Layer.PROGRAM,
+            "`HIP out of memory`, `hipErrorOutOfMemory`, `HSA_STATUS_ERROR_OUT_OF_RESOURCES`",
+        ),
+        Code(
             "gpu-memory-fault",
             "The GPU touched memory that is not mapped for it",
             Layer.PROGRAM,
@@ -370,6 +394,13 @@ GROUPS: dict[str, list[Code]] = {
             "`/dev/kfd` or a render node cannot be opened",
             Layer.DRIVER,
             "/dev/kfd or a render node is absent or may not be opened",
+        ),
+        Code(
+            "library-failed",
+            "A call to a ROCm library failed at run time",
+            Layer.PROGRAM,
+            "A failing status of MIOpen, or of a BLAS, sparse, solver or FFT library",
+            follows=("hiprtc-failed", "gpu-out-of-memory", "gpu-memory-fault", "gpu-exception"),
         ),
         Code(
             "no-visible-gpu",

@@ -145,3 +145,7 @@ WHEEL_LACKS_DEVEL = Wording(
     "that takes the `devel` extra, which PyTorch does not install",
     'run `pip install "rocm[devel]"` with the index that this ROCm came from, then `rocm-sdk init`',
 )
+
+
+FIRST_ERROR_FIRST = "fix this error first: those after it in the log may follow from it"
+"""The fix of an error for which no rule has a next step."""

@@ -65,6 +65,24 @@ def _package(hit: Hit) -> Cause | None:
     return replace(cause, severity="warning") if hit.diagnostic.severity == "warning" else cause
 
 
+def _imported_target(hit: Hit) -> Cause | None:
+    named = re.search(r"\b(?:hip|roc)::([\w-]+)", hit.around(9).partition("was not found")[0][-200:])
+    if named is None:
+        return None
+    owner = next((c for c in COMPONENTS.values() if c.cmake_target == named[0]), None)
+    package = owner.cmake if owner else "hip" if named[1] in ("host", "device", "amdhip64") else named[1]
+    fix = f"call `find_package({package} CONFIG REQUIRED)` before it, in that folder or one above"
+    if package == "hip":
+        fix += ": the old FindHIP module makes no such target"
+    return Cause(
+        "library-not-linked",
+        f"{named[0]} is linked, and no find_package has made that target",
+        fix,
+        subject=package,
+        is_general=True,
+    )
+
+
 def _arch_unset(hit: Hit) -> Cause:
     return _ARCH_UNSET if hit.diagnostic.severity == "error" else replace(_ARCH_UNSET, severity="warning")
 
@@ -118,6 +136,13 @@ RULES = [
         _package,
         example="component-missing.cmake",
         near_miss="none.cmake-package",
+    ),
+    Rule(
+        "call is missing",
+        r"(?:A find_package|\(\)) call is missing",
+        _imported_target,
+        example="library-not-linked.cmake.written",
+        near_miss="none.own-cmake-target.written",
     ),
     Rule(
         "Could NOT find ",

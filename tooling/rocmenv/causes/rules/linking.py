@@ -1,6 +1,7 @@
 """A symbol that the host link, the device link or the loader did not find."""
 
 import re
+from dataclasses import replace
 
 from rocmenv.causes.complaint import complaint_in
 from rocmenv.causes.hit import Hit
@@ -71,6 +72,15 @@ def _unloaded(hit: Hit, symbol: str) -> Cause | None:
     return None
 
 
+def _rocms_own(hit: Hit) -> Cause | None:
+    name = hit["name"]
+    if name not in ("amdhip64", "hiprtc", "torch_hip") and owner_of_library(name) is None:
+        return None
+    cause = _older_library("a symbol")
+    message = f"lib{name} needs a symbol that the ROCm libraries found for it lack"
+    return replace(cause, message=message, is_general=True)
+
+
 def _symbol_version(hit: Hit) -> Cause:
     return _older_library(f"the symbols of {hit['version']}")
 
@@ -134,6 +144,13 @@ RULES = [
         _extension,
         example="extension-mismatch.torch.written",
         near_miss="none.cuda-extension.written",
+    ),
+    Rule(
+        "undefined ",
+        r"\blib(?P<name>\w{1,20})\.so[\d.]{0,20}: undefined symbol",
+        _rocms_own,
+        example="mixed-installs.torch.written",
+        near_miss="none.rocksdb.written",
     ),
     Rule(
         "' not found",

@@ -62,6 +62,16 @@ def _named_for_a_release(hit: Hit) -> Cause | None:
     )
 
 
+def _executable_stack(hit: Hit) -> Cause | None:
+    if not re.match(r"lib(?:amdhip|amd_comgr|hip|roc[a-jl-z]|hsa)", hit["file"]):
+        return None
+    return Cause(
+        "shared-library-missing",
+        f"{hit['file']} asks for an executable stack, which glibc refuses to dlopen since 2.41",
+        "use a later ROCm or wheel, or clear the flag with `patchelf --clear-execstack FILE`",
+    )
+
+
 _FILE = r"(?P<file>lib[\w+.-]{1,80}\.so[\d.]{0,20})"
 
 RULES = [
@@ -85,6 +95,13 @@ RULES = [
         _shared_library,
         example="shared-library-missing",
         near_miss="none.damaged-library.written",
+    ),
+    Rule(
+        "executable stack",
+        rf"{_FILE}: cannot enable executable stack",
+        _executable_stack,
+        example="shared-library-missing.stack.written",
+        near_miss="none.rocksdb.written",
     ),
     Rule(
         "amdhip64",

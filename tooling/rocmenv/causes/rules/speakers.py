@@ -5,6 +5,7 @@ import re
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.installs import install_of
 from rocmenv.causes.rule import Cause, Rule
+from rocmenv.causes.rules.failures import LAST_KERNEL
 from rocmenv.gpu.archs import PROCESSOR, facts
 
 _GCC_WORDS = re.compile(
@@ -13,6 +14,8 @@ _GCC_WORDS = re.compile(
 _REFUSAL = re.compile(
     r"(?i)unsupported|not (?:\w+ )?support|invalid|only support|not in |unknown|must be one"
 )
+# Unlike an argument of the wrong type, which the compiler explains well itself.
+_NO_SUCH_FORM = re.compile(r"static.assert|undefined template|no matching function|no (?:member|type) named")
 _ROCMS_OWN = re.compile(r"target ID|HIP gpu arch|Tensile|hipBLASLt|code object|HIP error|hipError")
 
 
@@ -53,6 +56,21 @@ def _kernel_words(hit: Hit) -> Cause | None:
     return host_compiler(name, is_general=True) if name else None
 
 
+def _in_template(hit: Hit) -> Cause | None:
+    """The error is in a component's header, for arguments that the user's code gave it."""
+    owner = hit.scene.component_of(hit.file) if hit.file else None
+    is_instantiated = any("requested here" in note.text for note in hit.diagnostic.notes)
+    if owner is None or not is_instantiated or not _NO_SUCH_FORM.search(hit.line):
+        return None
+    return Cause(
+        "component-call",
+        f"{owner.name}'s templates refuse the types or sizes that the code gives them",
+        f"what {owner.name} has differs by arch and release: find the arguments in the last note that "
+        "says `requested here`, and choose ones that it has for this arch, or guard the call by arch",
+        is_general=True,
+    )
+
+
 def _hiprtc(hit: Hit) -> Cause:
     return Cause(
         "hiprtc-failed",
@@ -83,8 +101,8 @@ def _fault(hit: Hit) -> Cause | None:
     if hit.file and re.search(r"\d: (?:warning|note): ", hit.line):
         return None
     in_kernel = (
-        "if only this program faults, look for an out-of-bounds access or a host pointer in a kernel: run it "
-        "with `AMD_SERIALIZE_KERNEL=3 AMD_LOG_LEVEL=3`, and the last kernel named is the one"
+        "if only this program faults, look for an out-of-bounds access or a host pointer in a kernel: "
+        + LAST_KERNEL
     )
     in_system = (
         "if every program faults, even at its first kernel, unset HSA_OVERRIDE_GFX_VERSION, and update or "
@@ -100,6 +118,13 @@ def _fault(hit: Hit) -> Cause | None:
 
 
 RULES = [
+    Rule(
+        "include",
+        r"include[/\\](?:hip[a-z]|roc|thrust)[\w./\\-]{1,150}:\d{1,6}:\d{1,4}: error",
+        _in_template,
+        example="component-call.written",
+        near_miss="none.misuse",
+    ),
     Rule(
         "include",
         r"include[/\\](?:hip|roc|thrust)[\w./\\-]{1,150}[:(]\d{1,6}(?:[:,]\d{1,4})?\)?: error",

@@ -1,0 +1,173 @@
+"""A program that reached its GPU, and failed there. The log seldom shows why, so each gets a next step."""
+
+import re
+
+from rocmenv.causes.diagnostic import is_quoted_source
+from rocmenv.causes.hit import Hit
+from rocmenv.causes.rule import Cause, Judge, Rule
+
+LAST_KERNEL = "run it with `AMD_SERIALIZE_KERNEL=3 AMD_LOG_LEVEL=3`, and the last kernel named is the one"
+_TRAPPED = Cause(
+    "gpu-exception",
+    "a kernel was stopped, as by a trap, a failed assert or an instruction that the GPU lacks",
+    f"{LAST_KERNEL}. Look there for a failed check, or a stub for this arch; unset HSA_OVERRIDE_GFX_VERSION",
+    subject="stopped",
+    is_general=True,
+)
+_HUNG = Cause(
+    "gpu-exception",
+    "the GPU hung, and the driver reset it; the log cannot show whose fault that is",
+    f"if only this program does it, {LAST_KERNEL}; if others do too, unset HSA_OVERRIDE_GFX_VERSION, and "
+    "update or roll back linux-firmware and the Linux kernel",
+    subject="stopped",
+    is_general=True,
+)
+_FULL = Cause(
+    "gpu-out-of-memory",
+    "the GPU has too little free memory, or too few queues, for what the program asked",
+    "see what else holds it with `amd-smi process` or `rocm-smi --showpids`, or ask for less; check that the "
+    "program is not on an integrated GPU, whose share of memory the firmware sets",
+    is_general=True,
+)
+_BAD_LAUNCH = Cause(
+    "too-many-threads",
+    "the runtime refused a launch for its size",
+    "keep a block within 1024 threads and the kernel's __launch_bounds__, no dimension at 0, and its shared "
+    "memory within the arch's LDS. A count of waves makes twice the threads on a wave64 arch",
+    is_general=True,
+)
+# The variables that make each library say what it was asked, and why it refused.
+_LOGGING = {
+    "miopen": "MIOPEN_ENABLE_LOGGING=1 MIOPEN_LOG_LEVEL=6",
+    "blas": "ROCBLAS_LAYER=1 HIPBLASLT_LOG_LEVEL=5",
+    "sparse": "ROCSPARSE_LAYER=1",
+    "solver": "ROCSOLVER_LAYER=1",
+    "fft": "ROCFFT_LAYER=1",
+}
+_AS_CODE = re.compile(r"\b(?:case|return|define) |[=!]= ?(?:hip|HIP|HSA_|miopen|roc)|\w ?= ?\d{1,4},")
+
+
+def _is_said(hit: Hit) -> bool:
+    """The name of a status is also found in source code, and in messages about that code."""
+    return not (hit.file or is_quoted_source(hit.line) or _AS_CODE.search(hit.line))
+
+
+def _said(cause: Cause) -> Judge:
+    return lambda hit: cause if _is_said(hit) else None
+
+
+def _in_cudas_words(cause: Cause) -> Judge:
+    """HIP's texts for these errors are CUDA's."""
+    return lambda hit: cause if _is_said(hit) and re.search(r"\bHIP\b|\bhip[A-Z]|ROCm", hit.line) else None
+
+
+def _library(hit: Hit) -> Cause | None:
+    if not _is_said(hit):
+        return None
+    status = hit.match[0]
+    name = re.split(r"Status|_", status)[0].lower()
+    logging = next(variables for family, variables in _LOGGING.items() if family in name)
+    if re.search(r"(?i)supported|implemented|arch_mismatch", status):
+        likely = "it may have no kernel for these types and sizes on this arch and release"
+    else:
+        likely = "the first error that it prints is the cause"
+    return Cause(
+        "library-failed",
+        f"a call to {name} failed with {status}",
+        f"run it with `{logging}` to see the call: {likely}. `rocmenv doctor` checks the install",
+        subject=name,
+        is_general=True,
+    )
+
+
+_FAILURE = (
+    "(?i:not_?(?:supported|implemented|initialized)|(?:internal|unknown)_?error|arch_mismatch"
+    "|(?:exec|execution|alloc)_failed)"
+)
+
+RULES = [
+    Rule(
+        "HSA_STATUS_ERROR_",
+        r"error ?: HSA_STATUS_ERROR_(?:EXCEPTION|ILLEGAL_INSTRUCTION)",
+        _said(_TRAPPED),
+        example="gpu-exception.written",
+        near_miss="none.isa-name.written",
+    ),
+    Rule(
+        "aunch",
+        r"unspecified launch failure|hipErrorLaunchFailure",
+        _in_cudas_words(_TRAPPED),
+        example="gpu-exception.launch.written",
+        near_miss="none.cuda-failures.written",
+    ),
+    Rule(
+        "GPU Hang",
+        r"HW Exception by GPU.{0,100}GPU Hang",
+        _HUNG,
+        example="gpu-exception.hang.written",
+        near_miss="none.cuda-failures.written",
+    ),
+    Rule(
+        "out of memory",
+        r"(?:HIP|ROCm)(?: error:)? out of memory",
+        _said(_FULL),
+        example="gpu-out-of-memory.written",
+        near_miss="none.cuda-failures.written",
+    ),
+    Rule(
+        "hipError",
+        r"hipErrorOutOfMemory",
+        _said(_FULL),
+        example="gpu-out-of-memory.status.written",
+        near_miss="none.status-names.written",
+    ),
+    Rule(
+        "HSA_STATUS_ERROR_",
+        r"HSA_STATUS_ERROR_OUT_OF_RESOURCES",
+        _said(_FULL),
+        example="gpu-out-of-memory.queue.written",
+        near_miss="none.status-names.written",
+    ),
+    Rule(
+        "onfiguration",
+        r"invalid configuration argument|hipErrorInvalidConfiguration",
+        _in_cudas_words(_BAD_LAUNCH),
+        example="too-many-threads.written",
+        near_miss="none.cuda-failures.written",
+    ),
+    Rule(
+        "launch bounds",
+        r"Launch params .{1,60} are larger than launch bounds",
+        _BAD_LAUNCH,
+        example="too-many-threads.bounds.written",
+        near_miss="none.cuda-failures.written",
+    ),
+    Rule(
+        "miopenStatus",
+        rf"miopenStatus{_FAILURE}",
+        _library,
+        example="library-failed.miopen.written",
+        near_miss="none.status-names.written",
+    ),
+    Rule(
+        "_STATUS_",
+        rf"HIP(?:BLAS|SPARSE|SOLVER)_STATUS_{_FAILURE}",
+        _library,
+        example="library-failed.written",
+        near_miss="none.status-names.written",
+    ),
+    Rule(
+        "_status_",
+        rf"roc(?:blas|sparse)_status_{_FAILURE}",
+        _library,
+        example="library-failed.rocblas.written",
+        near_miss="none.status-names.written",
+    ),
+    Rule(
+        "HIPFFT_",
+        rf"HIPFFT_{_FAILURE}",
+        _library,
+        example="library-failed.fft.written",
+        near_miss="none.status-names.written",
+    ),
+]
