@@ -37,6 +37,18 @@ def _if_ptx(hit: Hit) -> Cause | None:
     return _PTX if any(map(_LOOKS_LIKE_PTX.search, _assembly(hit))) else None
 
 
+def _operand(hit: Hit) -> Cause | None:
+    if not any(map(_AMD_MNEMONIC.search, _assembly(hit))):
+        return None
+    return Cause(
+        "builtin-arch",
+        "inline assembly gives an instruction an operand or a modifier that it does not take on the arch",
+        "if it builds for another arch, put it under a guard for that family, with a portable path for the "
+        "rest. At -O0, even a branch that is never taken is assembled",
+        is_general=True,
+    )
+
+
 def _constraint(hit: Hit) -> Cause | None:
     # x86 has a "d" too.
     return _if_ptx(hit) if hit["letter"] == "d" and _assembly(hit) else _PTX
@@ -80,6 +92,14 @@ RULES = [
         needs="<inline asm>",
         example="ptx-asm.block",
         near_miss="none.amd-directive",
+    ),
+    Rule(
+        "valid operand",
+        r"error: (?:not a valid operand|invalid operand for instruction)",
+        _operand,
+        needs="<inline asm>",
+        example="builtin-arch.operand.written",
+        near_miss="none.x86-operand.written",
     ),
     Rule(
         "not supported on this ",

@@ -146,6 +146,13 @@ RULES = [
         near_miss="none.own-assertion",
     ),
     Rule(
+        "_3RD_DWORD",
+        r"undeclared identifier 'CK_(?:TILE_)?BUFFER_RESOURCE_3RD_DWORD'",
+        unsupported("composable_kernel"),
+        example="component-arch.ck.written",
+        near_miss="none.fat-binary.written",
+    ),
+    Rule(
         "TensileLibrary",
         r"(?:Cannot read|Could not load) .{0,400}TensileLibrary.{0,150}",
         _tensile,

@@ -108,6 +108,13 @@ RULES = [
         near_miss="none.cuda-failures.written",
     ),
     Rule(
+        "amdgpu",
+        r"amdgpu.{0,80}(?:MES failed to respon|GPU reset begin|ring comp_[\d.]{1,9} timeout)",
+        _HUNG,
+        example="gpu-exception.kernel.written",
+        near_miss="none.gfxhub.written",
+    ),
+    Rule(
         "out of memory",
         r"(?:HIP|ROCm)(?: error:)? out of memory",
         _said(_FULL),

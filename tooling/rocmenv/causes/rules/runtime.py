@@ -204,6 +204,13 @@ RULES = [
         near_miss="none.code-object.written",
     ),
     Rule(
+        "FatBinary",
+        r"hip::\w{1,20}::\w{1,20}FatBinary\(.{0,80}Assertion",
+        replace(_NOT_TARGETED, is_general=True),
+        example="gpu-not-targeted.assertion.written",
+        near_miss="none.fat-binary.written",
+    ),
+    Rule(
         "hipInit",
         r"hipInit(?:\(0?\))?:? (?:failed|returned (?:error|[1-9]))",
         _printed(_INIT_FAILED),
