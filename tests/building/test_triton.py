@@ -303,3 +303,33 @@ def test_what_bounds_a_loop_is_an_integer_whatever_its_name(triton):
     triton.write("k.py", HEAD + kernel("looped", body, ", p_len") + launch("looped", "64, n"))
     triton.configure(["gfx942"], rest=target(triton="k.py"))
     assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
+
+
+BRANCHES = """import triton
+import triton.language as tl
+
+@triton.jit
+def loss(dst, p_norm: tl.constexpr):
+    if TEST:
+        error = 1.0
+    elif p_norm == 2:
+        error = 2.0
+    tl.store(dst, NAME)
+
+def launch(dst, p_norm):
+    loss[(1,)](dst, p_norm=p_norm)
+"""
+
+
+@pytest.mark.parametrize(
+    ("test", "name", "status"),
+    [
+        ("p_norm == 1", "error", "passed"),
+        ("p_norm > 99", "error", "skipped"),
+        ("p_norm == 1", "eror", "failed"),
+    ],
+)
+def test_a_name_that_a_guess_leaves_unassigned_is_no_fault_of_the_kernel(triton, test, name, status):
+    triton.write("loss.py", BRANCHES.replace("TEST", test).replace("NAME", name))
+    triton.configure(rest=target(triton="loss.py"))
+    assert smoke(triton).statuses == {("code", "gfx1100"): status}

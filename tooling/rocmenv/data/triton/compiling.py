@@ -83,7 +83,8 @@ def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
         return said
     said.update(front_end=True, assertion=type(cause).__name__ == "CompileTimeAssertionFailure")
     missing = _NOT_THERE.search(text)
-    said["not_there"] = bool(missing)
+    # A name that some branch assigns is there, for values that take that branch.
+    said["not_there"] = bool(missing) and not kernel.usage.assigns(missing[1] if missing else "")
     made_from = kernel.usage.sources(node)
     for block in ast.walk(kernel.usage.tree):
         # A test before the line can return, or choose a value, as well as hold the line.

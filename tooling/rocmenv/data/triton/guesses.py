@@ -42,7 +42,7 @@ def values(name: str, usage: Usage) -> list[Any]:
         return [64 if sum("size" in each for each in usage.roles.values()) < 3 else 32]
     if "flag" in roles or _FLAG.match(name):
         return [True, False]
-    if _is_fraction(name, roles):
+    if _is_fraction(name, roles) and len(set(usage.choices[name])) < 2:
         return [0.5]
     if usage.choices[name]:
         return list(dict.fromkeys(usage.choices[name]))

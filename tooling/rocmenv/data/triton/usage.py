@@ -49,6 +49,9 @@ class Usage:
                 pending |= names_in(value) - found
         return found & self.roles.keys()
 
+    def assigns(self, name: str) -> bool:
+        return name in self._assigned
+
     def resolve(self, node: ast.AST) -> Any:
         """The global that a name or an attribute stands for, if any."""
         if isinstance(node, ast.Attribute):
