@@ -63,3 +63,24 @@ def test_a_command_that_compiles_no_hip_or_fails_does_not_pass(shell):
     shell.configure(rest=target("host", capture="cc -c host.c") + target("broken", capture="exit 3"))
     run = shell.rocmenv("smoke", "--json")
     assert (run.codes, set(run.statuses.values())) == (["no-gpu-code", "command-failed"], {"failed"})
+
+
+def test_a_compiler_of_another_machine_is_read_from_what_make_prints(shell):
+    shell.write("a.cc", bare())
+    shell.write("Makefile", f"a.o:\n\t/cluster/bin/mpicxx {FLAGS} -O2 $(MODE) -c a.cc -o a.o\n")
+    shell.configure(rest=target(capture="make 'MODE=-x hip'") + target("host", capture="make"))
+    run = shell.rocmenv("smoke", "--json")
+    assert (run.cells["code", "gfx1100"]["kernels"], run.statuses["host", "gfx1100"]) == (1, "failed")
+    assert all("/cluster/bin/mpicxx by its path" in finding["fix"] for finding in run.json["findings"])
+
+
+def test_a_program_that_the_build_lacks_is_named_with_its_package(shell):
+    shell.write("Makefile", "a.o:\n\tmpicxx -c a.cc\n")
+    shell.configure(rest=target(capture="make"))
+    assert 'packages = ["openmpi"]' in shell.rocmenv("smoke", "--json").finding("command-failed")["fix"]
+
+
+def test_the_flag_after_an_output_is_kept_and_linker_inputs_are_not(shell):
+    shell.write("a.hip", bare("*out = A + B;"))
+    shell.configure(rest=target(capture=f"hipcc {FLAGS} -o a.o -DA=1 -MD -MT a.o -DB=2 -L lib b.o -lm a.hip"))
+    assert shell.rocmenv("smoke", "--json", "--strict").succeeded().cells["code", "gfx1100"]["kernels"] == 1

@@ -9,7 +9,7 @@ from rocmenv.jobs.init import make_search, needs
 from rocmenv.jobs.init.job import WORKFLOW, init
 from tests.support.overlays import fill, snapshot
 from tests.support.project import CHECKOUT
-from tests.support.sources import BARE_FLAGS, bare
+from tests.support.sources import BARE_FLAGS, KERNEL, bare
 
 FLAGS = " ".join(BARE_FLAGS)
 MAKEFILE = f"""CC_GPU = absent-compiler
@@ -155,3 +155,14 @@ def test_an_optional_package_whose_target_is_linked_is_needed():
     log = 'CMake Error at CMakeLists.txt:9 (target_link_libraries):\n  Target "a" links to:\n\n    {}\n'
     assert needs.of_failure([], log.format("roc::hipblaslt")).components == {"hipblaslt"}
     assert needs.of_failure([], log.format("other::thing")).components == set()
+
+
+def test_a_build_that_hipifies_gets_the_tool_and_its_generated_source_is_proved(project, source):
+    makefile = "k.o: k.cu\n\thipify-perl $< > made.cpp\n\thipcc -c made.cpp\n"
+    fill(project.root, {"Makefile": makefile, "k.cu": f"#include <numa.h>\n{KERNEL}"})
+    run, config = tried(project, "--from", source)
+    assert (config["components"], config["packages"]) == (["hipify"], ["numactl"])
+    assert run.json["tried"][-1] == {
+        "what": "the generated made.cpp for gfx1100",
+        "result": "passed, with 1 kernel",
+    }

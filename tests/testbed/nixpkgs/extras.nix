@@ -17,6 +17,9 @@ in
   # pkgs/development/rocm-modules/<name>/default.nix
   rocmPackages = rec {
     rocthrust = fromDebs "rocthrust" (extra [ "librocthrust-dev" ]) { };
+    # Without hipify-clang.
+    hipify = fromDebs "hipify" (extra [ "hipify-perl" ]) { version = "7.0.2"; };
+    rocm-cmake = fromDebs "rocm-cmake" (extra [ "rocm-cmake" ]) { };
     # Debian has the marker library, roctx, and not libroctracer64.
     roctracer = fromDebs "roctracer" "libroctx64-4 ${extra [ "libroctx-dev" ]}" { };
     rocm-smi = fromDebs "rocm-smi" (extra [ "librocm-smi64-7" "librocm-smi-dev" ]) {

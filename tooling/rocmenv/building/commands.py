@@ -13,6 +13,11 @@ from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
 from rocmenv.project.config import Command
 
+_NO_PROGRAM = re.compile(
+    r"(?m)^\S*(?:make(?:\[\d+\])?|sh): (?:(?:line )?\d+: )?(?P<program>[^\s:]+): "
+    r"(?:(?:command )?not found|No such file or directory)$"
+)
+
 
 def substitute(text: str, values: Mapping[str, str]) -> str:
     """Replace {name} for the names in `values`. Other braces, and the shell's ${name}, are the user's."""
@@ -89,6 +94,12 @@ def ending(status: int) -> str:
     return f"exited with status {status}"
 
 
+def _add_program(builder: Builder, program: str) -> str:
+    if "/" in program:
+        return f"the build calls {program} by its path: set the variable that names it, or correct the path"
+    return builder.advice.add_other(program)
+
+
 def failure(builder: Builder, code: str, what: str, made: Made, rerun: str, root: Path) -> list[Finding]:
     """The known causes in a failed command's log, else that it failed, with its last line."""
     findings = builder.findings(made, rerun, root)
@@ -97,7 +108,10 @@ def failure(builder: Builder, code: str, what: str, made: Made, rerun: str, root
     if findings[0].code == "compile-error" and findings[0].line is None:
         last = made.log.strip().rpartition("\n")[2][:200] or None
         update = {"code": code, "message": f"{what} {ending(made.status)}", "excerpt": last}
-        if findings[0].fix == wording.FIRST_ERROR_FIRST:
+        if absent := _NO_PROGRAM.search(made.log):
+            update["excerpt"] = absent[0][:200]
+            update["fix"] = _add_program(builder, absent["program"])
+        elif findings[0].fix == wording.FIRST_ERROR_FIRST:
             update["fix"] = "read its log, or run it again by hand"
         return [findings[0].model_copy(update=update)]
     return findings

@@ -68,6 +68,11 @@ def expand(words: Sequence[str], cwd: Path, depth: int = 0) -> list[str]:
     return expanded
 
 
+def takes_a_value(word: str) -> bool:
+    """Whether the next word belongs to this option, of those whose value can look like another input."""
+    return word in _DROPPED_WITH_VALUE or word in SEARCH_OPTIONS or bool(_PASSES_ON.fullmatch(word))
+
+
 def portable(words: Sequence[str]) -> Iterator[str]:
     """The flags that stay when a compile is aimed at another arch."""
     rest = iter(words)

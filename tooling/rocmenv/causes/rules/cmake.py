@@ -56,6 +56,8 @@ def _package(hit: Hit) -> Cause | None:
     name = (named[1] or named[2]).lower()
     if owner := owner_of_cmake_package(name):
         cause = missing(owner.name, hit.advice)
+    elif (named[1] or "") in ("ROCM", "ROCmCMakeBuildTools"):
+        cause = missing("rocm-cmake", hit.advice)
     elif name in ("hip", "hiprtc"):
         cause = suited(NO_HIP_RUNTIME, hit)
     elif name in ("hip-lang", "amd_comgr", "hsa-runtime64", "amddevicelibs"):

@@ -4,6 +4,7 @@ import re
 
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Rule
+from rocmenv.causes.rules.components import missing
 
 _SPACE_IN_PATH = Cause(
     "windows-sdk",
@@ -52,10 +53,21 @@ def fixed_path(path: str) -> Cause:
     )
 
 
+def _no_hipify(hit: Hit) -> Cause:
+    return missing("hipify", hit.advice)
+
+
 _OPT_ROCM = r"(?P<path>/opt/rocm(?<![\w./+-]/opt/rocm)[\w./+-]{0,200})"
 _UNKNOWN_COMMAND = "is not recognized"
 
 RULES = [
+    Rule(
+        "hipify-",
+        r"hipify-(?:perl|clang)['\"]?: (?:No such file|(?:[Cc]ommand )?not found)",
+        _no_hipify,
+        example="component-missing.hipify.written",
+        near_miss="none.hipify.written",
+    ),
     Rule(
         "/opt/rocm",
         rf"{_OPT_ROCM}['\"]?(?:: (?:No such file|(?:[Cc]ommand )?not found)| does not exist)",

@@ -52,7 +52,8 @@ def file_for(order: Order, found: Found) -> Path | None:
 
 def compile_one(bench: Bench, values: Values, file: Path) -> Proof:
     arch = bench.archs[0]
-    bench.tell(f"compiling {shown(file)} for {arch}")
+    name = shown(file) if file.is_relative_to(bench.root) else f"the generated {file.name}"
+    bench.tell(f"compiling {name} for {arch}")
     row = Row(Target.model_validate(values), [arch], only=frozenset([file]))
     while True:
         cells = bench.matrix.build(bench.root, [row])
@@ -65,5 +66,5 @@ def compile_one(bench: Bench, values: Values, file: Path) -> Proof:
         result = f"passed, with {count(cells[0].kernels, 'kernel')}"
     else:
         result = f"not compiled: {cells[0].reason if cells else 'the target does not build it'}"
-    bench.note(f"{shown(file)} for {arch}", result)
+    bench.note(f"{name} for {arch}", result)
     return Proof(errors)

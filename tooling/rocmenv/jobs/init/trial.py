@@ -151,13 +151,13 @@ class _Trial:
         for attempt in attempts:
             self._bench.restart()
             found = attempt()
-            kept = self._proved(found) if found else None
+            kept = self._proved(found, attempt) if found else None
             if kept and not kept.proof.blames_settings:
                 return kept
             first = first or kept
         return first
 
-    def _proved(self, found: Found) -> _Kept | None:
+    def _proved(self, found: Found, attempt: Attempt) -> _Kept | None:
         bench = self._bench
         if not found.hip:
             return _Kept(found.values, bench.needs, proof.Proof([]))
@@ -165,10 +165,16 @@ class _Trial:
         if file is None:
             bench.tried[-1].result += ", but of plain C++"
             return None
+        shell = bench.matrix
         # A header that was missing may include more.
         while bench.grow(needs.of_sources(bench.order(found.values), found.hip, found.host)):
             if "torch_extension" not in found.values:
                 break
+        if bench.matrix is not shell and not file.is_relative_to(bench.root):
+            # The build generates this file, and in another shell does so in another folder.
+            bench.tried.pop()
+            again = attempt()
+            return self._proved(again, attempt) if again else None
         result = proof.compile_one(bench, found.values, file)
         return _Kept(found.values, bench.needs, result)
 

@@ -14,7 +14,7 @@ from rocmenv.building.cache import identity
 from rocmenv.building.cache.places import Places
 from rocmenv.building.cache.witness import Files
 from rocmenv.building.targets.recording.recorder import Recorder
-from rocmenv.project import compile_commands, copies
+from rocmenv.project import compile_commands, copies, flags
 from rocmenv.project.compile_commands import Entry
 from rocmenv.project.config import Command
 from rocmenv.project.kinds import kind_of
@@ -56,10 +56,23 @@ def of(builder: Builder, command: Command, root: Path, arch: str, timeout: float
                     cache.write(file, places.hide(json.dumps(saved)).encode())
             builder.forget_files()
     entries = [compile_commands.entry_of(call, folder) for call in saved["calls"]]
-    entries = [e._replace(words=[w for w in e.words if not _LINKER_INPUT.fullmatch(w)]) for e in entries]
+    entries = [e._replace(words=_without_linker_inputs(e.words)) for e in entries]
     log = _LAST_FOLDER_NOTES.sub("", saved["log"]).replace(str(folder / "tree"), str(root))
     made = Made(saved["status"], log, saved["timed_out"])
     return Record(sorted(entries), folder / "tree", made, rerun)
+
+
+def _without_linker_inputs(words: list[str]) -> list[str]:
+    """A call may link as well as compile."""
+    kept, rest = [], iter(words)
+    for word in rest:
+        if flags.takes_a_value(word):
+            kept += [word, next(rest, "")]
+        elif word in ("-L", "-l"):
+            next(rest, None)
+        elif not _LINKER_INPUT.fullmatch(word):
+            kept.append(word)
+    return kept
 
 
 def _names(root: Path) -> list[str]:

@@ -20,6 +20,8 @@ _ASK_FOR_THE_GPU = ("rocm_agent_enumerator", "amdgpu-arch", "offload-arch")
 # They would refuse a placeholder.
 _BINARY_TOOLS = ("strip", "ranlib", "objcopy")
 _NAMES_ROCM = ("ROCM_PATH", "HIP_PATH", "ROCM_HOME", "HIP_CLANG_PATH", "HIPCXX", "PATH")
+# The compiler may be any wrapper, such as a cluster's mpicxx, if its flags say that the source is HIP.
+_COMPILES_HIP = re.compile(r"\s*(\S*(hipcc|clang\+\+) |\S+ (.* )?-x ?hip )")
 _ENTERING = re.compile(r"Entering directory [`'](.*)'$")
 
 Call = dict[str, Any]
@@ -131,7 +133,7 @@ def _printed(output: str, cwd: Path) -> Iterator[Call]:
             folders.append(entering[1])
         elif "Leaving directory" in line and len(folders) > 1:
             folders.pop()
-        elif re.match(r"\s*\S*(hipcc|clang\+\+) ", line) and not set(line) & set("`$;&|"):
+        elif _COMPILES_HIP.match(line) and not set(line) & set("`$;&|"):
             try:
                 words = shlex.split(line)
             except ValueError:
