@@ -10,7 +10,7 @@ from rocmenv.building import matrix
 from rocmenv.building.builder import Builder
 from rocmenv.project import config
 from rocmenv.toolchain import rocm_shell
-from tests.support.sources import MINI_HIP, bare_target
+from tests.support.sources import MINI_HIP, bare, bare_target
 
 COMMON = f"""#pragma once
 {MINI_HIP}#ifndef SCALE
@@ -126,3 +126,14 @@ def test_an_edit_that_the_compiler_cannot_see_compiles_nothing(shell, build, mon
     assert ["-include-pch" in call for call in compiles_after("")] == [True] * 4
     assert compiles_after('// ERROR"\n#ifdef __gfx1201__\nint other;\n#endif\n') == []
     assert len(compiles_after("#ifdef __gfx942__\nextern int ours;\n#endif\n")) == 2
+
+
+def test_headers_that_all_include_each_other_are_not_followed_every_way(shell):
+    # There are over ten million ways down through these.
+    for number in range(30):
+        later = "".join(f'#include "h{other}.h"\n' for other in range(number + 1, 30))
+        shell.write(f"h{number}.h", f"#pragma once\n{later}")
+    for name in ("a", "b"):
+        shell.write(f"{name}.hip", '#include "h0.h"\n' + bare(name=name))
+    shell.configure(rest=bare_target())
+    assert shell.rocmenv("smoke", "--json").succeeded().cells["code", "gfx1100"]["kernels"] == 2

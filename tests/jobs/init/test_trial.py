@@ -38,6 +38,17 @@ option(P_USE_ABSENT "" ON)
 if(P_USE_ABSENT)
   find_package(Absent REQUIRED)
 endif()
+option(P_OTHER "" ON)
+if(P_OTHER)
+  find_package(Other REQUIRED)
+endif()
+option(P_BUILD_TESTS "" ON)
+if(P_BUILD_TESTS)
+  find_package(Checker REQUIRED)
+endif()
+if(FALSE)
+  option(Q_ENABLE_HIP "" OFF)
+endif()
 enable_language(HIP)
 add_library(p OBJECT k.hip)
 target_compile_options(p PRIVATE {FLAGS})
@@ -64,7 +75,8 @@ def test_a_back_end_chosen_by_name_and_an_option_for_each_arch(shell):
     unused = "#ifdef P_USE_RCCL\n#include <rccl/rccl.h>\n#endif"
     fill(shell.root, {"CMakeLists.txt": CMAKE, "k.hip": bare(before=unused)})
     run, config = tried(shell)
-    assert {"-DMODEL=hip", "-DP_{ARCH}=ON", "-DP_USE_ABSENT=OFF"} <= set(config["target"][0]["cmake_args"])
+    off = {f"-DP_{name}=OFF" for name in ("USE_ABSENT", "OTHER", "BUILD_TESTS")}
+    assert set(config["target"][0]["cmake_args"]) == {"-DMODEL=hip", "-DP_{ARCH}=ON", *off}
     assert (config["components"], run.json["tried"][-1]["result"]) == ([], "passed, with 1 kernel")
 
 
@@ -166,3 +178,11 @@ def test_a_build_that_hipifies_gets_the_tool_and_its_generated_source_is_proved(
         "what": "the generated made.cpp for gfx1100",
         "result": "passed, with 1 kernel",
     }
+
+
+def test_the_proof_of_relocatable_code_is_still_one_file(shell):
+    makefile = f"all:\n\thipcc {FLAGS} -fgpu-rdc -c k.hip later.hip\n"
+    fill(shell.root, {"Makefile": makefile, "k.hip": bare(), "later.hip": bare(before="#error not this one")})
+    run, _ = tried(shell)
+    assert run.json["tried"][-1] == {"what": "k.hip for gfx1100", "result": "passed"}
+    assert shell.rocmenv("smoke", "k.hip").status == 1

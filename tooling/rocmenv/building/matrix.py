@@ -38,6 +38,7 @@ class Row(NamedTuple):
     exported_from: Path | None = None
     label: str | None = None
     """The name of its cells, if not the target's."""
+    links: bool = True
 
 
 class Watcher(Protocol):
@@ -104,7 +105,8 @@ class Matrix:
                         ]
                         continue
                 planned += self._plan(
-                    Order(compiler, target, root, group, row.only, row.keeps, row.exported_from), row.label
+                    Order(compiler, target, root, group, row.only, row.keeps, row.exported_from, row.links),
+                    row.label,
                 )
         yield planned
 

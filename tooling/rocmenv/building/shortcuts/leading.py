@@ -17,7 +17,7 @@ _GUARD = re.compile(rb"#[ \t]*ifndef[ \t]+(\w+)\s+#[ \t]*define[ \t]+\1(?:[ \t]+
 _HIP_HEADER = re.compile(r"hip/hip_[a-z0-9_]+\.h")
 # They only repeat in std the types that every HIP source has already, so their place makes no difference.
 _ONLY_TYPES = ("cstdint", "cstddef")
-_MOST_DEPTH, _MOST_INCLUDES = 8, 32
+_MOST_ENTERED, _MOST_INCLUDES = 8, 32
 
 
 class Include(NamedTuple):
@@ -73,11 +73,12 @@ class Leading:
     def openings(self, unit: Unit, is_in_already: Callable[[str], bool]) -> list[Opening]:
         """From the shortest to the longest. `is_in_already` knows what the compiler includes by itself."""
         source = str(unit.source)
-        return [Opening(through=(source,)), *self._within(unit, source, is_in_already, 0)]
+        return [Opening(through=(source,)), *self._within(unit, source, is_in_already, set())]
 
     def _within(
-        self, unit: Unit, file: str, is_in_already: Callable[[str], bool], depth: int
+        self, unit: Unit, file: str, is_in_already: Callable[[str], bool], entered: set[str]
     ) -> Iterator[Opening]:
+        """Only the first few headers are entered: the ways through a large project's are beyond counting."""
         start = start_of(self._builder.files.text(file))
         so_far = Opening(through=(file,), guards=(start.guard,) if start.guard else ())
         for name, quoted in start.includes:
@@ -91,8 +92,9 @@ class Leading:
             if path in so_far.files:
                 continue
             if is_own(path, unit):
-                if depth < _MOST_DEPTH:
-                    yield from map(so_far.then, self._within(unit, path, is_in_already, depth + 1))
+                if path not in entered and len(entered) < _MOST_ENTERED:
+                    entered.add(path)
+                    yield from map(so_far.then, self._within(unit, path, is_in_already, entered))
             elif name in _ONLY_TYPES or (self._is_read_once(path) and is_in_already(path)):
                 continue
             line = self._line(unit, file, Include(name, quoted), path)

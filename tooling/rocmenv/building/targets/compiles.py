@@ -49,7 +49,8 @@ def cells_by_arch(order: Order, sources: Mapping[str, Sequence[Source]]) -> list
         if kept:
             tasks = [*map(order.compiler.task, kept), *dict.fromkeys(map(hosts.task, kept))]
             cell = PlannedCell(order.target.name, arch, tasks, order.target.allow_empty)
-            cell.conclude = _DeviceLink(order, kept, arch)
+            if order.links:
+                cell.conclude = _DeviceLink(order, kept, arch)
             planned.append(cell)
     return planned
 
@@ -71,7 +72,7 @@ def _selected(order: Order, units: list[Unit]) -> list[Unit]:
     if order.keeps is not None:
         kept = [unit for unit in kept if order.keeps(unit.arch or "", order.compiler.fingerprint(unit))]
     # Relocatable code is judged once it is linked, which takes all of it.
-    if any(flags.is_relocatable(unit.flags) for unit in kept):
+    if order.links and any(flags.is_relocatable(unit.flags) for unit in kept):
         return [unit for unit in units if unit in kept or flags.is_relocatable(unit.flags)]
     return kept
 

@@ -23,6 +23,8 @@ class Order(NamedTuple):
     """If given, only the compiles that it accepts are planned."""
     exported_from: Path | None = None
     """Where `root` is an earlier revision: the project's own root. That revision never changes."""
+    links: bool = True
+    """False to leave relocatable code as bitcode, which spares the other files and shows no kernels."""
 
     @property
     def is_whole(self) -> bool:

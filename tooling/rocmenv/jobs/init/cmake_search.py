@@ -19,6 +19,9 @@ _CACHE_ENTRY = re.compile(r"(?m)^(\w+):(BOOL|STRING)=(.*)$")
 _SELECTOR = re.compile(
     r"(?i)(?!CMAKE_|HIP_)(\w+_)?(MODEL|BACKEND|PLATFORM|RUNTIME|DEVICE|GPU|ACCEL\w*|API|VENDOR|LANG(UAGE)?)(_TYPE)?"
 )
+_SIDE_PART = re.compile(r"(?i)(\w+_)?(TESTS?|TESTING|EXAMPLES?|BENCH(MARKS?)?|DOCS?)")
+_LACKS_A_LIBRARY = re.compile(r"(?i)Failed to clone|download failed|Could not find|not providing")
+_UNUSED = re.compile(r"variables were not used by the project:\n((?:\n| +\w+\n)+)")
 _COMPILER, _FLAGS = "CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS"
 
 
@@ -67,7 +70,9 @@ class Search:
                 hip = [compiles.of_entry(entry, []) for entry in result.hip]
                 host = [compiles.of_entry(entry, []) for entry in result.entries if not entry.is_hip]
                 self._bench.grow(result.found)
-                return Found(self._values(arguments), hip, host)
+                unused = "".join(_UNUSED.findall(result.log)).split()
+                used = {name: value for name, value in arguments.items() if name not in unused}
+                return Found(self._values(used), hip, host)
             if not result.error and (result.hip or self._has_own_rules()):
                 needs_capture = {k: v for k, v in arguments.items() if k != _FLAGS}
             if not result.error or result.error != error_before:
@@ -88,6 +93,7 @@ class Search:
                 cache = project.folder / "CMakeCache.txt"
                 cache.unlink(missing_ok=True)
                 command = configure_command(project.source, project.folder, project.arch)
+                command.remove("--no-warn-unused-cli")
                 made = project.run([*command, *project.arguments])
                 text = _text_of(cache)
                 entries = project.entries() if made.ok else []
@@ -109,7 +115,7 @@ class Search:
     def _next_steps(self, arguments: Arguments, result: _Result) -> list[Arguments]:
         """What to add, best first. hipcc comes late, since it makes HIP of any C++."""
         is_selected = any(_selects_hip(name, value) for name, value in arguments.items())
-        steps = _without_the_missing(result)
+        steps = _without_the_missing(result) or _without_side_parts(result)
         if not (is_selected or result.hip):
             steps += self._selections(result)
         if result.hip or re.search(r"(?i)arch|gfx|gpu", result.error or ""):
@@ -153,9 +159,17 @@ def _without_the_missing(result: _Result) -> list[Arguments]:
     library = (missing[1] or missing[2]).upper() if missing else ""
     for name, value in result.switches.items():
         feature = re.fullmatch(r"(?:\w+_)?(?:USE|ENABLE|WITH)_(\w+)", name.upper())
-        if feature and library.endswith(feature[1]) and cmake_files.is_on(value):
+        is_for_it = library.endswith(feature[1]) if feature else name.upper().partition("_")[2] == library
+        if library and is_for_it and cmake_files.is_on(value):
             return [] if _selects_hip(name, value) else [{name: "OFF"}]
     return []
+
+
+def _without_side_parts(result: _Result) -> list[Arguments]:
+    """Tests and examples are what most often needs a download, or another library."""
+    on = [name for name, value in result.switches.items() if cmake_files.is_on(value)]
+    off = dict.fromkeys(filter(_SIDE_PART.fullmatch, on), "OFF")
+    return [off] if off and _LACKS_A_LIBRARY.search(result.error or "") else []
 
 
 def _arch_settings(result: _Result, text: str) -> list[Arguments]:

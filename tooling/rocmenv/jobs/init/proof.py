@@ -54,7 +54,7 @@ def compile_one(bench: Bench, values: Values, file: Path) -> Proof:
     arch = bench.archs[0]
     name = shown(file) if file.is_relative_to(bench.root) else f"the generated {file.name}"
     bench.tell(f"compiling {name} for {arch}")
-    row = Row(Target.model_validate(values), [arch], only=frozenset([file]))
+    row = Row(Target.model_validate(values), [arch], only=frozenset([file]), links=False)
     while True:
         cells = bench.matrix.build(bench.root, [row])
         errors = [finding for cell in cells for finding in cell.findings if finding.severity == "error"]
@@ -63,7 +63,7 @@ def compile_one(bench: Bench, values: Values, file: Path) -> Proof:
     if errors:
         result = f"failed: {errors[0].message}"
     elif cells and cells[0].status == "passed":
-        result = f"passed, with {count(cells[0].kernels, 'kernel')}"
+        result = f"passed, with {count(cells[0].kernels, 'kernel')}" if cells[0].kernels else "passed"
     else:
         result = f"not compiled: {cells[0].reason if cells else 'the target does not build it'}"
     bench.note(f"{name} for {arch}", result)
