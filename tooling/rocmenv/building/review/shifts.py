@@ -1,5 +1,6 @@
 """A lane mask that is made by shifting a 32-bit number, which is wrong for lanes 32 to 63."""
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -20,7 +21,7 @@ _SAID = Wording(
 
 
 def find(texts: Texts) -> Iterator[Note]:
-    suspects = [path for path, code in texts.written.items() if any(_shifts_by_lane(code, None))]
+    suspects = [path for path, code in texts.written.items() if _may_shift_by_lane(code)]
     if not suspects:
         return
     known = constants.definitions(texts.on_gpu.values())
@@ -30,6 +31,12 @@ def find(texts: Texts) -> Iterator[Note]:
             line = line_at(code, offset)
             if not _LOW_HALF_ONLY.search("\n".join(code.split("\n")[max(line - 2, 0) : line])):
                 yield texts.note(_SAID, path, line)
+
+
+@functools.lru_cache(maxsize=1024)
+def _may_shift_by_lane(code: str) -> bool:
+    """Asked again of a header for each source that includes it."""
+    return "<<" in code and any(_shifts_by_lane(code, None))
 
 
 def _shifts_by_lane(code: str, known: constants.Definitions | None) -> Iterator[int]:
