@@ -111,6 +111,22 @@ def test_setup_py_is_read_aside_and_again_only_when_it_must_be(shell, tmp_path):
     assert "no network" in failure["message"]
 
 
+def test_a_second_checkout_uses_the_results_and_gets_its_own_paths(shell, tmp_path):
+    setup = "from setuptools import setup\nfrom torch.utils.cpp_extension import CUDAExtension\n"
+    shell.write("setup.py", setup + 'setup(ext_modules=[CUDAExtension("ops", ["csrc/a.cu"])])')
+    shell.write(
+        "csrc/a.cu", bare("int i = *out; int lane = i % 64; *out = 1 << lane;", before="#warning mine")
+    )
+    shell.configure(["gfx942"], rest=target(torch_extension=".", flags=BARE_FLAGS))
+    use_torch(shell, tmp_path)
+    second = shutil.copytree(shell.root, tmp_path / "second")
+    for cwd, cached in ((shell.root, False), (second, True)):
+        run = shell.rocmenv("smoke", "--json", cwd=cwd).succeeded()
+        assert run.cells["code", "gfx942"]["cached"] == cached
+        assert place(run.finding("warp-mask")) == ("csrc/a.cu", 3)
+        assert place(run.finding("compiler-warning")) == ("csrc/a.cu", 1)
+
+
 def test_without_torch_it_is_skipped_and_without_setup_py_refused(shell):
     shell.configure(rest=target(torch_extension="."))
     assert "has no setup.py" in shell.rocmenv("smoke", "--json").finding("target-invalid")["message"]

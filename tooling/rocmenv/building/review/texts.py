@@ -15,7 +15,7 @@ from rocmenv.sources import c_text
 Note = dict[str, Any]
 """The fields of a finding."""
 _MARKER = re.compile(r'# (\d+) "(.*)"')
-_LINE_DIRECTIVE = re.compile(r'#line 1 "(.*)"\n')
+_LINE_DIRECTIVE = re.compile(r'(?:#include .*\n)?#line 1 "(.*)"\n')
 
 
 @functools.lru_cache(maxsize=2048)
@@ -44,7 +44,7 @@ class Texts:
         self.raw: dict[str, str] = {}
         for path in paths:
             original, text, code = _read(builder.files.text(path))
-            name = os.path.normpath(original or path)
+            name = os.path.normpath(unit.cwd / original if original else path)
             self.raw[name], self.written[name] = text, code
 
     @functools.cached_property

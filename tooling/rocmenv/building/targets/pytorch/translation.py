@@ -50,7 +50,6 @@ class Mirror:
         """`home` is the folder of setup.py."""
         self._python, self._tree, self._setup, self._home = python, tree, setup, home
         self._generated = {tree.top / name: text for name, text in setup.generated.items()}
-        # The project's path is in the key because it is in each #line.
         key = identity.digest(_torch_identity(python, setup), tree.top, home, setup.generated)
         self._folder = python.builder.store.build_folder(key)
         self._texts: dict[Path, str] = {}
@@ -145,12 +144,14 @@ class Mirror:
         for path in paths:
             added, body = translated.get(str(path), ("", self._texts[path]))
             # A generated file has no original to look at.
-            marker = "" if path in self._generated else f"#line 1 {_c_string(path)}\n"
+            # The name is relative, so that another checkout has the same text and can use the same results.
+            name = _c_string(os.path.relpath(path, self._home))
+            marker = "" if path in self._generated else f"#line 1 {name}\n"
             self.place_of(path).parent.mkdir(parents=True, exist_ok=True)
             cache.write(self.place_of(path), f"{added}{marker}{body}".encode(errors="surrogateescape"))
 
 
-def _c_string(path: Path) -> str:
+def _c_string(path: str) -> str:
     # In #line, clang takes no numeric escape.
-    escaped = str(path).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    escaped = path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
     return f'"{escaped}"'
