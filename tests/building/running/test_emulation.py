@@ -74,6 +74,19 @@ def test_each_arch_runs_on_its_own_gpu_and_one_that_it_lacks_is_unsupported(shel
     assert "ran (emulated)" in shell.rocmenv("smoke", "--emulate", env=real).stdout
 
 
+def test_with_no_arch_that_it_has_a_strict_run_fails(shell, install):
+    install(archs=["gfx1010"])
+    assert "nothing was run" in emulate(shell).succeeded().finding("run-skipped")["message"]
+    assert emulate(shell, "--strict").status == 1
+
+
+def test_a_probe_that_fails_for_a_known_cause_is_not_blamed_on_it(shell, install):
+    says = "echo 'error while loading shared libraries: libelf.so.1: cannot open shared object file'"
+    install(body=ROCJITSU.replace('exec "$@"', f'test "$2" != 0 || {{ {says}; exit 127; }}\nexec "$@"'))
+    run = emulate(shell)
+    assert (run.status, run.codes) == (1, ["shared-library-missing"])
+
+
 def test_archs_run_side_by_side_and_leave_nothing(shell, install):
     meet = f"until test -e {RDNA} -a -e {GCN}; do sleep 0.05; done"
     install(archs=(RDNA, GCN), run=f'echo "$ROCJITSU_RUNTIME_DIR" > {{arch}}; {meet}')

@@ -114,14 +114,13 @@ def test_a_runner_is_checked_on_each_call(shell, pretend, later, said):
     assert said in run.finding("run-failed")["message"]
 
 
-def test_a_schedulers_own_mask_is_left_alone(shell, pretend):
-    configure(
-        shell,
-        {RDNA: f"{prefix(pretend, f'{GCN},{RDNA}')} HIP_VISIBLE_DEVICES=1"},
-        run="echo $HIP_VISIBLE_DEVICES > ran",
-    )
-    assert runs(smoke(shell).succeeded()) == ["passed", "passed"]
-    assert (shell.root / "ran").read_text() == "1\n"
+def test_each_call_stays_within_the_gpus_that_it_is_granted(shell, pretend):
+    grant = "granted=0,1; mkdir asked 2>/dev/null || granted=3,2"
+    machine = prefix(pretend, ",".join([RDNA] * 4))
+    script(shell, "queue", f'{grant}\nexec {machine} HIP_VISIBLE_DEVICES=$granted "$@"')
+    configure(shell, {RDNA: "./queue"}, run="echo $HIP_VISIBLE_DEVICES $HSA_OVERRIDE_GFX_VERSION >> ran")
+    assert runs(smoke(shell, env={"HSA_OVERRIDE_GFX_VERSION": "10.3.0"}).succeeded()) == ["passed", "passed"]
+    assert (shell.root / "ran").read_text() == "3\n2\n"
 
 
 def test_a_runtime_that_crashes_while_listing_this_machines_gpus_fails(shell, pretend):
@@ -144,7 +143,8 @@ def slow_to_cancel(shell, pretend, **keys):
     """Like srun, its job is in another session, and cancelling that takes a moment."""
     job = f'setsid {prefix(pretend, RDNA)} "$@" &'
     script(shell, "srun", f"trap 'sleep 1; kill $!; touch cancelled; exit 1' TERM\n{job}\nwait $!")
-    configure(shell, {RDNA: "./srun"}, run="touch started; exec sleep 600", **keys)
+    script(shell, "wrapper", './srun "$@"; exit')
+    configure(shell, {RDNA: "./wrapper"}, run="touch started; exec sleep 600", **keys)
 
 
 def test_a_time_out_reaches_the_runner_and_names_the_target(shell, pretend):
@@ -187,6 +187,14 @@ def test_a_build_that_the_next_arch_overwrites_is_run_first(shell, pretend):
     assert {statuses[f"{name} (run)", arch] for name in ("make", "generated") for arch in (RDNA, GCN)} == {
         "passed"
     }
+
+
+def test_targets_are_built_in_their_order_and_run_before_the_next_prepare(shell, pretend):
+    shell.write("a.hip", bare(before='#include "made.h"'))
+    targets = bare_target("first", prepare="echo //1 > made.h", run="grep 1 made.h")
+    targets += bare_target("user", run="grep 1 made.h") + bare_target("last", prepare="echo //2 > made.h")
+    shell.configure([RDNA], rest=f'[runners]\n{RDNA} = "{prefix(pretend, RDNA)}"\n{targets}')
+    assert smoke(shell).succeeded().statuses["user (run)", RDNA] == "passed"
 
 
 def test_a_run_with_none_of_the_projects_code_says_so(shell, pretend):

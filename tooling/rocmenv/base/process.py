@@ -165,13 +165,24 @@ def _signal(child: subprocess.Popen[bytes], hard: bool) -> None:
             child.terminate()
 
 
+def _lives(child: subprocess.Popen[bytes]) -> bool:
+    """Whether it, or anything that it started, is still there: a script dies before the program in it."""
+    if child.poll() is None:
+        return True
+    if sys.platform != "win32" and _children[child].has_own_group:
+        with contextlib.suppress(OSError):
+            os.killpg(child.pid, 0)
+            return True
+    return False
+
+
 def _stop(children: Sequence[subprocess.Popen[bytes]]) -> None:
     for child in children:
         _signal(child, hard=False)
     started = time.monotonic()
 
     def is_stopping(child: subprocess.Popen[bytes]) -> bool:
-        return child.poll() is None and time.monotonic() - started < _children[child].grace
+        return _lives(child) and time.monotonic() - started < _children[child].grace
 
     try:
         while any(map(is_stopping, children)):

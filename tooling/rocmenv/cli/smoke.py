@@ -45,7 +45,7 @@ _JUNIT = Kind(
     "--timeout",
     type=click.FloatRange(0, 1e6, min_open=True),
     metavar="SECONDS",
-    help="The limit for each build, in place of the target's.",
+    help="The limit for each build or run, in place of the target's.",
 )
 @options.report_file("--junit", kind=_JUNIT, help="Write JUnit XML too.")
 @options.rocm_path

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rocmenv.building.running.stations import MISPLACED
 from rocmenv.building.work import Outcome
 from rocmenv.findings.model import Finding
 
@@ -14,6 +15,9 @@ def of_probe(probe: str, outcome: Outcome) -> Outcome:
     if not outcome.failed:
         return outcome
     cause = outcome.findings[0]
+    # A cause that has a name, such as a library that does not load, would be the same on a GPU.
+    if cause.code not in ("wrong-result", "run-failed", "timeout") or cause.subject == MISPLACED:
+        return outcome
     what = "any code" if probe == BASIC else "matrix instructions" if probe == "matrix" else probe
     message = f"the emulator cannot be trusted with {what} on this arch: {cause.message}"
     finding = cause.model_copy(

@@ -1,7 +1,7 @@
 """The one way in which a built program is started on a GPU."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,15 +28,14 @@ def launch(
     cwd: Path,
     timeout: float,
     variables: Mapping[str, str],
-    after: Path | None = None,
+    prelude: Sequence[str] = (),
 ) -> Launched:
-    """`after` is a program to start first, in the same call of the runner."""
+    """`prelude` goes between the runner and `argv`, and is left out of the line that runs it again."""
     env = builder.toolchain.env
     # At this level the runtime says why it aborts, and nothing else.
     call = Call(argv, {"AMD_LOG_LEVEL": env.get("AMD_LOG_LEVEL", "1"), **variables}, cwd, env)
     typed = runner.wrap(call, None)
-    if after:
-        call = call._replace(argv=["sh", "-c", '"$0" && exec "$@"', str(after), *argv])
+    call = call._replace(argv=[*prelude, *argv])
     with builder.store.task_folder() as scratch:
         call = runner.wrap(call, scratch)
         result = process.run(

@@ -84,9 +84,8 @@ class Linker:
     def _link(self, main: Path | None, objects: list[Path], arch: str) -> Outcome:
         """Never cached, as the linker does not say where it looked for a library."""
         builder = self._builder
-        folder = builder.store.build_folder(
-            identity.digest("program", self._root, self._target.name, arch, main)
-        )
+        # A kept object's name stands for its content, so a run that waits in a queue keeps its program.
+        folder = builder.store.build_folder(identity.digest("program", objects))
         program = folder / ((main.stem if main else "program") + (".exe" if os.name == "nt" else ""))
         command = [*self._command(arch), "--hip-link", *map(str, objects), *self._flags, *self._libraries]
         with builder.store.task_folder() as scratch:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rocmenv.building import commands
 from rocmenv.building.builder import Builder
-from rocmenv.gpu import archs
+from rocmenv.gpu import archs, visibility
 from rocmenv.project.config import Config
 
 
@@ -37,6 +37,9 @@ class Prefixed(Runner):
     prefix: tuple[str, ...]
 
     def wrap(self, call: Call, scratch: Path | None) -> Call:
+        # It is about this machine's GPU, and would make another pass for the arch that is wanted.
+        env = {name: value for name, value in call.env.items() if not name.startswith(visibility.OVERRIDE)}
+        call = call._replace(env=env)
         if os.name == "nt":
             return call._replace(argv=[*self.prefix, *call.argv])
         # A container does not inherit our environment, and Slurm sets masks of its own.

@@ -20,6 +20,15 @@ from rocmenv.findings.model import Finding
 from rocmenv.gpu import archs
 
 _PROBE_SECONDS = 300
+# Each call of a runner may be granted other GPUs, so each makes its own mask and lists what that leaves.
+_ON_THE_OTHER_SIDE = """granted=${HIP_VISIBLE_DEVICES:-$CUDA_VISIBLE_DEVICES}
+export HIP_VISIBLE_DEVICES="$1"
+[ -z "$granted" ] || HIP_VISIBLE_DEVICES=$(echo "$granted" | cut -d, -f $(($1 + 1)))
+shift
+"$0" && exec "$@"
+"""
+MISPLACED = "misplaced"
+"""The subject of a finding that a runner landed on the wrong GPU."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +57,13 @@ class Station:
     ) -> tuple[Launched, list[Finding]]:
         """Run a program on one device. The findings say why it failed, if it did."""
         # Up to ROCm 7.14, HIP fails to load a program that lacks code for any visible GPU.
-        # The one GPU that a scheduler grants may have another number the next time.
-        if not self.is_remote or len(self.devices.archs) > 1:
+        prelude = []
+        if self.is_remote and os.name != "nt":
+            prelude = ["sh", "-c", _ON_THE_OTHER_SIDE, str(self.lister), str(device)]
+        else:
             variables = {**variables, **self.devices.mask(device)}
-        # And it may be of another arch, so each call of a runner lists its GPU again.
-        lister = self.lister if self.is_remote and os.name != "nt" else None
-        launched = launch(self.builder, self.runner, argv, self.root, timeout, variables, lister)
-        if lister:
+        launched = launch(self.builder, self.runner, argv, self.root, timeout, variables, prelude)
+        if prelude:
             found, rest = devices.split(launched.made.log)
             if found is None:
                 return launched, self.unlisted(launched, what)
@@ -81,6 +90,7 @@ class Station:
 
     def misplaced(self, found: Devices, launched: Launched) -> Finding:
         finding = self._finding(f"{self._name} found {found}, where this arch was wanted", launched)
+        finding.subject = MISPLACED
         if self.is_remote:
             finding.fix = "correct this arch's entry in [runners], so that it asks for a GPU of the arch"
         return finding

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from rocmenv.base.errors import UserError
+from rocmenv.building.cell import Cell
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
 
@@ -45,7 +46,8 @@ class Task(Generic[T]):
 
 
 def run(checks: Sequence[Check], context: Context) -> list[Outcome]:
-    Finding.model_rebuild()  # pydantic builds a model at its first use, which is not safe from two threads.
+    for model in (Finding, Cell):  # pydantic builds one at its first use, which is not safe from two threads.
+        model.model_rebuild()
     tasks = [Task(partial(check.run, context)) for check in checks]
     outcomes = [_outcome(check, task) for check, task in zip(checks, tasks, strict=True)]
     # Checks that share their facts end alike. Each finding names them all, so that these merge into one.

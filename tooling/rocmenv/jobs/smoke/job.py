@@ -172,14 +172,12 @@ class Job:
         archs: list[str],
         notes: list[Finding],
     ) -> list[Cell]:
-        from rocmenv.jobs.smoke.running import Running, is_overwritten
+        from rocmenv.jobs.smoke.running import Running
 
-        cells = matrix.build(self.root, [row for row in rows if not is_overwritten(row.target)], probes)
         running = Running(matrix, self._probes(matrix), self.root, self.config, archs, self._emulator)
-        controls = running.probes(are_asked_for=self.request.probes)
-        built, ran = running.targets(rows, cells)
+        cells = running.probes(are_asked_for=self.request.probes) + running.targets(rows, probes)
         notes += running.notes
-        return [*cells, *built, *controls, *ran]
+        return cells
 
 
 def _no_arch_left() -> UserError:

@@ -1,5 +1,6 @@
 """The part of a smoke run that starts programs: `--run` and `--emulate`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from rocmenv.building import commands
@@ -10,22 +11,26 @@ from rocmenv.building.probes.reference import REFERENCES
 from rocmenv.building.running import runners, stations
 from rocmenv.building.running.emulator import Emulator
 from rocmenv.building.running.runs import Runs
-from rocmenv.findings.model import Finding
+from rocmenv.building.work import PlannedCell
+from rocmenv.findings.model import Finding, Severity
 from rocmenv.gpu.catalogue import COMPONENTS
-from rocmenv.project.config import Config, Target
+from rocmenv.project.config import Config
 
 
-def is_overwritten(target: Target) -> bool:
-    """Whether another build can replace what its run needs, which lies in the project."""
-    return bool(target.run) and (target.prepare is not None or target.kind == "command")
-
-
-def _turns(row: Row) -> list[Row]:
-    """The parts of a row that can be built before any of them is run."""
-    target = row.target
-    if commands.names_the_arch(target.prepare) or not all(map(commands.names_the_arch, target.artifacts)):
-        return [row._replace(archs=[arch]) for arch in row.archs]
-    return [row]
+def _batches(rows: list[Row]) -> Iterator[list[Row]]:
+    """What can be built before any of it is run. A `prepare` or a `command` writes in the project."""
+    batch: list[Row] = []
+    for row in rows:
+        target = row.target
+        parts = [row]
+        if commands.names_the_arch(target.prepare) or not all(map(commands.names_the_arch, target.artifacts)):
+            parts = [row._replace(archs=[arch]) for arch in row.archs]
+        for part in parts if target.run else [row]:
+            if (target.prepare or target.command) and any(earlier.target.run for earlier in batch):
+                yield batch
+                batch = []
+            batch.append(part)
+    yield batch
 
 
 class Running:
@@ -51,22 +56,23 @@ class Running:
         names = [name for name in self._probes.names if name in REFERENCES]
         slow = [name for name in names if name in COMPONENTS and COMPONENTS[name].libraries]
         if self._emulator and slow and not are_asked_for:
-            self._note(f"{', '.join(slow)} had no probe emulated, as those are slow", "add --probes for them")
+            fix = "run them apart, with `rocmenv smoke --emulate --probes`"
+            self._note(f"{', '.join(slow)} had no probe emulated, as those are slow", fix)
             names = [name for name in names if name not in slow]
         return self._runs.probes(names)
 
-    def targets(self, rows: list[Row], cells: list[Cell]) -> tuple[list[Cell], list[Cell]]:
-        """Run the targets of `rows`, building those that `cells` lacks. Returns the builds and the runs."""
-        with_run = {row.target.name: row.target for row in rows if row.target.run}
-        ready = {name: target for name, target in with_run.items() if not is_overwritten(target)}
-        ran = self._runs.targets([(ready[cell.target], cell) for cell in cells if cell.target in ready])
-        built = []
-        for turn in (turn for row in rows if is_overwritten(row.target) for turn in _turns(row)):
-            fresh = self._matrix.build(self._root, [turn])
-            built += fresh
-            ran += self._runs.targets([(turn.target, cell) for cell in fresh])
-        self._explain(has_own_runs=bool(with_run) or not rows)
-        return built, ran
+    def targets(self, rows: list[Row], beside: list[PlannedCell]) -> list[Cell]:
+        """Build `rows` in their order, and run those that have a `run`. `beside` are built with the first."""
+        cells = []
+        for batch in _batches(rows):
+            built = self._matrix.build(self._root, batch, beside)
+            targets = {row.target.name: row.target for row in batch if row.target.run}
+            cells += built + self._runs.targets(
+                [(targets[c.target], c) for c in built if c.target in targets]
+            )
+            beside = []
+        self._explain(has_own_runs=not rows or any(row.target.run for row in rows))
+        return cells
 
     def _explain(self, has_own_runs: bool) -> None:
         obstacles = [station.obstacle for station in self._stations.values()]
@@ -80,9 +86,10 @@ class Running:
             fix = "`rocmenv doctor` says whether a GPU is in reach; without one, see --emulate and [runners]"
             if self._emulator:
                 fix = f"it has {', '.join(self._emulator.configs)}: name one with --arch"
-            self._note(f"nothing was run: {reason}", fix, subject=reason)
+            # Unsupported cells alone would pass --strict.
+            self._note(f"nothing was run: {reason}", fix, "warning" if self._emulator else "info", reason)
 
-    def _note(self, message: str, fix: str, subject: str | None = None) -> None:
+    def _note(self, message: str, fix: str, severity: Severity = "info", subject: str | None = None) -> None:
         self.notes.append(
-            Finding(code="run-skipped", severity="info", message=message, fix=fix, subject=subject)
+            Finding(code="run-skipped", severity=severity, message=message, fix=fix, subject=subject)
         )
