@@ -161,8 +161,11 @@ class Search:
         # Not the hits themselves: each holds its own copy of the text around it.
         found: list[tuple[int, Sighting]] = []
         heading = self._heading(window)
+        near = window.text[max(window.start - _REACH, 0) : window.end + _REACH + _SOON]
+        # A log says the same words over and over, so most cues are ruled out in a far shorter text.
+        words = " ".join(set(near.split()))
         for cue, watches in self._by_cue.items():
-            if window.text.find(cue, max(window.start - _REACH, 0), window.end + _REACH + _SOON) >= 0:
+            if all(word in words for word in cue.split()) and cue in near:
                 for watch in watches:
                     for hit, cause in watch.causes(window, self._scene, heading):
                         archs = cause.archs or tuple(hit.compiled_for)

@@ -143,7 +143,7 @@ RULES = [
         near_miss="none.cuda-failures.written",
     ),
     Rule(
-        "launch bounds",
+        "aunch",
         r"Launch params .{1,60} are larger than launch bounds",
         _BAD_LAUNCH,
         example="too-many-threads.bounds.written",

@@ -48,7 +48,7 @@ def _in_rocm_header(hit: Hit) -> Cause | None:
     if not hit.file or not install_of(hit.file) or re.search("No such file|Cannot open include", hit.line):
         return None
     name = _host_compiler_name(hit)
-    return host_compiler(name, is_general=True) if name else None
+    return host_compiler(name, is_general=True) if name else _in_template(hit)
 
 
 def _kernel_words(hit: Hit) -> Cause | None:
@@ -118,13 +118,6 @@ def _fault(hit: Hit) -> Cause | None:
 
 
 RULES = [
-    Rule(
-        "include",
-        r"include[/\\](?:hip[a-z]|roc|thrust)[\w./\\-]{1,150}:\d{1,6}:\d{1,4}: error",
-        _in_template,
-        example="component-call.written",
-        near_miss="none.misuse",
-    ),
     Rule(
         "include",
         r"include[/\\](?:hip|roc|thrust)[\w./\\-]{1,150}[:(]\d{1,6}(?:[:,]\d{1,4})?\)?: error",
