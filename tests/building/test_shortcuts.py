@@ -8,6 +8,7 @@ import pytest
 
 from rocmenv.building import matrix
 from rocmenv.building.builder import Builder
+from rocmenv.building.shortcuts.openings import Openings
 from rocmenv.project import config
 from rocmenv.toolchain import rocm_shell
 from tests.support.sources import MINI_HIP, bare, bare_target
@@ -137,3 +138,47 @@ def test_headers_that_all_include_each_other_are_not_followed_every_way(shell):
         shell.write(f"{name}.hip", '#include "h0.h"\n' + bare(name=name))
     shell.configure(rest=bare_target())
     assert shell.rocmenv("smoke", "--json").succeeded().cells["code", "gfx1100"]["kernels"] == 2
+
+
+SORTS = f"""#pragma once
+#include <bits/stl_algo.h>
+{MINI_HIP}struct Item {{ int key; }};
+inline bool operator<(const Item& a, const Item& b) {{ return a.key < b.key; }}
+inline void order(Item* items) {{ std::sort(items, items + 9); }}
+__device__ inline int pick(const void*) {{ return 1; }}
+"""
+OWN_TEMPLATE = """template <class T> __device__ int picked(T item) { return pick(&item); }
+__device__ inline int value() { return picked(Item{}); }
+"""
+NO_TEMPLATE = "__device__ inline int value() { return 1; }\n"
+AMBIGUOUS = "bool operator<(Item&, const Item&); bool operator<(const Item&, Item&);"
+
+
+@pytest.mark.parametrize(
+    ("opening", "later", "in_a_header", "status", "users"),
+    [
+        (NO_TEMPLATE, "", "", "passed", 8),
+        (NO_TEMPLATE, AMBIGUOUS, "", "failed", 0),
+        (NO_TEMPLATE, "", AMBIGUOUS, "failed", 6),
+        (NO_TEMPLATE + f"#define COMPARE {AMBIGUOUS}\n", "COMPARE", "", "failed", 0),
+        (NO_TEMPLATE, "", "void swap(Item&, Item&) = delete;", "failed", 6),
+        (OWN_TEMPLATE, "__device__ int pick(Item*) { return 2; }", "", "passed", 0),
+    ],
+    ids=["plain", "operator", "operator in a header", "operator by a macro", "swap", "own template"],
+)
+def test_templates_are_instantiated_ahead_only_where_nothing_later_changes_them(
+    shell, build, monkeypatch, opening, later, in_a_header, status, users
+):
+    shell.write("common.h", SORTS + opening)
+    shell.write("late.h", in_a_header)
+    for name in ("one", "two", "three", "four"):
+        own = f'int before;\n#include "late.h"\n{later}' if name == "one" else ""
+        kernel = f"__global__ void {name}(int* out) {{ *out = value(); }}"
+        shell.write(f"{name}.hip", f'#include "common.h"\n{own}\n{kernel}')
+    plain = build(shell.root, reuse=False, shortcuts=False)
+    headers, precompiled = [], Openings.precompiled
+    monkeypatch.setattr(
+        Openings, "precompiled", lambda *given: headers.append(precompiled(*given)) or precompiled(*given)
+    )
+    assert build(shell.root) == plain
+    assert (plain[0], sum(header.has_instances for header in headers)) == (status, users), plain[1]

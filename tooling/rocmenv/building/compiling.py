@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -174,18 +173,18 @@ class Compiler:
         """
         if self._openings is None:
             return None
-        header = None
+        header, has_instances = None, False
         if opening is not None and self._openings.pays(unit, opening):
-            header = self._openings.precompiled(unit, opening)
+            header, has_instances = self._openings.precompiled(unit, opening)
         if header and opening and not self._openings.suits(unit, opening, header):
             header = None
-        options = _for_clang(["-include-pch", str(header.product)]) if header else []
+        options = flags.for_clang(["-include-pch", str(header.product)]) if header else []
         # With no linker to run, the driver compiles in its own process: LLVM is loaded once, not three times.
         unlinked = unit.arch is not None and not any(map(_NEEDS_LINKER.match, unit.flags))
         if unlinked:
-            options += ["-S", *_for_clang(["-emit-obj"])]
+            options += ["-S", *flags.for_clang(["-emit-obj"])]
         elif unit.arch is None and not any(map(_HEARS_THE_OPTIMISER.match, unit.flags)):
-            options += _for_clang(["-disable-llvm-passes"])
+            options += flags.for_clang(["-disable-llvm-passes"])
         if not options:
             return None
         lists_skipped = not (header and is_keyed)
@@ -199,6 +198,8 @@ class Compiler:
             entered = set(map(os.path.realpath, [str(unit.source), *made.trace.read]))
             if not entered.issuperset(map(os.path.realpath, opening.through)):
                 return None
+            if has_instances and not self._openings.keeps_instances(unit, header, made.trace.read):
+                return None
             made.log, made.contains = header.log + made.log, header.contains
         made.trace = made.trace._replace(lists_skipped=lists_skipped)
         return made
@@ -206,10 +207,6 @@ class Compiler:
 
 def _findings_of(made: Made) -> list[Finding]:
     return [Finding.model_validate(note | {"file": shown(note["file"])}) for note in made.notes]
-
-
-def _for_clang(options: Iterable[str]) -> list[str]:
-    return [word for option in options for word in ("-Xclang", option)]
 
 
 def _size(unit: Unit) -> int:

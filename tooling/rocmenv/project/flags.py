@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
@@ -66,6 +66,11 @@ def expand(words: Sequence[str], cwd: Path, depth: int = 0) -> list[str]:
             ) from error
         expanded += expand(inner, cwd, depth + 1)
     return expanded
+
+
+def for_clang(options: Iterable[str]) -> list[str]:
+    """Options for the compiler proper, as the driver passes them on."""
+    return [word for option in options for word in ("-Xclang", option)]
 
 
 def takes_a_value(word: str) -> bool:

@@ -26,7 +26,7 @@ def clang_flags(scratch: Path, lists_skipped: bool = True) -> list[str]:
     options = ["-header-include-file", str(scratch / _HEADERS), "-sys-header-deps", "-v"]
     if lists_skipped:
         options.append("-fshow-skipped-includes")
-    return [word for option in options for word in ("-Xclang", option)]
+    return flags.for_clang(options)
 
 
 def of_compile(

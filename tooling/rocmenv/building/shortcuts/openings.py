@@ -7,12 +7,14 @@ import os
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from rocmenv.building.builder import Builder, Made
+from rocmenv.building.cache.witness import PRESENT
 from rocmenv.building.includes import Includes, is_own
+from rocmenv.building.shortcuts import templates
 from rocmenv.building.shortcuts.leading import Leading, Opening
 from rocmenv.building.unit import Unit
 from rocmenv.project import flags
@@ -22,6 +24,8 @@ T = TypeVar("T")
 # A precompiled header takes 12 MB or more, so one that only one file uses is made only in a small run.
 _SMALL_RUN = 32
 _ENOUGH_USERS = 4
+# A second header, for the sources that cannot use the one with instances, takes the time of this many.
+_ENOUGH_FOR_TWO_HEADERS = 12
 # These would see that a header was included from elsewhere.
 _SEES_ITS_INCLUDER = re.compile(rb"__INCLUDE_LEVEL__|__BASE_FILE__|__TIMESTAMP__")
 # With these, the preprocessed text does not show all that an edit did.
@@ -37,9 +41,14 @@ _MARKER = re.compile(rb'\n# \d+ (?:(".*" [12]\b.*)|".*)')
 _BLANK_LINES = re.compile(rb"\n\s*\n")
 
 
+class Header(NamedTuple):
+    made: Made
+    has_instances: bool
+
+
 class Openings:
     def __init__(self, builder: Builder, includes: Includes) -> None:
-        self._builder, self._leading = builder, Leading(builder, includes)
+        self._builder, self._includes, self._leading = builder, includes, Leading(builder, includes)
         self._members: dict[tuple[object, ...], dict[Path, Unit]] = {}
         self._building: Counter[tuple[object, ...]] = Counter()
         self._results: dict[object, Any] = {}
@@ -140,18 +149,51 @@ class Openings:
         ]
         return hashlib.sha256(text + unit.places.hide(json.dumps([unseen, made.log])).encode()).hexdigest()
 
-    def precompiled(self, unit: Unit, opening: Opening) -> Made:
+    def precompiled(self, unit: Unit, opening: Opening) -> Header:
+        if self._once(("instances", unit.group, opening.lines), lambda: self._instances_pay(unit, opening)):
+            made, reach = self._precompiled(unit, opening, True), self._includes.reach(unit)
+            if made.product and reach.is_whole and self.keeps_instances(unit, made, reach.paths):
+                return Header(made, has_instances=True)
+        return Header(self._precompiled(unit, opening, False), has_instances=False)
+
+    def _instances_pay(self, unit: Unit, opening: Opening) -> bool:
+        chosen = self._once(("choice", unit.group), lambda: self._choose(unit))
+        users = [str(source) for source, other in chosen.items() if other.lines == opening.lines]
+        suited = sum(not templates.could_change_them(self._builder.files.text(user)) for user in users)
+        return suited >= (_ENOUGH_USERS if suited == len(users) else _ENOUGH_FOR_TWO_HEADERS)
+
+    def keeps_instances(self, unit: Unit, header: Made, read: Iterable[str]) -> bool:
+        """Whether a source that reads these files leaves the header's instances as they are."""
+        files, inside = self._builder.files, set(map(os.path.normpath, header.contains))
+        later = (path for path in map(os.path.normpath, read) if path not in inside and is_own(path, unit))
+        texts = [files.text(path) for path in later if files.kind(path) == PRESENT]
+        return not any(map(templates.could_change_them, [*texts, os.fsencode(" ".join(unit.flags))]))
+
+    def _precompiled(self, unit: Unit, opening: Opening, with_instances: bool) -> Made:
+        """It has no product if it cannot be made, or if the instances are not safe to keep."""
+
         def make(scratch: Path) -> Made:
-            product = scratch / "includes.pch"
-            options = ["-S", "-Xclang", "-emit-pch", "-Xclang", "-fno-pch-timestamp", "-", "-o", str(product)]
-            made = self._invoke(unit, opening, options, scratch)
-            made.product = product
+            product, trace = scratch / "includes.pch", scratch / "trace.json"
+            options = [
+                "-emit-pch",
+                "-fno-pch-timestamp",
+                *(templates.options(trace) if with_instances else ()),
+            ]
+            made = self._invoke(
+                unit, opening, ["-S", *flags.for_clang(options), "-", "-o", str(product)], scratch
+            )
+            own = (self._builder.files.text(path) for path in made.contains if is_own(path, unit))
+            is_safe = not with_instances or (
+                templates.are_the_libraries(trace) and not any(map(templates.has_a_macro_that_could, own))
+            )
+            made.product = product if is_safe else None
             return made
 
         # It holds absolute paths, so it is not shared between checkouts.
-        key = ["pch", unit.command(self._builder), unit.cwd, opening.lines]
+        key = ["pch", unit.command(self._builder), unit.cwd, opening.lines, with_instances]
         return self._once(
-            ("pch", unit.group, opening.lines), lambda: self._builder.cached(key, unit.source.parent, make)
+            ("pch", unit.group, opening.lines, with_instances),
+            lambda: self._builder.cached(key, unit.source.parent, make),
         )
 
     def _invoke(self, unit: Unit, opening: Opening, arguments: list[str], scratch: Path) -> Made:

@@ -12,6 +12,7 @@ from rocmenv.building.targets.compiles import Source
 from rocmenv.building.targets.order import Order
 from rocmenv.findings.model import Finding
 from rocmenv.gpu import catalogue
+from rocmenv.project import flags
 from rocmenv.sources.libraries import is_torch
 
 _COMPAT_HEADER = "math_constants.h"
@@ -93,7 +94,7 @@ def included(order: Order, source: Source, arch: str | None) -> tuple[list[str],
     with builder.store.task_folder() as scratch:
         # The driver gives -M to the host pass alone, so the compiler proper is told.
         listing = ["-dependency-file", "-", "-MG", "-MT", "RULE", "-sys-header-deps"]
-        options = [word for option in listing for word in ("-Xclang", option)]
+        options = flags.for_clang(listing)
         argv = [*unit.command(builder), "-w", "-E", *options, *unit.input(), "-o", os.devnull]
         rule = builder.run(argv, source.cwd, order.timeout, scratch).log.rpartition("RULE:")[2]
     present, absent = [], []
