@@ -95,7 +95,7 @@ def test_the_four_commands_then_a_cmake_and_a_makefile_project(flake):
         )
     flake.configure(["gfx1100", "gfx942"], ["hipblas"])
     flake.develop("""set -e
-        rocmenv doctor; rocmenv rebuild-overlay --strict; rocmenv smoke --strict
+        rocmenv doctor; rocmenv rebuild-overlay --strict; rocmenv smoke; rocmenv smoke --probes --strict
         cmake -S blas -B build -DCMAKE_HIP_ARCHITECTURES=gfx1200 && cmake --build build
         make -C make
     """).succeeded()
