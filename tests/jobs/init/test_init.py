@@ -171,6 +171,7 @@ def test_an_error_writes_nothing(tmp_path):
         assert (caught.value.code, snapshot(tmp_path)) == (code, {})
 
 
+@pytest.mark.testbed  # Its user is not root, who can write anywhere.
 def test_a_folder_that_cannot_be_written(project):
     project.root.chmod(0o555)
     run = project.rocmenv("init", "--arch", "gfx1100", "--json")
