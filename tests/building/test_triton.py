@@ -333,3 +333,14 @@ def test_a_name_that_a_guess_leaves_unassigned_is_no_fault_of_the_kernel(triton,
     triton.write("loss.py", BRANCHES.replace("TEST", test).replace("NAME", name))
     triton.configure(rest=target(triton="loss.py"))
     assert smoke(triton).statuses == {("code", "gfx1100"): status}
+
+
+def test_a_module_may_ask_for_the_gpus_size_as_it_is_imported(shell):
+    shell.env["PATH"] = "/opt/torch/bin:" + shell.env["PATH"]
+    asks = """import torch
+assert torch.cuda.get_device_properties("cuda").multi_processor_count > 0
+assert triton.runtime.driver.active.utils.get_device_properties(0)["max_shared_mem"] == 65536
+"""
+    shell.write("k.py", HEAD + asks + kernel("sized", "tl.store(x, N)") + launch("sized", "64"))
+    shell.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(shell).statuses == {("code", "gfx942"): "passed"}

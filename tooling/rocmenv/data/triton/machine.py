@@ -11,6 +11,9 @@ from typing import Any
 
 from .inputs import is_installed
 
+# They differ between the GPUs of one arch. These are a middling one's, with the least LDS of any arch.
+_UNITS, _MEMORY_BYTES, _LDS_BYTES = 64, 16 << 30, 64 << 10
+
 
 class Machine:
     """Stands in for Triton's driver."""
@@ -30,6 +33,18 @@ class Machine:
     def get_current_target(self) -> Any:
         self.was_asked = True
         return self.target
+
+    def get_current_device(self) -> int:
+        return 0
+
+    @property
+    def utils(self) -> SimpleNamespace:
+        def properties(_device: object) -> dict[str, Any]:
+            target = self.get_current_target()
+            sizes = {"multiprocessor_count": _UNITS, "max_shared_mem": _LDS_BYTES}
+            return {"arch": target.arch, "warpSize": target.warp_size, **sizes}
+
+        return SimpleNamespace(get_device_properties=properties)
 
     def get_benchmarker(self) -> None:
         """Some releases fetch it as soon as `autotune` wraps a kernel."""
@@ -51,6 +66,7 @@ class Machine:
         answers = {
             "is_available": lambda: True,
             "current_device": lambda: 0,
+            "device_count": lambda: 1,
             "get_device_name": lambda: self._properties().name,
             "get_device_capability": lambda: (self._properties().major, self._properties().minor),
             "get_device_properties": self._properties,
@@ -67,6 +83,9 @@ class Machine:
             warp_size=target.warp_size,
             major=int(digits[:-2]),
             minor=int(digits[-2], 16),
+            multi_processor_count=_UNITS,
+            total_memory=_MEMORY_BYTES,
+            shared_memory_per_block=_LDS_BYTES,
         )
 
 
