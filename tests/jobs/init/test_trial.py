@@ -169,8 +169,9 @@ def test_an_optional_package_whose_target_is_linked_is_needed():
     assert needs.of_failure([], log.format("other::thing")).components == set()
 
 
-def test_a_build_that_hipifies_gets_the_tool_and_its_generated_source_is_proved(project, source):
-    makefile = "k.o: k.cu\n\thipify-perl $< > made.cpp\n\thipcc -c made.cpp\n"
+@pytest.mark.parametrize("tool", ["hipify-perl", "$(shell command -v hipify-perl || echo false)"])
+def test_a_build_that_hipifies_gets_the_tool_and_its_generated_source_is_proved(project, source, tool):
+    makefile = f"k.o: k.cu\n\t{tool} $< > made.cpp\n\thipcc -c made.cpp\n"
     fill(project.root, {"Makefile": makefile, "k.cu": f"#include <numa.h>\n{KERNEL}"})
     run, config = tried(project, "--from", source)
     assert (config["components"], config["packages"]) == (["hipify"], ["numactl"])

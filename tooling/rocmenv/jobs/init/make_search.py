@@ -5,6 +5,7 @@ import shlex
 
 from rocmenv.building.targets import capture as capturing
 from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.needs import Needs
 from rocmenv.jobs.init.settings import Values
 from rocmenv.sources.builds import vendor
 
@@ -13,6 +14,7 @@ _GOAL = re.compile(r"(?m)^(\w[\w.-]*)\s*:(?!:?=)")
 _COMPARISON = re.compile(r"""ifn?eq\s*[("'][^\n,]*?\$[({](\w+)[)}]+["']?[,\s]\s*["']?(\w+)""")
 _DEFINED = re.compile(r"ifn?def\s+(\w+)")
 _ARCH_VARIABLE = re.compile(r"--(?:offload-arch|amdgpu-target)=\$[({](\w+)[)}]")
+_HIPIFY = re.compile(r"hipify-(perl|clang)")
 _NO_BUILD = re.compile(r"(?i)clean|install|run|test|check|docker|deploy|publish|upload|release|\.o$")
 
 
@@ -32,12 +34,16 @@ def commands(folder: str, text: str) -> list[str]:
     return list(dict.fromkeys(" ".join([make, *words]) for words in choices))[:_MOST_TRIES]
 
 
-def capture(bench: Bench, name: str, command: str) -> Found | None:
+def capture(bench: Bench, name: str, command: str, text: str = "") -> Found | None:
+    """`text` is that of the build files."""
     bench.tell(f"trying {command}")
     values: Values = {"name": name, "capture": command}
     while True:
         seen = capturing.survey(bench.order(values))
-        if not seen.failure or not bench.recovers_from(seen.failure):
+        if seen.failure and bench.recovers_from(seen.failure):
+            continue
+        # A build that looks for hipify, and finds none, may go on without a word.
+        if seen.hip or not _HIPIFY.search(text) or not bench.grow(Needs(frozenset(["hipify"]))):
             break
     result = count(len(seen.hip), "HIP compile")
     if seen.failure:

@@ -129,8 +129,9 @@ class _Trial:
             yield self._cmake_attempt(folder, vendored=False)
         if folder in self._candidates.make:
             self._require("make")
-            for command in make_search.commands(where, self._candidates.text_below(folder, "make")):
-                yield functools.partial(make_search.capture, self._bench, name, command)
+            text = self._candidates.text_below(folder, "make")
+            for command in make_search.commands(where, text):
+                yield functools.partial(make_search.capture, self._bench, name, command, text)
 
     def _cmake_attempt(self, folder: Path, vendored: bool) -> Attempt:
         self._require("cmake", "ninja")
