@@ -65,13 +65,16 @@ class Openings:
         for_later = self._builder.store.reuse and len(self._building) <= _SMALL_RUN
         if not (self._building[unit.group] > 1 or for_later) or flags.forced_includes(unit.flags):
             return None
-        return self._once(("choice", unit.group), lambda: self._choose(unit))[unit.source]
+        return self._chosen(unit)[unit.source]
 
     def pays(self, unit: Unit, opening: Opening) -> bool:
         """A header for one source only is left to the run in which that source alone has changed."""
-        chosen = self._once(("choice", unit.group), lambda: self._choose(unit))
+        chosen = self._chosen(unit)
         is_shared = sum(other.lines == opening.lines for other in chosen.values()) > 1
         return is_shared or self._building[unit.group] == 1
+
+    def _chosen(self, unit: Unit) -> dict[Path, Opening]:
+        return self._once(("choice", unit.group), lambda: self._choose(unit))
 
     def _choose(self, first: Unit) -> dict[Path, Opening]:
         members = self._members[first.group]
@@ -157,7 +160,7 @@ class Openings:
         return Header(self._precompiled(unit, opening, False), has_instances=False)
 
     def _instances_pay(self, unit: Unit, opening: Opening) -> bool:
-        chosen = self._once(("choice", unit.group), lambda: self._choose(unit))
+        chosen = self._chosen(unit)
         users = [str(source) for source, other in chosen.items() if other.lines == opening.lines]
         suited = sum(not templates.could_change_them(self._builder.files.text(user)) for user in users)
         return suited >= (_ENOUGH_USERS if suited == len(users) else _ENOUGH_FOR_TWO_HEADERS)

@@ -2,7 +2,6 @@
 
 import re
 
-from rocmenv.causes.diagnostic import is_quoted_source
 from rocmenv.causes.hit import Hit
 from rocmenv.causes.rule import Cause, Judge, Rule
 
@@ -49,7 +48,7 @@ _AS_CODE = re.compile(r"\b(?:case|return|define) |[=!]= ?(?:hip|HIP|HSA_|miopen|
 
 def _is_said(hit: Hit) -> bool:
     """The name of a status is also found in source code, and in messages about that code."""
-    return not (hit.file or is_quoted_source(hit.line) or _AS_CODE.search(hit.line))
+    return not (hit.file or _AS_CODE.search(hit.line))
 
 
 def _said(cause: Cause) -> Judge:
