@@ -6,7 +6,7 @@
 }:
 let
   extras = import ./extras.nix final;
-  base = pkgs: {
+  base = pkgs: import ./libraries.nix pkgs // {
     lib = import ./lib.nix;
     # pkgs/top-level/stage.nix
     extend =

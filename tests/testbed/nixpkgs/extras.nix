@@ -30,6 +30,11 @@ in
       '';
     };
     rccl = fromDebs "rccl" (large "rccl") { needs = [ clr rocm-smi ]; };
+    rocfft = fromDebs "rocfft" "../large-debs/librocfft0 ../large-debs/librocfft-dev" { needs = [ clr ]; };
+    hipfft = fromDebs "hipfft" "../large-debs/libhipfft0 ../large-debs/libhipfft-dev" {
+      needs = [ clr rocfft ];
+      after = without "hip::hipfftw";
+    };
     rocrand = fromDebs "rocrand" (large "rocrand") { needs = [ clr ]; };
     hiprand = fromDebs "hiprand" (extra [ "libhiprand1" "libhiprand-dev" ]) { needs = [ rocrand ]; };
     rocsparse = fromDebs "rocsparse" (large "rocsparse") { needs = [ clr roctracer ]; };

@@ -1,0 +1,89 @@
+# What real projects ask for beside ROCm. Only `./dev run` downloads these.
+pkgs:
+let
+  torchLibraries = "/opt/torch/usr/lib/x86_64-linux-gnu";
+
+  # nixpkgs' CMake and pkg-config find every input of a shell. Debian's must be told.
+  package =
+    name: version: debs: after:
+    import ./from-debs.nix pkgs name (toString (map (deb: "../large-debs/${deb}") debs)) {
+      inherit version;
+      after = ''
+        cd $out
+        ${after}
+        for file in lib/pkgconfig/*.pc share/pkgconfig/*.pc; do
+          [[ ! -f $file ]] || sed -i "s#/usr#$out#; s#/x86_64-linux-gnu##" $file
+        done
+        mkdir nix-support
+        echo "export CMAKE_PREFIX_PATH+=\''${CMAKE_PREFIX_PATH:+:}$out" >nix-support/setup-hook
+        echo "export PKG_CONFIG_PATH+=\''${PKG_CONFIG_PATH:+:}$out/lib/pkgconfig" >>nix-support/setup-hook
+      '';
+    };
+
+  script = name: body: ''
+    mkdir -p bin
+    printf '#!/usr/bin/bash\nout=%s\n%s\n' $out '${body}' >bin/${name}
+    chmod +x bin/${name}
+  '';
+
+  mpiWrapper =
+    name: compiler:
+    script name ''
+      case $* in
+        -showme:compile | --showme:compile) echo "-I$out/include" ;;
+        -showme:link | --showme:link) echo "-L$out/lib -lmpi" ;;
+        -show*|--show*) echo "${compiler} -I$out/include -L$out/lib -lmpi" ;;
+        *) exec ${compiler} -I$out/include "$@" -L$out/lib -lmpi ;;
+      esac
+    '';
+in
+rec {
+  # pkgs/by-name/op/openmpi/package.nix. It can compile and link, and has no mpirun.
+  openmpi = package "openmpi" "6.0.0" [ "libopenmpi-dev" "libopenmpi40" ] ''
+    rm -rf include
+    mv lib/openmpi/include include
+    find lib -xtype l -delete
+    rm -f lib/libmpi.so
+    ln -s libmpi.so.40 lib/libmpi.so
+    find lib -type f -name 'lib*.so.*' -exec patchelf --set-rpath $out/lib:${torchLibraries} {} +
+    ${mpiWrapper "mpicc" "gcc"}
+    ${mpiWrapper "mpicxx" "g++"}
+    ${mpiWrapper "mpic++" "g++"}
+  '';
+
+  # pkgs/development/compilers/llvm/common/openmp/default.nix
+  llvmPackages.openmp = package "openmp" "22" [ "libomp-22-dev" "libomp5" ] ''
+    mv lib/llvm-22/lib/clang/22/include include
+    rm -r lib/llvm-22
+    ln -sf libomp.so.5 lib/libomp.so
+  '';
+
+  # pkgs/development/libraries/science/math/openblas/default.nix
+  openblas = package "openblas" "0.3.34" [ "libopenblas0-pthread" "libopenblas-pthread-dev" "libgfortran5" ] ''
+    mv lib/openblas-pthread/lib*.so* lib/openblas-pthread/pkgconfig lib
+    mv include/x86_64-linux-gnu/openblas-pthread/* include
+    rm -r lib/openblas-pthread include/x86_64-linux-gnu
+    patchelf --set-rpath $out/lib lib/libopenblasp-*.so lib/lib{blas,lapack}.so.3
+  '';
+
+  # pkgs/top-level/all-packages.nix
+  gfortran = package "gfortran" "16" [ "gfortran-16-x86-64-linux-gnu" "libgfortran-16-dev" "libgfortran5" ] ''
+    ln -sf ../../../libgfortran.so.5 lib/gcc/x86_64-linux-gnu/16/libgfortran.so
+    ${script "gfortran" ''
+      own=gcc/x86_64-linux-gnu/16
+      exec $out/bin/x86_64-linux-gnu-gfortran-16 -B/usr/bin -B/usr/{lib,libexec}/$own "$@" -Wl,-rpath,$out/lib
+    ''}
+  '';
+  pkg-config = package "pkg-config" "2.5.1" [ "pkgconf-bin" "libpkgconf7" ] "ln -s pkgconf bin/pkg-config";
+  fftwFloat = fftw;
+  boost = package "boost" "1.90" [ "libboost1.90-dev" ] "";
+  zlib = package "zlib" "1.3.2" [ "zlib1g" "zlib1g-dev" ] "";
+
+  # pkgs/by-name/<xx>/<name>/package.nix
+  fftw = package "fftw" "3.3.11" [ "libfftw3-dev" "libfftw3-double3" "libfftw3-single3" ] "find -xtype l -delete";
+  gtest = package "gtest" "1.18.0" [ "libgtest-dev" "libgmock-dev" ] "";
+  gbenchmark = package "gbenchmark" "1.9.1" [ "libbenchmark-dev" "libbenchmark1.9.1" ] "";
+  eigen = package "eigen" "5.0.1" [ "libeigen3-dev" ] "";
+  hwloc = package "hwloc" "2.15.0" [ "libhwloc-dev" "libhwloc15" ] "mv include/x86_64-linux-gnu/hwloc/* include/hwloc";
+  metis = package "metis" "5.1.0" [ "libmetis-dev" "libmetis5" ] "";
+}
