@@ -72,5 +72,12 @@ in
     out // outputs;
 
   # pkgs/by-name/nl/nlohmann_json/package.nix
-  nlohmann_json = fromDebs "nlohmann_json" (extra [ "nlohmann-json3-dev" ]) { version = "3.12.0"; };
+  nlohmann_json = fromDebs "nlohmann_json" (extra [ "nlohmann-json3-dev" ]) {
+    version = "3.12.0";
+    # nixpkgs' CMake finds every input of a shell. Debian's must be told.
+    after = ''
+      mkdir $out/nix-support
+      echo "export nlohmann_json_ROOT=$out" >$out/nix-support/setup-hook
+    '';
+  };
 }

@@ -29,11 +29,12 @@ let
   mpiWrapper =
     name: compiler:
     script name ''
+      link="-Wl,--allow-shlib-undefined -L$out/lib -lmpi"
       case $* in
         -showme:compile | --showme:compile) echo "-I$out/include" ;;
-        -showme:link | --showme:link) echo "-L$out/lib -lmpi" ;;
-        -show*|--show*) echo "${compiler} -I$out/include -L$out/lib -lmpi" ;;
-        *) exec ${compiler} -I$out/include "$@" -L$out/lib -lmpi ;;
+        -showme:link | --showme:link) echo "$link" ;;
+        -show*|--show*) echo "${compiler} -I$out/include $link" ;;
+        *) exec ${compiler} -I$out/include "$@" $link ;;
       esac
     '';
 in
