@@ -298,6 +298,55 @@ def test_a_kernel_is_checked_though_its_package_imports_an_unbuilt_extension(tri
     assert about(run, "the import fails with ModuleNotFoundError") == ["kernel-skipped"]
 
 
+@pytest.mark.parametrize("declared", ["_C", "other"])
+def test_a_blank_stands_only_for_an_extension_that_the_project_declares(triton, declared):
+    triton.write("setup.py", f'setup(ext_modules=[CUDAExtension("lib.{declared}", ["a.cu"])])')
+    triton.write("lib/__init__.py", "")
+    triton.write("lib/k.py", HEAD + "import lib._C\n" + kernel("k") + launch("k"))
+    triton.configure(["gfx942"], rest=target(triton="lib/*.py"))
+    run = smoke(triton)
+    assert (run.cells["code", "gfx942"]["status"] == "passed") == (declared == "_C")
+
+
+def test_a_pointer_is_known_through_a_choice_and_by_what_the_launch_does_with_it(triton):
+    body = "at = a if N > 8 else b\n    tl.store(at + tl.arange(0, N), 1)\n    helper(x)"
+    helper = "\n@triton.jit\ndef helper(p):\n    tl.atomic_add(p.to(p.dtype), 1.0)\n"
+    run = "\ndef run(x, a, b):\n    chosen[(x.shape[0],)](x, 64, a, b)\n"
+    triton.write("k.py", HEAD + helper + kernel("chosen", body, ", a, b") + run)
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
+
+
+UNPACKING = """
+@triton.jit
+def unpack(packed, scales, out, bits: tl.constexpr):
+    at = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+    w = tl.load(packed + at // (32 // bits))
+    w = w >> (at % (32 // bits))
+    w = w * tl.load(scales + at)
+    tl.store(out + at, tl.dot(w, w))
+
+def run(a, b, c, layer):
+    unpack[(1,)](a, b, c, layer.width)
+"""
+
+
+def test_packed_weights_are_integers_of_a_few_bits_and_their_scales_are_not(triton):
+    triton.write("k.py", HEAD + UNPACKING)
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
+
+
+def test_a_guess_that_overflows_lds_is_made_smaller_and_a_given_size_is_not(triton):
+    site = "\ndef run(a, b, c, k, size):\n    matmul[(1,)](a, b, c, k, k, 128, num_stages=2, num_warps=8)\n"
+    triton.write("mm.py", MATMUL + site)
+    given = target("given", triton="mm.py", signature={"*_ptr": "*fp32", "K": "i32", "stride": "i32"})
+    triton.configure(["gfx942"], rest=target("guessed", triton="mm.py") + given)
+    run = smoke(triton)
+    assert list(run.statuses.values()) == ["passed", "failed"]
+    assert "lds-overflow" in run.codes
+
+
 def test_what_bounds_a_loop_is_an_integer_whatever_its_name(triton):
     body = "for i in range(p_len): tl.store(x + i + tl.arange(0, N), 1)"
     triton.write("k.py", HEAD + kernel("looped", body, ", p_len") + launch("looped", "64, n"))

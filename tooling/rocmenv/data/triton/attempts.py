@@ -88,6 +88,11 @@ class Trial:
                 said, launch = second, other
         elif _is_in_the_back_end(said):
             said["persists"] = not has_other or _is_in_the_back_end(self._compile(kernel, other))
+        elif said["state"] == "lds" and said["suspects"]:
+            for variant in _smaller(launch, kernel):
+                if (second := self._compile(kernel, variant))["state"] == "built":
+                    said, launch = second, variant
+                    break
         elif said.get("not_there"):
             if not has_other or self._compile(kernel, other).get("error") == said["error"]:
                 said["suspects"] = []
@@ -156,7 +161,22 @@ def _other_types(launch: Launch, suspects: list[str]) -> Iterator[Launch]:
     """The next likeliest types: half precision, then integers for one pointer at a time."""
     pointers = [name for name in suspects if launch.types.get(name) == "*fp32"]
     if pointers:
-        every = [name for name in launch.guessed if launch.types.get(name) == "*fp32"]
-        yield replace(launch, types={**launch.types, **dict.fromkeys(every, "*fp16")})
+        yield _in_half_precision(launch)
     for name in pointers[:4]:
         yield replace(launch, types={**launch.types, name: "*i32"})
+
+
+def _in_half_precision(launch: Launch) -> Launch:
+    pointers = [name for name in launch.guessed if launch.types.get(name) == "*fp32"]
+    return replace(launch, types={**launch.types, **dict.fromkeys(pointers, "*fp16")})
+
+
+def _smaller(launch: Launch, kernel: Kernel) -> Iterator[Launch]:
+    """Guesses that need less LDS: half precision, then the least tiles that `tl.dot` takes."""
+    if (half := _in_half_precision(launch)) != launch:
+        yield half
+    sizes = [name for name in launch.guessed if "size" in kernel.usage.roles.get(name, ())]
+    if large := [
+        name for name in sizes if isinstance(launch.values.get(name), int) and launch.values[name] > 16
+    ]:
+        yield replace(launch, values={**launch.values, **dict.fromkeys(large, 16)})

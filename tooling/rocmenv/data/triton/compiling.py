@@ -13,7 +13,10 @@ from .isolation import Json
 from .launches import OPTIONS, Kernel, Launch
 
 # No value or type makes these, though a guess may choose the branch that has one.
-_NOT_THERE = re.compile(r"NameError\(.(\w+) is not defined|AttributeError\(.module |unsupported AST node")
+_NOT_THERE = re.compile(
+    r"NameError\(.(\w+) is not defined|AttributeError\(.module |unsupported AST node"
+    r"|(?:has|have) been removed"
+)
 
 
 def attempt(kernel: Kernel, launch: Launch, job: Json, target: Any, folder: Path) -> Json:

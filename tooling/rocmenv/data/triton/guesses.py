@@ -11,6 +11,7 @@ from .usage import Usage
 _FRACTION = re.compile(
     r"(?i)(^|_)(eps|epsilon|scale|alpha|beta|temp|temperature|smoothing|mult\w*|softcap|p)(_|$)"
 )
+_WIDTH = re.compile(r"(?i)bits?$|bit_?width")
 _FLAG = re.compile(r"(?i)(has|have|is|use|even|return|store)_")
 # A kernel can take these as parameters too.
 _OPTIONS = {"num_warps": 4, "num_stages": 2, "waves_per_eu": 0, "matrix_instr_nonkdim": 0, "kpack": 1}
@@ -46,15 +47,15 @@ def values(name: str, usage: Usage) -> list[Any]:
         return [0.5]
     if usage.choices[name]:
         return list(dict.fromkeys(usage.choices[name]))
-    return [4 if "count" in roles else 64]
+    return [4 if "count" in roles or _WIDTH.search(name) else 64]
 
 
-def kind(name: str, usage: Usage, passed: ast.expr | None) -> str:
+def kind(name: str, usage: Usage, passed: ast.expr | None, is_tensor: bool) -> str:
     """The type of an argument. `passed` is what the launch site made it from."""
     roles = usage.roles[name]
     if "descriptor" in roles:
         return "tensordesc<fp16[64,64]>"
-    if "pointer" in roles or ("ptr" in name.lower() and "stride" not in name.lower()):
+    if is_tensor or "pointer" in roles or ("ptr" in name.lower() and "stride" not in name.lower()):
         for keyword in getattr(passed, "keywords", ()):
             if keyword.arg == "dtype" and getattr(keyword.value, "attr", "") in _ELEMENTS:
                 return "*" + _ELEMENTS[keyword.value.attr]

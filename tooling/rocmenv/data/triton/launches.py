@@ -108,6 +108,8 @@ def make(kernel: Kernel, job: Json, site: Site | None, tuned: Json, other_branch
         is_too_wide = (
             name == "num_warps" and isinstance(first, int) and first * job["wave_size"] > job["threads"]
         )
+        # So is a number that may be None.
+        is_either = is_either or (first is None and bool(options))
         known = [] if first is _MISSING or is_either else [4 if is_too_wide else first]
         others = [option for option in options if option not in known] if len(options) > 1 else []
         if other_branch and others:
@@ -170,7 +172,8 @@ def _type(
     if kind is _MISSING:
         kind = job["signature"].get("default") or parameter.annotation_type or guesses.kind_of_literal(passed)
     if not kind:
-        kind = guesses.kind(name, kernel.usage, site.definition(passed) if site and passed else None)
+        made_from = site.definition(passed) if site and passed else None
+        kind = guesses.kind(name, kernel.usage, made_from, bool(site and passed and site.is_tensor(passed)))
         launch.guessed.append(name)
     if kind in ("none", "None"):
         launch.values[name] = None

@@ -8,11 +8,15 @@ import re
 import sys
 import traceback
 import types
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from .inputs import is_installed
 from .isolation import Json
+
+_BUILD_FILES = ("setup.py", "CMakeLists.txt", "meson.build")
 
 
 def place(file: Path, paths: list[str]) -> tuple[Path, list[str]]:
@@ -42,7 +46,7 @@ def load(file: Path, paths: list[str]) -> Any:
         top is not None and is_installed(getattr(top, "__file__", None) or "") and not is_installed(str(file))
     )
     if not is_taken and not any("." in name for name in names) and file.suffix == ".py":
-        module = _import(base, names)
+        module = _import_without_extensions(base, names, paths)
         if module.__file__ and file.samefile(module.__file__):
             return module
     # Its name is another module's, or is one that `import` cannot spell.
@@ -52,6 +56,36 @@ def load(file: Path, paths: list[str]) -> Any:
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def _import_without_extensions(base: Path, names: list[str], paths: list[str]) -> Any:
+    """No kernel needs the project's compiled extensions, so a blank stands for one that is not built."""
+    while True:
+        try:
+            return _import(base, names)
+        except ImportError as error:
+            name = _absent_module(error)
+            if not name or name in sys.modules or not _is_an_extension(name, names[0], [base, *paths]):
+                raise
+            sys.modules[name] = mock.MagicMock(name=name, __name__=name, __spec__=None)
+
+
+def _absent_module(error: ImportError) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return error.name or ""
+    named = re.match(r"cannot import name '(\w+)'", str(error))
+    return f"{error.name}.{named[1]}" if named and (error.path or "").endswith("__init__.py") else ""
+
+
+def _is_an_extension(name: str, package: str, folders: Sequence[Path | str]) -> bool:
+    """Whether the project's own build files declare it."""
+    last = re.escape(name.rpartition(".")[2])
+    declared = (
+        rf"""(Extension\(|name\s*=|_add_module\(|extension_module\()\s*f?["']?([\w.{{}}]+\.)?{last}\b"""
+    )
+    files = [Path(folder, file) for folder in folders for file in _BUILD_FILES]
+    texts = (file.read_text("utf-8", "replace") for file in files if file.is_file())
+    return name != package and any(re.search(declared, text) for text in texts)
 
 
 def _import(base: Path, names: list[str]) -> Any:

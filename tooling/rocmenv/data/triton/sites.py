@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_TENSOR = re.compile(r"(Optional\[)?(torch\.)?\w*Tensor(\]| \| None)?")
 _GPU = re.compile(
     r"(?i)hip|rocm|amd|gfx|cuda|nvidia|hopper|blackwell|sm_?\d|arch|backend|target|capab|[nx]pu\b"
 )
@@ -69,6 +70,19 @@ class Site:
         """The expression that a variable was last given."""
         stores = self._stores(node) if isinstance(node, ast.Name) else []
         return (self._assigned(stores[-1]) if stores else None) or node
+
+    def is_tensor(self, node: ast.expr) -> bool:
+        """Whether the function around the launch treats a variable as one."""
+        name = getattr(node, "id", None)
+        for other in ast.walk(self._scope(node)) if name else ():
+            is_asked = isinstance(other, ast.Attribute) and getattr(other.value, "id", "") == name
+            if is_asked and getattr(other, "attr", "") in ("shape", "stride", "is_contiguous"):
+                return True
+            annotation = other.annotation if isinstance(other, ast.arg) and other.arg == name else None
+            if annotation and _TENSOR.fullmatch(ast.unparse(annotation)):
+                return True
+        made_by = getattr(getattr(self.definition(node), "func", None), "attr", "")
+        return bool(re.fullmatch(r"(new_)?(empty|zeros|ones|full)(_like)?|contiguous", made_by))
 
     def evaluate(self, node: ast.expr) -> Value:
         if isinstance(node, ast.Name):

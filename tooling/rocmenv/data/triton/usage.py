@@ -36,6 +36,12 @@ class Usage:
                 for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                     for name in names_in(target):
                         self._assigned.setdefault(name, []).append(node.value)
+        self._made_from: dict[str, list[ast.expr]] = {}
+        """As `_assigned`, without the steps of `+=`, and with a tuple taken apart."""
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Assign):
+                for name, value in _pairs(node.targets[0], node.value):
+                    self._made_from.setdefault(name, []).append(value)
         for node in ast.walk(self.tree):
             self._visit(node)
 
@@ -74,6 +80,8 @@ class Usage:
                 self.choices[getattr(node.left, "id", "")].append(value)
         elif isinstance(node, ast.BinOp) and isinstance(node.op, _BITWISE):
             self._mark(self._loaded(node, set()), "index")
+        elif isinstance(node, ast.Attribute) and node.attr == "element_ty":
+            self._mark(self._bases(getattr(node.value, "value", node), set()), "pointer")
         elif isinstance(node, ast.Call):
             self._visit_call(node)
 
@@ -126,10 +134,16 @@ class Usage:
         if isinstance(node, ast.Name) and node.id in self.roles:
             yield node.id
         elif isinstance(node, ast.Name) and node.id not in seen:
-            for value in self._assigned.get(node.id, [])[:1]:
-                yield from self._bases(value, seen | {node.id})
+            seen.add(node.id)
+            for value in self._made_from.get(node.id, ()):
+                yield from self._bases(value, seen)
+        elif isinstance(node, ast.IfExp):
+            yield from self._bases(node.body, seen)
+            yield from self._bases(node.orelse, seen)
         elif isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub)):
-            yield from list(self._bases(node.left, seen)) or self._bases(node.right, seen)
+            is_a_step = getattr(node.left, "id", None) in seen
+            on_the_left = list(self._bases(node.left, seen))
+            yield from on_the_left if on_the_left or is_a_step else self._bases(node.right, seen)
         elif isinstance(node, ast.Subscript):
             yield from self._bases(node.value, seen)
 
@@ -138,7 +152,9 @@ class Usage:
         if isinstance(node, ast.Name) and node.id not in seen:
             seen.add(node.id)
             for value in self._assigned.get(node.id, ()):
-                yield from self._loaded(value, seen)
+                # Packed integers are often unpacked, and then scaled, under one name.
+                if value.lineno <= node.lineno:
+                    yield from self._loaded(value, seen)
         elif isinstance(node, ast.Call) and _called(node) == "load":
             for address in node.args[:1]:
                 yield from self._bases(address, set())
@@ -156,3 +172,11 @@ def _truths(test: ast.expr) -> Iterator[str]:
     elif isinstance(test, ast.BoolOp):
         for part in test.values:
             yield from _truths(part)
+
+
+def _pairs(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
+    if isinstance(target, ast.Name):
+        yield target.id, value
+    elif isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+        for part, its_value in zip(target.elts, value.elts, strict=False):
+            yield from _pairs(part, its_value)
