@@ -84,3 +84,12 @@ def test_the_flag_after_an_output_is_kept_and_linker_inputs_are_not(shell):
     shell.write("a.hip", bare("*out = A + B;"))
     shell.configure(rest=target(capture=f"hipcc {FLAGS} -o a.o -DA=1 -MD -MT a.o -DB=2 -L lib b.o -lm a.hip"))
     assert shell.rocmenv("smoke", "--json", "--strict").succeeded().cells["code", "gfx1100"]["kernels"] == 1
+
+
+def test_a_goal_may_end_by_running_its_gpu_program_but_not_a_host_program_that_fails(shell):
+    shell.write("a.hip", bare())
+    shell.write("check.c", "int main() { return 1; }")
+    shell.write("Makefile", f"run:\n\thipcc {FLAGS} a.hip -o app\n\t./app\nchecked: run check\n\t./check\n")
+    shell.configure(rest=target("run", capture="make") + target("checked", capture="make checked"))
+    assert shell.rocmenv("smoke", "--json", "--target", "run").succeeded().codes == []
+    assert shell.rocmenv("smoke", "--json", "--target", "checked").codes == ["command-failed"]

@@ -48,12 +48,16 @@ def write(path: str, text: str, mode: int = 0o644) -> None:
         os.chmod(path, mode)
 
 
-def pretend(log: str, words: list[str], sources: list[str]) -> None:
+def pretend(log: str, words: list[str], sources: list[str], for_gpu: bool) -> None:
     output = value_of("-o", words)
     if not {"-c", "-S", "--genco", "-shared"} & set(words):
         # If the build runs this, it is a generator, and the capture must be made again with real programs.
         marker = shlex.quote(os.path.join(log, "needs-programs"))
-        write(output or "a.out", f"#!/bin/sh\n: >{marker}\nexit 1\n", 0o755)
+        script = f": >{marker}\nexit 1"
+        # In that second capture, only what needs the GPU is still pretended. A goal may end by running it.
+        if for_gpu and os.path.exists(os.path.join(log, "real-programs")):
+            script = "exit 0"
+        write(output or "a.out", f"#!/bin/sh\n{script}\n", 0o755)
         return
     outputs = [output] if output else [os.path.splitext(os.path.basename(name))[0] + ".o" for name in sources]
     for name in outputs:
@@ -84,7 +88,7 @@ def main() -> None:
         # A link that needs the GPU code fails, and is of no program that the build runs.
         if os.spawnv(os.P_WAIT, program, [program, *given]) == 0:
             return
-    pretend(log, words, sources)
+    pretend(log, words, sources, for_gpu)
 
 
 if __name__ == "__main__":
