@@ -62,3 +62,11 @@ def test_a_redefined_macro_is_found_in_a_compile_that_passes(shell):
     assert (finding.code, finding.severity, finding.line) == ("macro-redefined", "warning", 2)
     assert finding.file.endswith("fork/tiles.hpp")
     assert "upstream/tiles.hpp:2" in finding.message
+
+
+@pytest.mark.parametrize(("header", "moved"), [("hipblas.h", True), ("hipblas_absent.h", False)])
+def test_a_header_of_rocm_5_is_said_to_have_moved(enter, header, moved):
+    shell = enter("hipblas")
+    shell.write("a.hip", f"#include <{header}>\n")
+    finding = shell.rocmenv("smoke", "--json", "--arch", "gfx1100", "a.hip").finding("compile-error")
+    assert ("<hipblas/" in (finding["fix"] or "")) == moved

@@ -43,6 +43,12 @@ def _not_found(hit: Hit) -> Cause | None:
     owner = owner_of_header(header)
     if includer and (owner == includer or (owner is None and _is_relative_include(hit))):
         return broken(includer.name, f"its own header includes {header}, which it lacks", hit.advice)
+    if (
+        owner
+        and "/" not in header
+        and hit.scene.has_header(moved := f"{owner.header.partition('/')[0]}/{header}")
+    ):
+        return Cause("compile-error", f"'{header}' file not found", f"since ROCm 6 the header is <{moved}>")
     # With the component there, the name is misspelt, or the compiler was not told where to look.
     if owner is None or hit.scene.has_header(owner.header):
         return None
