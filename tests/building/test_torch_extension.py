@@ -133,3 +133,25 @@ def test_without_torch_it_is_skipped_and_without_setup_py_refused(shell):
     shell.write("setup.py", SETUP)
     (cell,) = shell.rocmenv("smoke", "--json", env={"PATH": "/usr/bin"}).cells.values()
     assert (cell["status"], cell["reason"]) == ("skipped", "torch is not installed for /usr/bin/python3")
+
+
+def test_init_finds_the_variable_that_turns_the_extension_on(shell, tmp_path):
+    setup = f"""import os
+from setuptools import setup
+from torch.utils.cpp_extension import CUDAExtension
+
+is_on = not os.getenv("P_SKIP_CUDA") and os.getenv("FORCE_CUDA") == "1"
+setup(ext_modules=[CUDAExtension("ops", ["a.cu"], extra_compile_args={BARE_FLAGS!r})] if is_on else [])
+"""
+    shell.write("setup.py", setup)
+    shell.write("a.cu", bare())
+    use_torch(shell, tmp_path)
+    run = shell.rocmenv("init", "--arch", "gfx942", "--json").succeeded()
+    assert [each["what"] for each in run.json["tried"]] == [
+        "setup.py",
+        "FORCE_CUDA=1 setup.py",
+        "a.cu for gfx942",
+    ]
+    assert "compiles no .cu" in run.json["tried"][0]["result"]
+    assert 'env = { FORCE_CUDA = "1" }' in (shell.root / "rocmenv.toml").read_text()
+    assert shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx942"]["kernels"] == 1

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from rocmenv.jobs.init import make_search, needs
+from rocmenv.jobs.init import make_search
 from rocmenv.jobs.init.job import WORKFLOW, init
 from tests.support.overlays import fill, snapshot
 from tests.support.project import CHECKOUT
@@ -153,6 +153,20 @@ def test_the_calls_that_a_makefile_suggests():
     assert make_search.commands(".", "F = --offload-arch=$(GFX)") == ["make", "make GFX={arch}"]
 
 
+def test_the_calls_for_another_makefile_a_machine_file_and_the_place_of_rocm():
+    assert make_search.commands(".", "", ["Makefile.hip", "sub/Makefile.hip"]) == [
+        "make",
+        "make -f Makefile.hip",
+    ]
+    text = "include hosts/make.$(HOST)\nFLAGS = -I$(ROCM_DIR)/include -L$(ROCM_PATH)/lib\n"
+    assert make_search.commands(".", text, ["hosts/make.big", "other.mk"]) == [
+        "make",
+        "make ROCM_DIR={rocm}",
+        "make HOST=big",
+        "make HOST=big ROCM_DIR={rocm}",
+    ]
+
+
 def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):
     assert WORKFLOW not in init(tmp_path, ["gfx1100"], "github:a/b").written
     assert init(tmp_path, [], None, workflow=True).written == [WORKFLOW]
@@ -161,12 +175,6 @@ def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):
     before = snapshot(tmp_path)
     assert WORKFLOW in init(tmp_path, [], None, workflow=True).kept
     assert snapshot(tmp_path) == before
-
-
-def test_an_optional_package_whose_target_is_linked_is_needed():
-    log = 'CMake Error at CMakeLists.txt:9 (target_link_libraries):\n  Target "a" links to:\n\n    {}\n'
-    assert needs.of_failure([], log.format("roc::hipblaslt")).components == {"hipblaslt"}
-    assert needs.of_failure([], log.format("other::thing")).components == set()
 
 
 @pytest.mark.parametrize("tool", ["hipify-perl", "$(shell command -v hipify-perl || echo false)"])

@@ -27,8 +27,10 @@ _TEMPORARY = re.compile(r"(?:-gfx[\w+-]{3,30})?-[0-9a-f]{6}(?=\.\w)")
 _SUMMARY = re.compile(r"^\d{1,9} (?:warning|error).{0,40} generated.*", re.MULTILINE)
 _ABSENT = re.compile(
     r"'(?P<header>[\w./+-]+)' file not found|([\w./+-]+\.h\w*): No such file|find (?:library )?-l([\w+-]+)"
-    r'|(?:provided by|for package) "([\w+-]+)"|Could NOT find ([\w+-]+)'
+    r'|(?:provided by|for package) "([\w+-]+)"|Could NOT find ([\w+-]+)|No CMAKE_(Fortran)_COMPILER'
 )
+_BANNER = re.compile(r"\s*[=*#_~-]{3,}\s*")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _LONGEST_MESSAGE = 300
 
 
@@ -92,8 +94,9 @@ def _wording(hit: Hit) -> str:
         inside = "" if hit.scene.is_users(message.place.file) else f" (in {where}:{message.place.line})"
         return message.text + inside
     if "CMake Error" in hit.line and hit.line.endswith(":"):
-        paragraph = "\n".join(islice(hit.after(), 8)).strip().partition("\n\n")[0].partition("Call Stack")[0]
-        return " ".join(paragraph.split()) or hit.excerpt
+        lines = (line for line in islice(hit.after(), 12) if not _BANNER.fullmatch(line))
+        paragraph = "\n".join(lines).strip().partition("\n\n")[0].partition("Call Stack")[0]
+        return " ".join(_COLOUR.sub("", paragraph).split()) or hit.excerpt
     return re.sub(
         r"^.*?(?=undefined reference|multiple definition)|^(?:\S+: )?(?:fatal )?error: ", "", hit.excerpt
     )

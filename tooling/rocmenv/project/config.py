@@ -182,6 +182,7 @@ class Target(_Table):
     artifacts: Texts = []
     cmake_args: Words = []
     cmake_targets: Texts = []
+    env: dict[Annotated[str, Field(pattern=r"^\w+$")], Annotated[str, Field(pattern=r"^[^\x00]*$")]] = {}
     signature: dict[str, str] = {}
     constants: dict[str, bool | int | float | str] = {}
     allow_empty: dict[str, ArchPatterns] = {}
@@ -226,6 +227,7 @@ _ONLY_FOR = {
     "artifacts": ("command",),
     "cmake_args": ("cmake",),
     "cmake_targets": ("cmake",),
+    "env": ("torch_extension",),
     "signature": ("triton",),
     "constants": ("triton",),
     "include_dirs": (*_COMPILED, "triton"),

@@ -1,6 +1,7 @@
 """Fixes that suit the system: a config edit under Nix, a package name elsewhere."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -139,3 +140,8 @@ def _has_config() -> bool:
         return find_root() is not None
     except UserError:
         return False
+
+
+def packages_advised(fix: str) -> list[str]:
+    """The nixpkgs attributes that a fix from `Advice.add_other` says to add."""
+    return re.findall(r'add packages = \["([\w.-]+)"\]', fix)

@@ -50,6 +50,8 @@ class Obstacle(NamedTuple):
     reason: str
     is_skip: bool
     """The machine lacks something, such as torch, and the extension is not at fault."""
+    variables: Sequence[str] = ()
+    """Those of the environment that setup.py read."""
 
 
 def sources(order: Order) -> list[compiles.Source] | Obstacle:
@@ -57,7 +59,7 @@ def sources(order: Order) -> list[compiles.Source] | Obstacle:
     try:
         return _extension(order, order.archs[0]).sources
     except NoSources as why:
-        return Obstacle(str(why), why.outcome.not_run is not None)
+        return Obstacle(str(why), why.outcome.not_run is not None, why.variables)
     except UserError as why:
         return Obstacle(why.message, is_skip=False)
 
@@ -85,7 +87,7 @@ def _extension(order: Order, arch: str) -> _Extension:
     tree = Tree(root)
     if not tree.owns(script):
         tree = Tree(home)
-    setup = setup_script.read(python, tree, script, arch)
+    setup = setup_script.read(python, tree, script, arch, target.env)
     found = []
     with cache.explained():
         mirror = translation.Mirror(python, tree, setup, home)

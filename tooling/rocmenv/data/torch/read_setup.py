@@ -102,6 +102,7 @@ def read(request: dict[str, Any], scratch: Path, watch: Watch) -> dict[str, Any]
     pose_as_rocm(torch, request, watch)
     builder = import_module("torch.utils.cpp_extension")
     leave_sources_untranslated(builder)
+    os.environ.update(request["env"])
     watch.start()
     extensions = declared_extensions()
     compiles = []

@@ -33,6 +33,8 @@ class Bench:
         self.root, self.archs, self.matrix, self.tell = root, archs, matrix, tell
         self._shells, self._first = shells, matrix
         self.needs = Needs()
+        self.absent: set[str] = set()
+        """What a build asked for, and this nixpkgs does not have."""
         self.tried: list[Tried] = []
 
     def note(self, what: str, result: str) -> None:
@@ -42,26 +44,30 @@ class Bench:
         compiler = Compiler(self.matrix.builder, shortcuts=False)
         return Order(compiler, Target.model_validate(values), self.root, self.archs)
 
-    def restart(self) -> None:
-        """For another build, which must not inherit what a rejected one needed."""
+    def restart(self, needs: Needs | None = None) -> None:
+        """For another try, which must not inherit what a rejected one needed."""
         self.needs, self.matrix = Needs(), self._first
+        if needs:
+            self.grow(needs)
 
     def grow(self, more: Needs) -> bool:
         """Returns whether the shell is now another."""
+        more = more.without(self.absent)
         needs, before = self.needs.joined(more), self.matrix
         try:
             toolchain = self._shells.having(needs, self.archs)
         except UserError as error:
-            if error.subject not in more.packages - self.needs.packages:
+            if error.subject not in more.components | more.packages:
                 raise
             # This nixpkgs lacks it, so the build's own error is the best advice.
-            return self.grow(more._replace(packages=more.packages - {error.subject}))
+            self.absent.add(error.subject)
+            return self.grow(more)
         self.needs, self.matrix = needs, before.with_toolchain(toolchain)
         return self.matrix is not before
 
-    def recovers_from(self, findings: Sequence[Finding], log: str = "") -> bool:
+    def recovers_from(self, findings: Sequence[Finding]) -> bool:
         """Whether the shell has gained what a failed step missed."""
-        if self.grow(needed.of_failure(findings, log)):
+        if self.grow(needed.of_failure(findings)):
             return True
         for finding in findings:
             if finding.code == "component-missing" and self.matrix.builder.toolchain.kind != "nix":

@@ -11,13 +11,21 @@ _NAMES_HIP = re.compile(r"(?i)(?<![a-z])(hip|hipcc|rocm)(?![a-z])")
 _CALLS_HIP = re.compile(r"(?i)hipcc|hipcxx|amdclang|--offload-arch|-x ?hip")
 _EXTENSION = re.compile(r"\b(CUDA|HIP|ROCM)Extension\b")
 _NO_LIBRARY = re.compile(r"(?i)tests?|testing|bench(marks?)?|examples?|docs?|tutorials?|scripts|dev")
+_FOR_MAKE = re.compile(r"(?i)make(file)?[._-](?!(am|in|txt|md|bat|py|sh)$).+|.+\.(make(file)?|mak)")
+
+
+def _kind(path: Path) -> str | None:
+    """A Makefile.hip or a make.frontier is for make too."""
+    kind = kind_of(str(path))
+    is_unclaimed = kind is None or path.stem.lower() == "makefile"
+    return "make" if is_unclaimed and _FOR_MAKE.fullmatch(path.name) else kind
 
 
 class Candidates:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._own = [path for path in settings.files if not settings.is_vendored(path)]
-        self._build_files = [path for path in self._own if kind_of(str(path)) in ("cmake", "make")]
+        self._build_files = [path for path in self._own if _kind(path) in ("cmake", "make")]
         self.extensions = [
             path.parent
             for path in self._own
@@ -33,7 +41,8 @@ class Candidates:
         self.make = [
             path.parent
             for path in self._build_files
-            if path.name.lower().endswith("makefile")
+            if path.name.lower().startswith(("makefile", "gnumakefile"))
+            and _kind(path) == "make"
             and _CALLS_HIP.search(self.text_below(path.parent, "make"))
         ]
         self.triton = self._triton_files()
@@ -47,9 +56,14 @@ class Candidates:
 
     def text_below(self, folder: Path, kind: str) -> str:
         """Of the build files of one kind, outermost first, without comments."""
-        paths = [p for p in self._build_files if kind_of(str(p)) == kind and p.is_relative_to(folder)]
+        paths = [p for p in self._build_files if _kind(p) == kind and p.is_relative_to(folder)]
         text = "\n".join(map(self._read, sorted(paths, key=lambda path: (len(path.parts), path))))
         return re.sub(r"(?m)^\s*#.*", "", text)
+
+    def calling_hip(self, folder: Path) -> list[str]:
+        """The files for make that call HIP's compiler, by their paths from `folder`."""
+        paths = [p for p in self._build_files if _kind(p) == "make" and p.is_relative_to(folder)]
+        return sorted(p.relative_to(folder).as_posix() for p in paths if _CALLS_HIP.search(self._read(p)))
 
     def _triton_files(self) -> list[Path]:
         """Those of tests and the like count only where there are no others."""

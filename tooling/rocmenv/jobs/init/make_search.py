@@ -2,36 +2,72 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 
 from rocmenv.building.targets import capture as capturing
 from rocmenv.jobs.init.bench import Bench, Found, count
 from rocmenv.jobs.init.needs import Needs
 from rocmenv.jobs.init.settings import Values
+from rocmenv.project.kinds import kind_of
 from rocmenv.sources.builds import vendor
 
-_MOST_TRIES = 12
+_MOST_TRIES = 16
 _GOAL = re.compile(r"(?m)^(\w[\w.-]*)\s*:(?!:?=)")
 _COMPARISON = re.compile(r"""ifn?eq\s*[("'][^\n,]*?\$[({](\w+)[)}]+["']?[,\s]\s*["']?(\w+)""")
+_REVERSED = re.compile(r"(?:ifn?eq\s*\(|\$\((?:filter|findstring) )\s*(\w+)[\w ]*,\s*\$[({](\w+)[)}]")
 _DEFINED = re.compile(r"ifn?def\s+(\w+)")
+_INCLUDED_BY_NAME = re.compile(
+    r"(?m)^\s*[-s]?include\s+(?:\$[({]\w+[)}]/)?([\w./-]*)\$[({](\w+)[)}]([\w./-]*)\s*$"
+)
+_PLACE_OF_ROCM = re.compile(r"\$[({]((?:ROCM|HIP)_?(?:DIR|ROOT|PATH|HOME|PREFIX|INSTALL\w*))[)}]")
 _ARCH_VARIABLE = re.compile(r"--(?:offload-arch|amdgpu-target)=\$[({](\w+)[)}]")
 _HIPIFY = re.compile(r"hipify-(perl|clang)")
 _NO_BUILD = re.compile(r"(?i)clean|install|run|test|check|docker|deploy|publish|upload|release|\.o$")
+_SET_BY_THE_SHELL = ("ROCM_PATH", "HIP_PATH", "ROCM_HOME")
 
 
-def commands(folder: str, text: str) -> list[str]:
-    """Best first. `text` is that of the Makefile and of those that it may include."""
+def commands(folder: str, text: str, for_hip: Sequence[str] = ()) -> list[str]:
+    """Best first. `text` is that of the Makefile and of those that it may include.
+
+    `for_hip` are the files below the folder, by their paths from it, that call HIP's compiler.
+    """
     goals = [[goal] for goal in _GOAL.findall(text) if vendor.of(goal) and not _NO_BUILD.search(goal)]
+    others = [["-f", shlex.quote(name)] for name in for_hip if _is_another_makefile(name)]
+    choices = [[], *others[:2], *sorted(goals, key=lambda goal: len(goal[0]))[:3], *_switches(text)]
+    choices += [[setting] for setting in _chosen_by_name(text, for_hip)[:3]]
+    places = [name for name in dict.fromkeys(_PLACE_OF_ROCM.findall(text)) if name not in _SET_BY_THE_SHELL]
+    # A build may refuse to start until it is told where ROCm is, or the arch.
+    told = [f"{name}={{rocm}}" for name in places[:2]]
+    told += [f"{name}={{arch}}" for name in _ARCH_VARIABLE.findall(text)[:1]]
+    choices = [choice for words in choices for choice in (words, [*words, *told])]
+    make = "make" if folder == "." else f"make -C {shlex.quote(folder)}"
+    return list(dict.fromkeys(" ".join([make, *words]) for words in choices))[:_MOST_TRIES]
+
+
+def _is_another_makefile(name: str) -> bool:
+    return "/" not in name and "makefile" in name.lower() and kind_of(name) != "make"
+
+
+def _switches(text: str) -> list[list[str]]:
+    pairs = [*_COMPARISON.findall(text), *((name, value) for value, name in _REVERSED.findall(text))]
+    pairs += [(name, "1") for name in _DEFINED.findall(text)]
     settings = []
-    for name, value in [*_COMPARISON.findall(text), *((name, "1") for name in _DEFINED.findall(text))]:
+    for name, value in pairs:
         is_switch = vendor.switch(name) or re.fullmatch(r"(?i)(\w+_)?(hip|rocm|amd)", name)
         if vendor.of(value) or (is_switch and value.lower() in ("1", "on", "yes", "true", "y")):
             settings.append([f"{name}={value}"])
-    make = "make" if folder == "." else f"make -C {shlex.quote(folder)}"
-    choices = [[], *sorted(goals, key=lambda goal: len(goal[0]))[:3], *settings]
-    # A build may refuse to start until it is told the arch.
-    told = [f"{name}={{arch}}" for name in _ARCH_VARIABLE.findall(text)[:1]]
-    choices = [choice for words in choices for choice in (words, [*words, *told])]
-    return list(dict.fromkeys(" ".join([make, *words]) for words in choices))[:_MOST_TRIES]
+    return settings
+
+
+def _chosen_by_name(text: str, for_hip: Sequence[str]) -> list[str]:
+    """For `include make.$(MACHINE)`: the settings that lead it to a file for HIP."""
+    settings = []
+    for before, name, after in _INCLUDED_BY_NAME.findall(text):
+        pattern = rf"(?:.*/)?{re.escape(before.removeprefix('./'))}([\w.+-]+){re.escape(after)}"
+        matches = (re.fullmatch(pattern, path) for path in for_hip) if before or after else ()
+        values = sorted((found[1] for found in matches if found), key=lambda value: not vendor.of(value))
+        settings += [f"{name}={value}" for value in values]
+    return settings
 
 
 def capture(bench: Bench, name: str, command: str, text: str = "") -> Found | None:

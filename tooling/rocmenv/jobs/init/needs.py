@@ -14,11 +14,10 @@ from rocmenv.findings.model import Finding
 from rocmenv.gpu import catalogue
 from rocmenv.project import flags
 from rocmenv.sources.libraries import is_torch
+from rocmenv.toolchain.advice import packages_advised
 
 _COMPAT_HEADER = "math_constants.h"
 _C_STANDARD = re.compile(r"-std=(c|gnu)\d\w")
-_ABSENT_TARGET = re.compile(r'links to(?::\s+| target\s+")\w+::(\w+)')
-_CMAKE_PACKAGE = re.compile(r'Could NOT find (\w+)|provided\s+by\s+"([\w-]+)"')
 
 
 class Needs(NamedTuple):
@@ -36,26 +35,18 @@ class Needs(NamedTuple):
             self.cuda_compat or other.cuda_compat,
         )
 
+    def without(self, names: set[str]) -> "Needs":
+        return self._replace(components=self.components - names, packages=self.packages - names)
+
     def covers(self, other: "Needs") -> bool:
         return self.joined(other) == self.joined(Needs())
 
 
-def of_failure(findings: Sequence[Finding], log: str = "") -> Needs:
-    """What a failed step missed. `log` is CMake's."""
+def of_failure(findings: Sequence[Finding]) -> Needs:
+    """What a failed step missed."""
     named = [f.message.partition(" ")[0] for f in findings if f.code == "component-missing"]
-    # A find_package that is not REQUIRED fails only where its target is used.
-    owners = map(catalogue.owner_of_cmake_package, _ABSENT_TARGET.findall(log))
-    named += [owner.name for owner in owners if owner]
-    # Before the first error, CMake also lists the optional packages that it did not find.
-    sought = [name or quoted for name, quoted in _CMAKE_PACKAGE.findall(log.partition("CMake Error")[2])]
-    packages = filter(None, map(catalogue.other_package_of, sought[:1]))
-    return Needs(frozenset(named).intersection(catalogue.COMPONENT_NAMES), frozenset(packages))
-
-
-def of_cmake_cache(text: str) -> Needs:
-    """The components that CMake has found. The ROCm at hand may have had them without being asked."""
-    found = re.findall(r"(?m)^([\w-]+)_DIR:PATH=(?!.*NOTFOUND$).", text)
-    return Needs(frozenset(owner.name for owner in map(catalogue.owner_of_cmake_package, found) if owner))
+    advised = [name for finding in findings for name in packages_advised(finding.fix or "")]
+    return Needs(frozenset(named).intersection(catalogue.COMPONENT_NAMES), frozenset(advised))
 
 
 def of_sources(order: Order, hip: Sequence[Source], host: Sequence[Source]) -> Needs:

@@ -14,7 +14,8 @@ from rocmenv.sources import survey
 from rocmenv.sources.files.scope import Scope
 from rocmenv.sources.hip_build import HipBuild
 
-Values = dict[str, str | list[str]]
+Value = str | list[str] | dict[str, str]
+Values = dict[str, Value]
 _MOST_LISTED = 8
 _VENDORED = re.compile(r"(?i)(third|3rd)[-_]?party|extern(als?)?|vendor(ed)?|_?deps|sub(modules|projects)")
 
@@ -143,7 +144,9 @@ class Settings:
         return "\n".join(lines) + "\n"
 
 
-def _line(key: str, value: str | list[str]) -> str:
+def _line(key: str, value: Value) -> str:
+    if isinstance(value, dict):
+        return f"{key} = {{ {', '.join(_line(name, text) for name, text in value.items())} }}"
     # JSON's strings and arrays are TOML's too, but for DEL.
     indent = 2 if isinstance(value, list) and len(value) > _MOST_LISTED else None
     return f"{key} = {json.dumps(value, ensure_ascii=False, indent=indent)}".replace("\x7f", "\\u007f")

@@ -9,10 +9,9 @@ from typing import NamedTuple
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
 from rocmenv.building import matrix
-from rocmenv.building.targets import torch_extension
 from rocmenv.building.targets.compiles import Source
 from rocmenv.findings.model import Finding
-from rocmenv.jobs.init import cmake_search, make_search, needs, proof
+from rocmenv.jobs.init import cmake_search, make_search, needs, proof, torch_search
 from rocmenv.jobs.init.bench import Bench, Found, count
 from rocmenv.jobs.init.candidates import Candidates
 from rocmenv.jobs.init.needs import Needs
@@ -22,7 +21,7 @@ from rocmenv.jobs.init.shells import Shells
 from rocmenv.project import flags, globs
 from rocmenv.toolchain.model import Toolchain
 
-_MOST_FOLDERS = 12
+_MOST_FOLDERS = 50
 _SECONDS_FOR_A_STEP = 600
 
 Attempt = Callable[[], Found | None]
@@ -79,7 +78,11 @@ class _Trial:
             self._bench.restart()
             values: Values = {"name": "triton-kernels", "triton": self._candidates.triton_patterns()}
             smallest = min(files, key=lambda file: file.stat().st_size)
-            kept.append(_Kept(values, Needs(), proof.compile_one(self._bench, values, smallest)))
+            # With the whole target, it would stand for every kernel that imports it.
+            alone = values | {"triton": self._settings.relative(smallest)}
+            kept.append(_Kept(values, Needs(), proof.compile_one(self._bench, alone, smallest)))
+        if absent := sorted(self._bench.absent):
+            self._left_out.append(f"{', '.join(absent)}, which this nixpkgs does not have")
         return Verdict(
             self._bench.archs,
             [each.values for each in kept],
@@ -102,9 +105,7 @@ class _Trial:
                 kept[folder] = best
             elif folder in self._candidates.extensions:
                 where = self._settings.relative(folder / "setup.py")
-                self._left_out.append(
-                    f"the extension of {where}; if a variable turns it on, set that for init and smoke"
-                )
+                self._left_out.append(f"the extension of {where}, which gave no GPU code for ROCm")
         if untried:
             self._left_out.append(f"{count(len(untried), 'more build')}, from {untried[0]} on, not tried")
         return list(kept.values())
@@ -124,13 +125,13 @@ class _Trial:
     def _attempts(self, folder: Path) -> Iterator[Attempt]:
         name, where = self._settings.name(folder), self._settings.relative(folder)
         if folder in self._candidates.extensions:
-            yield functools.partial(self._extension, {"name": name, "torch_extension": where})
+            yield functools.partial(torch_search.find, self._bench, name, where)
         if folder in self._candidates.cmake:
             yield self._cmake_attempt(folder, vendored=False)
         if folder in self._candidates.make:
             self._require("make")
             text = self._candidates.text_below(folder, "make")
-            for command in make_search.commands(where, text):
+            for command in make_search.commands(where, text, self._candidates.calling_hip(folder)):
                 yield functools.partial(make_search.capture, self._bench, name, command, text)
 
     def _cmake_attempt(self, folder: Path, vendored: bool) -> Attempt:
@@ -178,17 +179,6 @@ class _Trial:
             return self._proved(again, attempt) if again else None
         result = proof.compile_one(bench, found.values, file)
         return _Kept(found.values, bench.needs, result)
-
-    def _extension(self, values: Values) -> Found | None:
-        what = f"{values['torch_extension']}/setup.py".removeprefix("./")
-        self._bench.tell(f"trying {what}")
-        sources = torch_extension.sources(self._bench.order(values))
-        if isinstance(sources, list):
-            self._bench.note(what, count(len(sources), "HIP compile"))
-            return Found(values, sources)
-        self._bench.note(what, sources.reason)
-        # With no torch here, `smoke` skips it and says so, and builds it where there is one.
-        return Found(values, []) if sources.is_skip else None
 
     def _loose(self, values: Values) -> Found:
         target, root = self._bench.order(values).target, self._bench.root

@@ -37,13 +37,14 @@ class Setup(NamedTuple):
     depends_on_arch: bool
 
 
-def read(python: Python, tree: Tree, script: Path, arch: str) -> Setup:
+def read(python: Python, tree: Tree, script: Path, arch: str, env: dict[str, str]) -> Setup:
+    """`env` is added to the environment of setup.py."""
     builder = python.builder
     store = builder.store
 
     def key(for_arch: str) -> str:
         return identity.digest(
-            builder.identity.digest, python.identity, script, tree.top, tree.listing(), for_arch
+            builder.identity.digest, python.identity, script, tree.top, tree.listing(), for_arch, env
         )
 
     def surroundings(setup: Setup) -> str:
@@ -54,7 +55,7 @@ def read(python: Python, tree: Tree, script: Path, arch: str) -> Setup:
         kept = store.get(key(for_arch), builder.files)
         if kept and kept["surroundings"] == surroundings(Setup(*kept["setup"])):
             return Setup(*kept["setup"])
-    setup = _run(python, tree, script, arch)
+    setup = _run(python, tree, script, arch, env)
     witness = builder.files.contents(setup.inputs)
     if store.reuse and witness is not None:
         value = {"setup": setup, "surroundings": surroundings(setup)}
@@ -62,7 +63,7 @@ def read(python: Python, tree: Tree, script: Path, arch: str) -> Setup:
     return setup
 
 
-def _run(python: Python, tree: Tree, script: Path, arch: str) -> Setup:
+def _run(python: Python, tree: Tree, script: Path, arch: str, env: dict[str, str]) -> Setup:
     toolchain = python.builder.toolchain
     arch_variables = commands.arch_variables(arch)
     with python.builder.store.task_folder() as folder, cache.explained():
@@ -74,6 +75,7 @@ def _run(python: Python, tree: Tree, script: Path, arch: str) -> Setup:
             "project": tree.top,
             "copy": copy,
             "arch": arch,
+            "env": env,
             "rocm_version": toolchain.version or "7.0.0",
         }
         variables = {"ROCM_HOME": str(toolchain.root), "GIT_CEILING_DIRECTORIES": str(scratch)}
@@ -134,11 +136,12 @@ def _checked(python: Python, reply: Reply, script: Path) -> dict[str, Any]:
             code="no-gpu-code",
             message=f"on ROCm, setup.py compiles no .cu or .hip file: it declares {declared}",
             file=shown(script),
-            fix="set the variable that turns its GPU code on. If it tests CUDA_HOME, have it accept "
+            fix='set the variable that turns its GPU code on, as in env = { FORCE_CUDA = "1" }. '
+            "If it tests CUDA_HOME, have it accept "
             "ROCM_HOME too. If it hands the work to CMake, use a cmake target",
         )
     else:
         return answer
     failure = python.failure("reading setup.py", reply.made, finding)
-    failure.depends_on_arch = _depends_on_arch(answer)
+    failure.depends_on_arch, failure.variables = _depends_on_arch(answer), answer["variables"]
     raise failure

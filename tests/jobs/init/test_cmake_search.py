@@ -1,0 +1,83 @@
+"""What `init` makes of a real configure step's cache and errors."""
+
+import pytest
+
+from rocmenv.jobs.init.cmake_result import Result
+from rocmenv.jobs.init.needs import Needs
+from tests.jobs.init.test_trial import FLAGS, tried
+from tests.support.overlays import fill
+from tests.support.sources import bare
+
+START = "cmake_minimum_required(VERSION 3.21)\nproject(p NONE)\n"
+BUILD = f"enable_language(HIP)\nadd_library(p OBJECT k.hip)\ntarget_compile_options(p PRIVATE {FLAGS})\n"
+
+CHOICES = """set(P_OFFLOAD none CACHE STRING "")
+set_property(CACHE P_OFFLOAD PROPERTY STRINGS none CUDA ROCM)
+if(NOT P_OFFLOAD MATCHES ^R)
+  return()
+endif()
+"""
+NUMBERS = """set(P_KIND 0 CACHE STRING "0 - Vulkan, 1 - CUDA, 2 - HIP")
+if(NOT P_KIND EQUAL 2)
+  return()
+endif()
+"""
+NAMED = """option(P_SHARED "" ON)
+if(P_SHARED)
+  message(FATAL_ERROR "=======\\nThis cannot be built with P_SHARED")
+endif()
+"""
+HEADERS = """option(P_BUILD_EXAMPLES "" OFF)
+if(NOT P_BUILD_EXAMPLES)
+  return()
+endif()
+"""
+PLACE = """set(P_ROCM /opt/rocm CACHE PATH "")
+if(NOT EXISTS ${P_ROCM}/bin/hipcc)
+  message(FATAL_ERROR "no hipcc")
+endif()
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "argument"),
+    [
+        (CHOICES, "-DP_OFFLOAD=ROCM"),
+        (NUMBERS, "-DP_KIND=2"),
+        (NAMED, "-DP_SHARED=OFF"),
+        (HEADERS, "-DP_BUILD_EXAMPLES=ON"),
+        (PLACE, "-DP_ROCM={rocm}"),
+    ],
+    ids=["choices", "numbers", "named in the error", "headers", "place of ROCm"],
+)
+def test_the_argument_without_which_nothing_is_compiled(shell, text, argument):
+    fill(shell.root, {"CMakeLists.txt": START + text + BUILD, "k.hip": bare()})
+    run, config = tried(shell)
+    first, *_, last = [each["result"] for each in run.json["tried"]]
+    assert first in ("0 HIP compiles", "This cannot be built with P_SHARED", "no hipcc")
+    assert (config["target"][0]["cmake_args"], last) == ([argument], "passed, with 1 kernel")
+
+
+def test_a_package_that_cmake_misses_joins_the_shell(project, source):
+    text = f"{START}find_package(nlohmann_json REQUIRED)\n{BUILD}"
+    fill(project.root, {"CMakeLists.txt": text.replace("NONE", "CXX"), "k.hip": bare()})
+    run, config = tried(project, "--from", source)
+    assert config["packages"] == ["nlohmann_json"]
+    assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
+
+
+def missed(error, cache=""):
+    return Result([], cache, f"-- Could NOT find Boost\nCMake Error at a:9 (b):\n  {error}\n", "").missed()
+
+
+def test_what_an_error_misses_is_needed_and_an_optional_package_is_not():
+    linked = 'Target "a" links to:\n\n    {}'
+    assert missed(linked.format("roc::hipblaslt")) == [Needs(frozenset(["hipblaslt"]))]
+    assert missed(linked.format("other::thing")) == []
+    assert missed("A BLAS library was not found") == [Needs(packages=frozenset(["openblas"]))]
+    assert missed("The BLAS library is too old") == []
+
+
+def test_a_rocm_library_that_is_absent_from_the_cache_is_worth_a_try():
+    assert missed("", "rocblas_DIR:PATH=rocblas_DIR-NOTFOUND\n") == [Needs(frozenset(["rocblas"]))]
+    assert missed("", "rocblas_DIR:PATH=/rocm/lib/cmake/rocblas\n") == []

@@ -1,0 +1,158 @@
+"""The arguments to try next on a CMake project, from what its last configure step told."""
+
+import re
+
+from rocmenv.gpu import archs
+from rocmenv.jobs.init import cmake_files
+from rocmenv.jobs.init.cmake_result import Result
+from rocmenv.sources.builds import vendor
+
+Arguments = dict[str, str]
+COMPILER, FLAGS = "CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS"
+
+_AMD = re.compile(r"(?i)hip|rocm|amd(gpu)?")
+_SELECTOR = re.compile(
+    r"(?i)(?!CMAKE_|HIP_)(\w+_)?(MODEL|BACKEND|PLATFORM|RUNTIME|DEVICE|GPU|ACCEL\w*|API|VENDOR|LANG(UAGE)?)(_TYPE)?"
+)
+_FEATURE = re.compile(r"(?i)(?:\w+_)?(?:USE|ENABLE|WITH)_(\w+)")
+_ANY_GPU = re.compile(r"(?i)(\w+_)?(GPU|ACCEL|DEVICE|OFFLOAD)(_SUPPORT)?")
+_PLACE_OF_ROCM = re.compile(r"\$\{(ROCM_(?:PATH|ROOT|DIR|HOME|PREFIX)|HIP_(?:PATH|ROOT_DIR))\}")
+_NUMBERED = re.compile(r"(?i)(\d+)\s*[-=:]\s*(?:hip|rocm)\b|\b(?:hip|rocm)\s*[=(]\s*(\d+)")
+# In the order in which they are turned on: examples are the least likely to need another library.
+_SIDE_PARTS = [
+    re.compile(rf"(?i)(\w+_)?({names})")
+    for names in (
+        "EXAMPLES?|SAMPLES?",
+        "TESTS?|TESTING",
+        "BENCH(MARKS?)?",
+        "DOCS?|DOCUMENTATION|FORTRAN|PYTHON",
+    )
+]
+
+
+def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
+    """Best first. `text` is that of the CMake files. hipcc comes late, since it makes HIP of any C++."""
+    is_selected = any(_selects_hip(name, value, result) for name, value in arguments.items())
+    steps = []
+    if not (is_selected or result.hip):
+        steps += _offered(result)
+    if re.search(r"(?i)hip|roc", result.complaint) or not (result.hip or result.error):
+        steps += _places_of_rocm(result, text)
+    if result.error:
+        steps += _without_the_missing(result) or _without_side_parts(result)
+        steps += _named_in_the_error(result)
+    if not (is_selected or result.hip):
+        steps += _guessed(result, text)
+    if result.hip or re.search(r"(?i)arch|gfx|gpu", result.complaint):
+        steps += _arch_settings(result, text)
+    if not (result.hip or result.error):
+        steps += [{name: "ON"} for name in result.switches(on=False) if _ANY_GPU.fullmatch(name)][:1]
+    is_for_the_compiler = re.search(r"(?i)hip|rocm|clang|cxx_compiler|c\+\+ compiler", result.complaint)
+    if not result.hip and (is_for_the_compiler or not result.lacks_something):
+        steps.append({COMPILER: "hipcc"})
+    if not all(entry.archs for entry in result.hip):
+        steps.append({FLAGS: "--offload-arch={arch}"})
+    if not result.error:
+        steps += _with_side_parts(result)
+    return [step for step in steps if arguments.keys().isdisjoint(step)]
+
+
+def _selects_hip(name: str, value: str, result: Result) -> bool:
+    is_option = bool(cmake_files.HIP_OPTION.fullmatch(name)) and cmake_files.is_on(value)
+    return is_option or bool(_AMD.fullmatch(value)) or value == _value_for_hip(name, result)
+
+
+def _no_cuda(result: Result) -> Arguments:
+    return {name: "OFF" for name in result.switches(on=True) if cmake_files.CUDA_OPTION.fullmatch(name)}
+
+
+def _offered(result: Result) -> list[Arguments]:
+    """The ways to select HIP that the cache shows."""
+    options = [name for name in result.switches(on=False) if cmake_files.HIP_OPTION.fullmatch(name)]
+    steps = [{name: "ON"} for name in sorted(options, key=len)]
+    for name, setting in result.texts.items():
+        value = _value_for_hip(name, result)
+        if value and value != setting.value and vendor.of(name) is not False:
+            steps.append({name: value})
+    return [step | _no_cuda(result) for step in steps]
+
+
+def _value_for_hip(name: str, result: Result) -> str | None:
+    """Of a STRING entry, by its list of choices or by its help text."""
+    if name not in result.texts or name.startswith(("CMAKE_", "HIP_")):
+        return None
+    help = result.texts[name].help
+    if listed := list(filter(_AMD.fullmatch, result.choices(name))):
+        return listed[0]
+    if numbered := _NUMBERED.search(help):
+        return numbered[1] or numbered[2]
+    words = list(filter(_AMD.fullmatch, re.findall(r"\w+", help)))
+    return words[0] if words and _SELECTOR.fullmatch(name) else None
+
+
+def _guessed(result: Result, text: str) -> list[Arguments]:
+    """A variable that has no default is in no cache, but the error names it, or the files test it."""
+    named = re.findall(r"\b[A-Z]\w*[A-Z]\b", result.complaint)
+    tested = re.findall(r"(?i:if)\s*\(\s*NOT\s+(?:DEFINED\s+)?(\w+)\s*\)", text)
+    names = dict.fromkeys([*named, *(name for name in result.texts if not result.choices(name)), *tested])
+    selectors = [name for name in names if _SELECTOR.fullmatch(name) and vendor.of(name) is not False]
+    values = dict.fromkeys(re.findall(r'(?i)(?<=[\s(";])(?:hip|rocm|amd)(?=[\s)";])', text))
+    return [{name: value} | _no_cuda(result) for name in selectors[:2] for value in list(values)[:2]]
+
+
+def _places_of_rocm(result: Result, text: str) -> list[Arguments]:
+    """The variables for ROCm's folder, where they are unset or name the usual install."""
+    places = {name: "{rocm}" for name in _PLACE_OF_ROCM.findall(text) if name not in result.cache}
+    for name, setting in result.cache.items():
+        usual = re.fullmatch(r"/opt/rocm[\w.-]*(/[\w/]*)?", setting.value)
+        if usual and setting.kind in ("PATH", "STRING") and name != "CMAKE_INSTALL_PREFIX":
+            places[name] = "{rocm}" + (usual[1] or "").removesuffix("/hip")
+    steps = [places] if places else []
+    if re.search(r'(?i)Unknown CMake command "hip_|FindHIP\.cmake', result.log):
+        steps.append({"CMAKE_MODULE_PATH": "{rocm}/lib/cmake/hip"})
+    return steps
+
+
+def _without_the_missing(result: Result) -> list[Arguments]:
+    """Turn off the option for a library that CMake cannot find, and that the shell could not gain."""
+    for library in map(str.upper, result.sought):
+        for name in result.switches(on=True):
+            feature = _FEATURE.fullmatch(name.upper())
+            is_for_it = library.endswith(feature[1]) if feature else name.upper().partition("_")[2] == library
+            if is_for_it and not cmake_files.HIP_OPTION.fullmatch(name) and not _ANY_GPU.fullmatch(name):
+                return [{name: "OFF"}]
+    return []
+
+
+def _named_in_the_error(result: Result) -> list[Arguments]:
+    """An error that names an option most often asks for its other value. Turning off comes first."""
+    words = dict.fromkeys(re.findall(r"(?:-D)?(\w+)", result.complaint))
+    on, off = result.switches(on=True), result.switches(on=False)
+    steps = [{name: "OFF"} for name in words if name in on and not cmake_files.HIP_OPTION.fullmatch(name)]
+    steps += [{name: "ON"} for name in words if name in off and vendor.of(name) is not False]
+    return steps[:3]
+
+
+def _without_side_parts(result: Result) -> list[Arguments]:
+    """Tests, examples and bindings are what most often needs a download, or another library."""
+    names = [name for name in result.switches(on=True) if any(part.fullmatch(name) for part in _SIDE_PARTS)]
+    return [dict.fromkeys(names, "OFF")] if names and result.lacks_something else []
+
+
+def _with_side_parts(result: Result) -> list[Arguments]:
+    """A library of headers has its kernels compiled only by its examples, tests and benchmarks."""
+    groups = (list(filter(part.fullmatch, result.switches(on=False))) for part in _SIDE_PARTS[:3])
+    return [{min(names, key=len): "ON"} for names in groups if names]
+
+
+def _arch_settings(result: Result, text: str) -> list[Arguments]:
+    """The project's own variables for the arch: one that holds it, or an option for each."""
+    for name, setting in result.texts.items():
+        is_for_amd = re.search(archs.PROCESSOR, f"{setting.value} {setting.help}") or name in result.complaint
+        if is_for_amd and cmake_files.is_arch_variable(name) and name in text:
+            return [{name: "{arch}"}]
+    for name in result.switches():
+        if found := re.fullmatch(rf"(?i)(\w*)({archs.PROCESSOR})", name):
+            return [{found[1] + ("{ARCH}" if found[2].isupper() else "{arch}"): "ON"}]
+    named = filter(cmake_files.is_arch_variable, re.findall(r"\b[A-Z][A-Z\d]*_\w+", result.complaint))
+    return [{name: "{arch}"} for name in named if name in text and vendor.of(name) is not False][:1]

@@ -1,0 +1,53 @@
+"""Finds the variables that make a setup.py build its GPU code, among those that it reads."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rocmenv.building.targets import torch_extension
+from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.settings import Values
+from rocmenv.sources.builds import vendor
+
+_MOST_TRIES = 8
+_TURNS_ON = re.compile(r"(\w+_)?(FORCE|USE|WITH|BUILD|ENABLE)_(\w+_)?(ROCM|HIP|CUDA|GPU|OPS|EXT\w*|KERNELS)")
+_TURNS_OFF = re.compile(r"(\w+_)?(NO|SKIP|DISABLE)_\w+")
+_SELECTS = re.compile(r"(\w+_)?(TARGET|BACKEND|DEVICE|PLATFORM)")
+
+
+def find(bench: Bench, name: str, folder: str) -> Found | None:
+    # Each with the obstacle that it is meant to remove.
+    pending: list[tuple[dict[str, str], str]] = [({}, "")]
+    seen: list[dict[str, str]] = []
+    while pending and len(seen) < _MOST_TRIES:
+        env, reason_before = pending.pop(0)
+        if env in seen:
+            continue
+        seen.append(env)
+        script = f"{folder}/setup.py".removeprefix("./")
+        what = " ".join([*(f"{variable}={value}" for variable, value in env.items()), script])
+        bench.tell(f"trying {what}")
+        values: Values = {"name": name, "torch_extension": folder, "env": env}
+        sources = torch_extension.sources(bench.order(values))
+        if isinstance(sources, list):
+            bench.note(what, count(len(sources), "HIP compile"))
+            return Found(values, sources)
+        bench.note(what, sources.reason)
+        if sources.is_skip:
+            # With no torch here, `smoke` skips it and says so, and builds it where there is one.
+            return Found(values, [])
+        if sources.reason != reason_before:
+            version = bench.matrix.builder.toolchain.version or "7.0"
+            unset = [variable for variable in sources.variables if variable not in env]
+            pending[:0] = [(env | step, sources.reason) for step in settings(unset, version)]
+    return None
+
+
+def settings(variables: Sequence[str], rocm_version: str) -> Iterator[dict[str, str]]:
+    """Those that speak of AMD come first."""
+    for name in sorted(variables, key=lambda name: not vendor.of(name)):
+        if name in ("ROCM_VERSION", "HIP_VERSION"):
+            yield {name: ".".join(rocm_version.split(".")[:2])}
+        elif _TURNS_ON.fullmatch(name) and not _TURNS_OFF.fullmatch(name):
+            yield {name: "1"}
+        elif _SELECTS.fullmatch(name):
+            yield {name: "rocm"}
