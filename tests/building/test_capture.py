@@ -93,3 +93,26 @@ def test_a_goal_may_end_by_running_its_gpu_program_but_not_a_host_program_that_f
     shell.configure(rest=target("run", capture="make") + target("checked", capture="make checked"))
     assert shell.rocmenv("smoke", "--json", "--target", "run").succeeded().codes == []
     assert shell.rocmenv("smoke", "--json", "--target", "checked").codes == ["command-failed"]
+
+
+def test_a_header_that_cmake_writes_in_its_build_folder_is_found(shell):
+    lists = f"""cmake_minimum_required(VERSION 3.21)
+project(p NONE)
+file(WRITE ${{CMAKE_BINARY_DIR}}/include/size.h "#define SIZE 4")
+separate_arguments(flags UNIX_COMMAND "{FLAGS} -I${{CMAKE_BINARY_DIR}}/include")
+add_custom_target(a ALL hipcc ${{flags}} -c ${{CMAKE_SOURCE_DIR}}/a.hip)
+"""
+    shell.write("CMakeLists.txt", lists)
+    shell.write("a.hip", bare("*out = SIZE;", before="#include <size.h>"))
+    shell.configure(rest=target(capture="cmake -B out -G Ninja && cmake --build out"))
+    assert shell.rocmenv("smoke", "--json", "--strict").succeeded().cells["code", "gfx1100"]["kernels"] == 1
+
+
+def test_a_source_whose_dependencies_cannot_be_listed_is_still_compiled_and_fails(shell):
+    shell.write("good.hip", bare())
+    shell.write("bad.hip", bare(before="#error too old"))
+    recipe = f"hipcc {FLAGS} -M $< -o $*.d && hipcc {FLAGS} -c $<"
+    shell.write("Makefile", f"all: good.o bad.o\n%.o: %.hip\n\t{recipe}\n")
+    shell.configure(rest=target(capture="make"))
+    run = shell.rocmenv("smoke", "--json")
+    assert (run.status, run.codes, run.finding("compile-error")["file"]) == (1, ["compile-error"], "bad.hip")

@@ -4,9 +4,10 @@ import pytest
 
 from rocmenv.jobs.init.cmake_result import Result
 from rocmenv.jobs.init.needs import Needs
+from rocmenv.project import git
 from tests.jobs.init.test_trial import FLAGS, tried
 from tests.support.overlays import fill
-from tests.support.sources import bare
+from tests.support.sources import bare, target
 
 START = "cmake_minimum_required(VERSION 3.21)\nproject(p NONE)\n"
 BUILD = f"enable_language(HIP)\nadd_library(p OBJECT k.hip)\ntarget_compile_options(p PRIVATE {FLAGS})\n"
@@ -32,6 +33,11 @@ if(NOT P_BUILD_EXAMPLES)
   return()
 endif()
 """
+PREFIXED = """set(P_BACKEND P_BACKEND_CPU CACHE STRING "")
+if(NOT P_BACKEND STREQUAL "P_BACKEND_HIP")
+  return()
+endif()
+"""
 PLACE = """set(P_ROCM /opt/rocm CACHE PATH "")
 if(NOT EXISTS ${P_ROCM}/bin/hipcc)
   message(FATAL_ERROR "no hipcc")
@@ -44,11 +50,12 @@ endif()
     [
         (CHOICES, "-DP_OFFLOAD=ROCM"),
         (NUMBERS, "-DP_KIND=2"),
+        (PREFIXED, "-DP_BACKEND=P_BACKEND_HIP"),
         (NAMED, "-DP_SHARED=OFF"),
         (HEADERS, "-DP_BUILD_EXAMPLES=ON"),
         (PLACE, "-DP_ROCM={rocm}"),
     ],
-    ids=["choices", "numbers", "named in the error", "headers", "place of ROCm"],
+    ids=["choices", "numbers", "prefixed", "named in the error", "headers", "place of ROCm"],
 )
 def test_the_argument_without_which_nothing_is_compiled(shell, text, argument):
     fill(shell.root, {"CMakeLists.txt": START + text + BUILD, "k.hip": bare()})
@@ -64,6 +71,38 @@ def test_a_package_that_cmake_misses_joins_the_shell(project, source):
     run, config = tried(project, "--from", source)
     assert config["packages"] == ["nlohmann_json"]
     assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
+
+
+OWN_RULE = f"""separate_arguments(flags UNIX_COMMAND "{FLAGS}")
+add_custom_command(OUTPUT own.o COMMAND hipcc ${{flags}} -c ${{CMAKE_SOURCE_DIR}}/own.hip -o own.o)
+add_custom_target(own ALL DEPENDS own.o)
+"""
+
+
+def test_hip_that_a_custom_command_compiles_is_captured_and_a_cmake_target_warns_of_it(shell):
+    files = {"CMakeLists.txt": START + BUILD + OWN_RULE, "k.hip": bare(), "own.hip": bare(name="own")}
+    fill(shell.root, files)
+    _, config = tried(shell)
+    assert "cmake --build" in config["target"][0]["capture"]
+    assert (
+        shell.rocmenv("smoke", "--json", "--strict").succeeded().cells["project", "gfx1100"]["kernels"] == 2
+    )
+
+    shell.configure(rest=target(cmake="."))
+    assert shell.rocmenv("smoke", "--json").succeeded().codes == ["own-rules"]
+    shell.write("CMakeLists.txt", START + BUILD)
+    assert shell.rocmenv("smoke", "--json").succeeded().codes == []
+
+
+def test_an_empty_submodule_is_named_where_no_build_is_found(shell):
+    text = f"{START}include(deps/tools/setup.cmake)\n{BUILD}"
+    fill(shell.root, {"CMakeLists.txt": text, "k.hip": '#include "made.h"\n', ".gitmodules": ""})
+    shell.run("git", "init", "-q").succeeded()
+    shell.run("git", "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},deps/tools").succeeded()
+    run = shell.rocmenv("init", "--arch", "gfx1100").succeeded()
+    assert "left out: deps/tools: run `git submodule update --init`" in run.stdout
+    shell.write("deps/tools/setup.cmake", "")
+    assert git.empty_submodules(shell.root) == []
 
 
 def missed(error, cache=""):

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from rocmenv.causes.diagnostic import Place, parse_message
@@ -95,8 +95,11 @@ def _wording(hit: Hit) -> str:
         return message.text + inside
     if "CMake Error" in hit.line and hit.line.endswith(":"):
         lines = (line for line in islice(hit.after(), 12) if not _BANNER.fullmatch(line))
-        paragraph = "\n".join(lines).strip().partition("\n\n")[0].partition("Call Stack")[0]
-        return " ".join(_COLOUR.sub("", paragraph).split()) or hit.excerpt
+        body = "\n".join(takewhile(lambda line: not line[:1].strip(), lines))
+        first, *rest = (" ".join(part.split()) for part in _COLOUR.sub("", body).strip().split("\n\n"))
+        # CMake makes a paragraph of each line of a message, so a short one may be half a sentence.
+        is_cut = len(first) < 24 and not first.endswith((".", "!"))
+        return " ".join([first, *rest[:1]] if is_cut else [first]) or hit.excerpt
     return re.sub(
         r"^.*?(?=undefined reference|multiple definition)|^(?:\S+: )?(?:fatal )?error: ", "", hit.excerpt
     )

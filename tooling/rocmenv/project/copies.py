@@ -4,6 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
+from rocmenv.project.kinds import kind_of
+
 _NEVER = {".git", ".hg", ".svn", ".direnv", "node_modules", "__pycache__"}
 _MARKS_A_PRODUCT = {"CMakeCache.txt", "pyvenv.cfg", "conda-meta", "meson-private"}
 _BUILT = (b"\x7fELF", b"!<arch>\n", b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB")
@@ -11,7 +13,7 @@ _BUILT = (b"\x7fELF", b"!<arch>\n", b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB")
 _LARGEST_COPIED = 32 << 20
 
 
-def files(root: Path) -> list[str]:
+def _files(root: Path) -> list[str]:
     """Relative to `root`. Files that git ignores count too: a config.mk or a fetched library may be one."""
     found = []
     for folder, folders, names in os.walk(root):
@@ -25,11 +27,21 @@ def files(root: Path) -> list[str]:
     return found
 
 
+def generated(copy: Path) -> list[str]:
+    """The code that a build has left in its copy, in its build folders too. Relative to `copy`."""
+    found = []
+    for folder, folders, names in os.walk(copy):
+        folders[:] = sorted(set(folders) - _NEVER - {"CMakeFiles", "meson-private"})
+        code = (name for name in sorted(names) if kind_of(name) in ("source", "header"))
+        found += [os.path.relpath(os.path.join(folder, name), copy) for name in code]
+    return found
+
+
 def make(root: Path, copy: Path) -> list[str]:
     """Returns the names that it copied. What was compiled is left out, so that the build compiles it."""
     copy.mkdir(parents=True, exist_ok=True)
     copied = []
-    for name in files(root):
+    for name in _files(root):
         original, new = root / name, copy / name
         new.parent.mkdir(parents=True, exist_ok=True)
         try:

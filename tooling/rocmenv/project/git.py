@@ -33,3 +33,10 @@ def why_it_fails(folder: Path) -> str:
     """git's own words, where `list_files` gave None inside a repository."""
     result = process.run(["git", "ls-files", "--", ".git"], cwd=folder, timeout=60)
     return " ".join(result.stderr.split()) or "it gave no answer"
+
+
+def empty_submodules(folder: Path) -> list[str]:
+    """Those that are not checked out."""
+    staged = list_files(folder, "--stage") if (folder / ".gitmodules").is_file() else None
+    names = [line.partition("\t")[2] for line in staged or () if line.startswith("160000 ")]
+    return [name for name in names if not any((folder / name).glob("*"))]

@@ -14,7 +14,6 @@ from rocmenv.building.work import Outcome, PlannedCell, settled
 from rocmenv.findings.model import Finding, as_warnings
 from rocmenv.project import copies, flags, globs
 from rocmenv.project.compile_commands import Entry
-from rocmenv.project.kinds import kind_of
 
 
 def plan(order: Order) -> list[PlannedCell]:
@@ -73,7 +72,7 @@ def _nothing(order: Order, recorded: Record) -> Outcome:
 
 def _sources(order: Order, recorded: Record, hip: bool = True) -> list[compiles.Source]:
     root, extra = order.root, flags.of_target(order.target, order.root)
-    generated = [name for name in copies.files(recorded.copy) if kind_of(name) in ("source", "header")]
+    generated = copies.generated(recorded.copy)
     # A header that was generated beside the project's files is found from them with no -I.
     beside = sorted({os.path.dirname(name) for name in generated if (root / name).parent.is_dir()})
     with_headers = {str(parent) for name in generated for parent in (recorded.copy / name).parents}

@@ -30,6 +30,7 @@ class _Configured(NamedTuple):
     entries: list[Entry]
     """Those that compile HIP."""
     failure: Outcome | None = None
+    own_rules: int = 0
 
 
 def plan(order: Order) -> list[PlannedCell]:
@@ -41,7 +42,7 @@ def plan(order: Order) -> list[PlannedCell]:
     configured = _configure_all(order, list(projects.values()))
     cells, sources = [], {}
     cores = max(1, builder.jobs // len(projects))
-    for (arch, project), (entries, failure) in zip(projects.items(), configured, strict=True):
+    for (arch, project), (entries, failure, _) in zip(projects.items(), configured, strict=True):
         is_ours = all(_is_our_compiler(entry, builder.toolchain) for entry in entries)
         if failure:
             cells.append(PlannedCell(target.name, arch, [settled(failure)]))
@@ -54,7 +55,19 @@ def plan(order: Order) -> list[PlannedCell]:
             task = Task(_NinjaBuild(project, entries, cores), cores)
             cells.append(PlannedCell(target.name, arch, [task], target.allow_empty))
     cells += compiles.cells_by_arch(order, sources)
+    for cell in cells if order.is_whole else ():
+        if number := configured[order.archs.index(cell.arch)].own_rules:
+            cell.tasks.append(settled(Outcome([_own_rules(target.name, number)])))
     return sorted(cells, key=lambda cell: order.archs.index(cell.arch))
+
+
+def _own_rules(name: str, number: int) -> Finding:
+    return Finding(
+        code="own-rules",
+        severity="warning",
+        message=f"{name} also compiles HIP by custom commands, which were not checked: {number} in all",
+        fix='use a `capture` target, as in capture = "cmake -B out && cmake --build out"',
+    )
 
 
 def _configure_all(order: Order, projects: list[Project]) -> list[_Configured]:
@@ -79,7 +92,7 @@ def _configure(project: Project, never_changes: bool) -> _Configured:
         if failure := _unusable(project, entries):
             return _Configured([], failure)
         if is_done:
-            return _Configured(entries)
+            return _Configured(entries, own_rules=project.own_rules())
         if goals := freshness.generated_for(entries):
             ninja = project.ninja_command(goals, project.builder.jobs)
             made = project.run(ninja)
@@ -87,7 +100,7 @@ def _configure(project: Project, never_changes: bool) -> _Configured:
                 findings = project.builder.findings(made, project.rerun(ninja), project.folder)
                 return _Configured([], Outcome(findings))
         freshness.record_settings()
-    return _Configured(entries)
+        return _Configured(entries, own_rules=project.own_rules())
 
 
 def _unusable(project: Project, entries: list[Entry]) -> Outcome | None:

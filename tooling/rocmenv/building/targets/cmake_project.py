@@ -21,6 +21,11 @@ from rocmenv.project.compile_commands import Entry
 from rocmenv.project.config import Target
 from rocmenv.toolchain.model import Toolchain
 
+# The first is how hip_add_library calls the compiler.
+_OWN_RULE = re.compile(
+    rb"\n  COMMAND = .*(?:-P \S+_generated_\S+\.o\.cmake|(?:hipcc|--offload-arch=).*\.(?:hip|cu|cpp|cc)\b)"
+)
+
 
 def missing_tool(toolchain: Toolchain) -> str | None:
     return next(
@@ -84,6 +89,13 @@ class Project:
     def entries(self) -> list[Entry]:
         database = self.folder / compile_commands.NAME
         return compile_commands.read(database) if database.exists() else []
+
+    def own_rules(self) -> int:
+        """How many custom commands compile HIP. They are in no compile_commands.json."""
+        try:
+            return len(_OWN_RULE.findall((self.folder / "build.ninja").read_bytes()))
+        except OSError:
+            return 0
 
     def hip_entries(self, entries: list[Entry]) -> list[Entry]:
         """Those of `cmake_targets`, if there are any."""

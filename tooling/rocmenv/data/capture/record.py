@@ -67,6 +67,17 @@ def pretend(log: str, words: list[str], sources: list[str], for_gpu: bool) -> No
         write(value_of("-MF", words) or os.path.splitext(outputs[0])[0] + ".d", rule)
 
 
+def list_dependencies(argv: list[str], words: list[str], sources: list[str]) -> None:
+    """A source that fails here must still come to its compile, where its error is judged for each arch."""
+    if os.spawnv(os.P_WAIT, argv[0], argv) != 0:
+        stem = os.path.splitext(os.path.basename(sources[0]))[0]
+        rule = f"{value_of('-MT', words) or stem + '.o'}: {' '.join(sources)}\n"
+        if output := value_of("-MF", words) or value_of("-o", words):
+            write(output, rule)
+        else:
+            sys.stdout.write(rule)
+
+
 def main() -> None:
     log, program, *given = sys.argv[1:]
     words = expanded(given)
@@ -74,6 +85,9 @@ def main() -> None:
     sources = [word for word in plain if SOURCE.fullmatch(word)]
     is_test = bool(CONFIGURE_TEST.search(" ".join([os.getcwd(), *sources])))
     is_test = is_test or any(os.path.abspath(name).startswith(os.environ["TMPDIR"]) for name in sources)
+    if sources and not is_test and {"-M", "-MM"} & set(plain):
+        list_dependencies([program, *given], words, sources)
+        return
     if is_test or any(map(QUESTION.fullmatch, plain)) or not (sources or value_of("-o", words)):
         os.execv(program, [program, *given])
 

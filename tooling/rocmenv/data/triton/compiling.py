@@ -15,7 +15,7 @@ from .launches import OPTIONS, Kernel, Launch
 # No value or type makes these, though a guess may choose the branch that has one.
 _NOT_THERE = re.compile(
     r"NameError\(.(\w+) is not defined|AttributeError\(.module |unsupported AST node"
-    r"|(?:has|have) been removed"
+    r"|(?:has|have) been removed|Cannot access global variable"
 )
 
 

@@ -15,7 +15,7 @@ _ERROR = re.compile(r"(?m)^CMake Error.*\n(?:(?: .*)?\n)*")
 _SOUGHT = re.compile(r'Could NOT find (\w+)|provided\s+by\s+"([\w-]+)"|No CMAKE_(\w+)_COMPILER')
 _ABSENT_TARGET = re.compile(r'links to(?::\s+| target\s+")(\w+)::(\w+)')
 _LACK = re.compile(
-    r"(?i)(not|n't|unable to|failed to|cannot)\s+(be\s+)?(find|found|clone|download|locate)"
+    r"(?i)(not|n't|unable to|failed to|cannot)\s+(be\s+)?(find|found|clone|download|locate)|submodule"
     r"|none\s+was\s+found|download(ing)?\s+(\S+\s+)?failed|not providing|NOTFOUND|\bno\b[^.]{1,40}\bfound"
 )
 _UNUSED = re.compile(r"variables were not used by the project:\n((?:\n| +\w+\n)+)")
@@ -34,6 +34,7 @@ class Result:
     log: str
     error: str | None
     """The first, in a line."""
+    own_rules: int = 0
 
     @property
     def hip(self) -> list[Entry]:

@@ -31,6 +31,7 @@ class Search:
     def __init__(self, bench: Bench, name: str, folder: str, guess: list[str], text: str) -> None:
         """`guess` are the arguments that the files suggest, and `text` is all their text."""
         self._bench, self._name, self._folder, self._text = bench, name, folder, text
+        self._seen: list[Arguments] = []
         self._guess: Arguments = {}
         for word in guess:
             variable, _, value = word.removeprefix("-D").partition("=")
@@ -39,23 +40,24 @@ class Search:
                 self._guess[variable] = value
 
     def find(self) -> Found | None:
-        bench = self._bench
+        bench, self._seen = self._bench, []
         if _ROCM_CMAKE.search(self._text):
             bench.grow(Needs(frozenset(["rocm-cmake"])))
         pending = [_Try(self._guess, bench.needs), _Try({}, bench.needs)]
-        seen: list[Arguments] = []
         for_capture = None
-        while pending and len(seen) < _MOST_TRIES:
+        while pending and len(self._seen) < _MOST_TRIES:
             arguments, needs, error_before = pending.pop(0)
-            if arguments in seen:
+            if arguments in self._seen:
                 continue
-            seen.append(arguments)
+            self._seen.append(arguments)
             bench.restart(needs)
             result = self._try(arguments)
+            if result.own_rules and (found := self._capture(_Try(arguments, bench.needs))):
+                return found
             if result.hip and result.is_for(bench.archs[0]):
-                if found := self._found(arguments, result):
+                if found := self._found(*self._fewest(arguments, result)):
                     return found
-            elif not result.error and (result.hip or self._has_own_rules()):
+            elif result.hip:
                 for_capture = _Try(
                     {k: v for k, v in arguments.items() if k != cmake_steps.FLAGS}, bench.needs
                 )
@@ -66,6 +68,15 @@ class Search:
 
     def _values(self, arguments: Arguments) -> Values:
         return {"name": self._name, "cmake": self._folder, "cmake_args": _words(arguments)}
+
+    def _fewest(self, arguments: Arguments, result: Result) -> tuple[Arguments, Result]:
+        """ROCm's folder is given on suspicion, and stays only where it is needed."""
+        fewer = {name: value for name, value in arguments.items() if not value.startswith("{rocm}")}
+        if fewer != arguments and fewer not in self._seen:
+            without, _ = self._configure(fewer)
+            if len(without.hip) == len(result.hip):
+                return fewer, without
+        return arguments, result
 
     def _found(self, arguments: Arguments, result: Result) -> Found | None:
         bench = self._bench
@@ -85,7 +96,7 @@ class Search:
         bench.tell(f"trying {what}")
         result, findings = self._configure(arguments)
         refused: set[Needs] = set()
-        while result.error or not result.hip:
+        while result.error or not (result.hip or result.own_rules):
             before = bench.needs
             if bench.recovers_from(findings):
                 result, findings = self._configure(arguments)
@@ -96,13 +107,15 @@ class Search:
             refused.add(more)
             if bench.grow(more):
                 again, its_findings = self._configure(arguments)
-                if again.hip or again.error != result.error:
+                if again.hip or again.own_rules or again.error != result.error:
                     result, findings = again, its_findings
                 else:
                     bench.restart(before)
         outcome = count(len(result.hip), "HIP compile")
         if not result.is_for(bench.archs[0]):
             outcome += f", not aimed at {bench.archs[0]}"
+        if result.own_rules:
+            outcome += f", and {result.own_rules} by custom commands"
         bench.note(what, result.error or outcome)
         return result
 
@@ -116,13 +129,11 @@ class Search:
             command.remove("--no-warn-unused-cli")
             made = project.run([*command, *project.arguments])
             text = cache.read_text("utf-8", "replace") if cache.is_file() else ""
-            entries = project.entries() if made.ok else []
+            entries, own_rules = (project.entries(), project.own_rules()) if made.ok else ([], 0)
         order.builder.forget_files()
         findings = [] if made.ok else order.builder.findings(made, project.rerun(), project.source)
-        return Result(entries, text, made.log, findings[0].message if findings else None), findings
-
-    def _has_own_rules(self) -> bool:
-        return bool(re.search(r"(?i)hip_add_(library|executable)|add_custom_command[^)]*hip", self._text))
+        error = findings[0].message if findings else None
+        return Result(entries, text, made.log, error, own_rules), findings
 
     def _capture(self, configured: _Try) -> Found | None:
         """For a project that fixes its own archs, or calls the compiler from rules of its own."""
@@ -132,7 +143,7 @@ class Search:
         words = [word for word in words if not word.startswith(("--no-warn", "-DCMAKE_EXPORT"))]
         configure = shlex.join([*words, *_words(configured.arguments)])
         configure = configure.replace("{arch}", bench.archs[0])
-        return make_search.capture(bench, self._name, f"{configure} && cmake --build {build}")
+        return make_search.capture(bench, self._name, f"{configure} && cmake --build {build} -- -k 0")
 
 
 def _words(arguments: Arguments) -> list[str]:

@@ -11,6 +11,7 @@ Arguments = dict[str, str]
 COMPILER, FLAGS = "CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS"
 
 _AMD = re.compile(r"(?i)hip|rocm|amd(gpu)?")
+_AMD_VALUE = re.compile(r"(?i)(\w+_)?(hip|rocm|amd(gpu)?)")
 _SELECTOR = re.compile(
     r"(?i)(?!CMAKE_|HIP_)(\w+_)?(MODEL|BACKEND|PLATFORM|RUNTIME|DEVICE|GPU|ACCEL\w*|API|VENDOR|LANG(UAGE)?)(_TYPE)?"
 )
@@ -59,7 +60,7 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
 
 def _selects_hip(name: str, value: str, result: Result) -> bool:
     is_option = bool(cmake_files.HIP_OPTION.fullmatch(name)) and cmake_files.is_on(value)
-    return is_option or bool(_AMD.fullmatch(value)) or value == _value_for_hip(name, result)
+    return is_option or bool(_AMD_VALUE.fullmatch(value)) or value == _value_for_hip(name, result)
 
 
 def _no_cuda(result: Result) -> Arguments:
@@ -82,7 +83,7 @@ def _value_for_hip(name: str, result: Result) -> str | None:
     if name not in result.texts or name.startswith(("CMAKE_", "HIP_")):
         return None
     help = result.texts[name].help
-    if listed := list(filter(_AMD.fullmatch, result.choices(name))):
+    if listed := list(filter(_AMD_VALUE.fullmatch, result.choices(name))):
         return listed[0]
     if numbered := _NUMBERED.search(help):
         return numbered[1] or numbered[2]
@@ -97,7 +98,12 @@ def _guessed(result: Result, text: str) -> list[Arguments]:
     names = dict.fromkeys([*named, *(name for name in result.texts if not result.choices(name)), *tested])
     selectors = [name for name in names if _SELECTOR.fullmatch(name) and vendor.of(name) is not False]
     values = dict.fromkeys(re.findall(r'(?i)(?<=[\s(";])(?:hip|rocm|amd)(?=[\s)";])', text))
-    return [{name: value} | _no_cuda(result) for name in selectors[:2] for value in list(values)[:2]]
+    # The values may be named after the variable, as BACKEND_HIP is.
+    steps = [
+        {name: own[0]} for name in selectors if (own := re.search(rf"\b{name}_(HIP|ROCM)\b(?!\s*\}})", text))
+    ]
+    steps += [{name: value} for name in selectors[:2] for value in list(values)[:2]]
+    return [step | _no_cuda(result) for step in steps]
 
 
 def _places_of_rocm(result: Result, text: str) -> list[Arguments]:

@@ -11,6 +11,7 @@ from rocmenv.jobs.init.bench import count
 from rocmenv.jobs.init.report import InitReport
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.jobs.init.shells import Shells
+from rocmenv.project import git
 from rocmenv.shell.resolve import User
 
 _KINDS = {
@@ -38,6 +39,8 @@ def decide(settings: Settings, trying: Trying | None, flake: str, report: InitRe
             report.findings.append(_no_build())
         report.tried, left_out = verdict.tried, verdict.left_out
         report.findings += as_warnings(verdict.errors)
+        if (verdict.errors or not verdict.targets) and (empty := git.empty_submodules(settings.root)):
+            left_out.append(f"{', '.join(empty)}: run `git submodule update --init`, then init afresh")
     else:
         left_out = settings.left_out()
     report.archs, report.components = settings.archs, settings.components

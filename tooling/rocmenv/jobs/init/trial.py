@@ -104,11 +104,17 @@ class _Trial:
             elif best := self._best(self._attempts(folder)):
                 kept[folder] = best
             elif folder in self._candidates.extensions:
-                where = self._settings.relative(folder / "setup.py")
-                self._left_out.append(f"the extension of {where}, which gave no GPU code for ROCm")
+                self._left_out.append(self._why_no_extension(folder / "setup.py"))
         if untried:
             self._left_out.append(f"{count(len(untried), 'more build')}, from {untried[0]} on, not tried")
         return list(kept.values())
+
+    def _why_no_extension(self, script: Path) -> str:
+        note = f"the extension of {self._settings.relative(script)}, which gave no GPU code for ROCm"
+        text = self._settings.index.build_text(str(script))
+        if "CUDA_HOME" in text and "ROCM_HOME" not in text:
+            note += ". It asks for CUDA_HOME, which is None there: have it accept ROCM_HOME too"
+        return note
 
     def _guesses(self) -> list[_Kept]:
         """A wrapper of another project's build, or loose sources. Nothing vouches for a guess's flags."""

@@ -138,7 +138,7 @@ def _remove_unchanged(root: Path, copy: Path, copied: list[str]) -> None:
 
 def _generator_inputs(root: Path, copy: Path, calls: list[dict[str, Any]]) -> dict[str, str]:
     """The code that generated files may have been made from. The other build files are in the key."""
-    made = [name for name in copies.files(copy) if _is_code(name) and "CMakeFiles" not in name]
+    made = copies.generated(copy)
     if not made:
         return {}
     stems = {_stem(name) for name in made}
