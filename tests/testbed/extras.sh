@@ -42,8 +42,8 @@ make_large-debs() { download large-debs large-packages.list; }
 
 # Debian's CPU build of torch, which is a twentieth of PyPI's CUDA build. It is unpacked, not installed.
 make_torch() {
-  # Dependencies that neither `import torch` nor its headers need. Open MPI's would bring a second ROCm.
-  local unused='systemd|libamd|libhsa|llvm|rocm|libtorch-test|networkx|hypothesis|^lib(absl|protobuf|utf8).*-dev$'
+  # Dependencies that neither `import torch`, `torch.compile` nor its headers need. Open MPI's would bring a second ROCm.
+  local unused='systemd|libamd|libhsa|llvm|rocm|libtorch-test|hypothesis|^lib(absl|protobuf|utf8).*-dev$'
   apt_in torch sid
   "${apt[@]}" install --simulate --no-install-recommends python3-torch libtorch-dev pybind11-dev libfmt-dev |
     awk '$1 == "Inst" && $3 !~ /^\[/ { print $2 }' | grep -Ev "$unused" | xargs "${apt[@]}" download

@@ -78,6 +78,7 @@ rec {
   pkg-config = package "pkg-config" "2.5.1" [ "pkgconf-bin" "libpkgconf7" ] "ln -s pkgconf bin/pkg-config";
   fftwFloat = fftw;
   boost = package "boost" "1.90" [ "libboost1.90-dev" ] "";
+  fmt = package "fmt" "11" [ "libfmt-dev" "libfmt11" ] "";
   zlib = package "zlib" "1.3.2" [ "zlib1g" "zlib1g-dev" ] "";
 
   # pkgs/by-name/<xx>/<name>/package.nix
