@@ -317,6 +317,28 @@ def test_a_pointer_is_known_through_a_choice_and_by_what_the_launch_does_with_it
     assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
 
 
+def test_offsets_that_only_a_helper_follows_are_integers(triton):
+    helper = "\n@triton.jit\ndef fill(at):\n    tl.store(at, 1)\n"
+    text = helper + kernel("k", "fill(x + tl.load(rows) + tl.load(columns))", ", rows, columns")
+    triton.write("k.py", HEAD + text + launch("k", "64, n, n"))
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "tl.store(x, tl.load(x).to(KIND) << 1)",
+        "if x.dtype.element_ty == tl.float16:\n        step: tl.constexpr = 2\n    tl.store(x + step, 1)",
+    ],
+    ids=["an integer dtype", "a branch on the element"],
+)
+def test_the_next_likeliest_type_is_tried(triton, body):
+    triton.write("k.py", HEAD + kernel("k", body, ", KIND: tl.constexpr") + launch("k", "64, n"))
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
+
+
 UNPACKING = """
 @triton.jit
 def unpack(packed, scales, out, bits: tl.constexpr):
@@ -384,11 +406,12 @@ def test_a_name_that_a_guess_leaves_unassigned_is_no_fault_of_the_kernel(triton,
     assert smoke(triton).statuses == {("code", "gfx1100"): status}
 
 
-def test_a_module_may_ask_for_the_gpus_size_as_it_is_imported(shell):
+def test_a_module_may_ask_for_the_gpus_size_and_put_tensors_on_it_as_it_is_imported(shell):
     shell.env["PATH"] = "/opt/torch/bin:" + shell.env["PATH"]
     asks = """import torch
 assert torch.cuda.get_device_properties("cuda").multi_processor_count > 0
 assert triton.runtime.driver.active.utils.get_device_properties(0)["max_shared_mem"] == 65536
+assert torch.arange(3, device="cuda:0").cuda().to(torch.device("cuda")).sum() == 3
 """
     shell.write("k.py", HEAD + asks + kernel("sized", "tl.store(x, N)") + launch("sized", "64"))
     shell.configure(["gfx942"], rest=target(triton="k.py"))

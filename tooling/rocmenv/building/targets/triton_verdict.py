@@ -30,13 +30,17 @@ def outcomes(order: Order, answers: list[Answer], arch: str) -> list[Outcome]:
     answers = [answer for answer in answers if answer.said["state"] != "unused"]
     if not answers:
         return [Outcome(not_run=("skipped", "none of its kernels is launched on this arch"), cached=cached)]
-    errors = Counter(answer.said.get("error") for answer in answers)
-    found = [_outcome(order, answer, arch, errors[answer.said.get("error")]) for answer in answers]
+    errors = Counter(map(_fault, answers))
+    found = [_outcome(order, answer, arch, errors[_fault(answer)]) for answer in answers]
     skipped = [outcome for outcome in found if outcome.not_run]
     for outcome in skipped:
         outcome.not_run = "skipped", f"{len(skipped)} of {len(found)} kernels could not be checked"
     built = [answer for answer, outcome in zip(answers, found, strict=True) if outcome.code]
     return [*found, Outcome(_guesses(order, built), cached=cached)]
+
+
+def _fault(answer: Answer) -> tuple[object, ...]:
+    return tuple(answer.said.get(key) for key in ("error", "file", "line"))
 
 
 def _outcome(order: Order, answer: Answer, arch: str, alike: int) -> Outcome:

@@ -158,10 +158,12 @@ def _is_in_the_back_end(said: Json) -> bool:
 
 
 def _other_types(launch: Launch, suspects: list[str]) -> Iterator[Launch]:
-    """The next likeliest types: half precision, then integers for one pointer at a time."""
+    """The next likeliest types: half precision, then integers for a dtype, or for one pointer at a time."""
     pointers = [name for name in suspects if launch.types.get(name) == "*fp32"]
     if pointers:
         yield _in_half_precision(launch)
+    if dtypes := [name for name in suspects if launch.values.get(name) == "tl.float32"]:
+        yield replace(launch, values={**launch.values, **dict.fromkeys(dtypes, "tl.int32")})
     for name in pointers[:4]:
         yield replace(launch, types={**launch.types, name: "*i32"})
 

@@ -93,7 +93,9 @@ def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
         # A test before the line can return, or choose a value, as well as hold the line.
         if isinstance(block, ast.If) and block.lineno <= node.lineno:
             made_from |= kernel.usage.sources(block.test)
-    if missing:
+    if said["not_there"]:
         made_from = set(steering(kernel, launch))
+    elif missing:
+        made_from = {name for name, roles in kernel.usage.roles.items() if roles & {"tested", "count"}}
     said["suspects"] = [name for name in launch.guessed if name in made_from]
     return said

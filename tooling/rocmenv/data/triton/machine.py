@@ -70,9 +70,11 @@ class Machine:
             "get_device_name": lambda: self._properties().name,
             "get_device_capability": lambda: (self._properties().major, self._properties().minor),
             "get_device_properties": self._properties,
+            "is_bf16_supported": lambda: True,
         }
         for name, answer in answers.items():
             setattr(torch.cuda, name, _for_the_project(answer, getattr(torch.cuda, name)))
+        _keep_tensors_on_the_cpu(torch)
 
     def _properties(self) -> SimpleNamespace:
         target = self.get_current_target()
@@ -107,6 +109,24 @@ class _AfterImport:
 
         spec.loader.exec_module = execute_then
         return spec
+
+
+def _keep_tensors_on_the_cpu(torch: Any) -> None:
+    """A module may put a table on the GPU as it is imported."""
+
+    def on_cpu(value: Any) -> Any:
+        is_gpu = isinstance(value, (str, torch.device)) and str(value).partition(":")[0] == "cuda"
+        return "cpu" if is_gpu else value
+
+    def call(_mode: Any, function: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, keywords = getattr(function, "__name__", ""), dict(kwargs or {})
+        if name == "cuda":
+            return args[0]
+        if "device" in keywords:
+            keywords["device"] = on_cpu(keywords["device"])
+        return function(*(map(on_cpu, args) if name == "to" else args), **keywords)
+
+    type("OnTheCpu", (torch.overrides.TorchFunctionMode,), {"__torch_function__": call})().__enter__()
 
 
 def _for_the_project(answer: Any, real: Any) -> Any:

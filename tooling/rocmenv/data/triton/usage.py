@@ -122,6 +122,8 @@ class Usage:
         for name, argument in passed.items():
             plain = getattr(argument, "id", "")
             for role in inner.roles.get(name, ()):
+                if role in ("pointer", "bound"):
+                    self._mark(self._loaded(argument, set()), "index")
                 if role in ("pointer", "index"):
                     self._mark(self._bases(argument, set()), role)
                 else:
