@@ -9,7 +9,7 @@ from rocmenv.jobs.init import make_search
 from rocmenv.jobs.init.job import WORKFLOW, init
 from tests.support.overlays import fill, snapshot
 from tests.support.project import CHECKOUT
-from tests.support.sources import BARE_FLAGS, KERNEL, bare
+from tests.support.sources import BARE_FLAGS, KERNEL, bare, target
 
 FLAGS = " ".join(BARE_FLAGS)
 MAKEFILE = f"""CC_GPU = absent-compiler
@@ -165,6 +165,16 @@ def test_the_calls_for_another_makefile_a_machine_file_and_the_place_of_rocm():
         "make HOST=big",
         "make HOST=big ROCM_DIR={rocm}",
     ]
+
+
+def test_a_variable_that_holds_the_usual_install_is_overridden(shell):
+    makefile = f"HIP_PATH ?= /opt/rocm\nCC = /opt/rocm/hip/bin/hipcc\nk.o: k.hip\n\t$(CC) {FLAGS} -c $<\n"
+    fill(shell.root, {"Makefile": makefile, "k.hip": bare()})
+    _, config = tried(shell)
+    assert config["target"][0]["capture"] == "make CC={rocm}/bin/hipcc"
+    assert shell.rocmenv("smoke", "--json").succeeded().codes == []
+    shell.configure(rest=target(capture="make"))
+    assert shell.rocmenv("smoke", "--json").codes == ["hardcoded-rocm-path"]
 
 
 def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):

@@ -13,7 +13,7 @@ COMPILER, FLAGS = "CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS"
 _AMD = re.compile(r"(?i)hip|rocm|amd(gpu)?")
 _AMD_VALUE = re.compile(r"(?i)(\w+_)?(hip|rocm|amd(gpu)?)")
 _SELECTOR = re.compile(
-    r"(?i)(?!CMAKE_|HIP_)(\w+_)?(MODEL|BACKEND|PLATFORM|RUNTIME|DEVICE|GPU|ACCEL\w*|API|VENDOR|LANG(UAGE)?)(_TYPE)?"
+    r"(?i)(?!CMAKE_|HIP_|BLA_)(\w+_)?(MODEL|BACKEND|PLATFORM|RUNTIME|DEVICE|GPU|ACCEL\w*|API|VENDOR|LANG(UAGE)?)(_TYPE)?"
 )
 _FEATURE = re.compile(r"(?i)(?:\w+_)?(?:USE|ENABLE|WITH)_(\w+)")
 _ANY_GPU = re.compile(r"(?i)(\w+_)?(GPU|ACCEL|DEVICE|OFFLOAD)(_SUPPORT)?")
@@ -141,8 +141,12 @@ def _named_in_the_error(result: Result) -> list[Arguments]:
 
 def _without_side_parts(result: Result) -> list[Arguments]:
     """Tests, examples and bindings are what most often needs a download, or another library."""
+    if not result.lacks_something or re.search(r"(?i)nvcc|cudatoolkit", result.complaint):
+        return []
     names = [name for name in result.switches(on=True) if any(part.fullmatch(name) for part in _SIDE_PARTS)]
-    return [dict.fromkeys(names, "OFF")] if names and result.lacks_something else []
+    # The examples stay if they can, as they may hold the only kernels.
+    others = [name for name in names if not _SIDE_PARTS[0].fullmatch(name)]
+    return [dict.fromkeys(group, "OFF") for group in (others, names) if group]
 
 
 def _with_side_parts(result: Result) -> list[Arguments]:

@@ -20,6 +20,7 @@ _INCLUDED_BY_NAME = re.compile(
     r"(?m)^\s*[-s]?include\s+(?:\$[({]\w+[)}]/)?([\w./-]*)\$[({](\w+)[)}]([\w./-]*)\s*$"
 )
 _PLACE_OF_ROCM = re.compile(r"\$[({]((?:ROCM|HIP)_?(?:DIR|ROOT|PATH|HOME|PREFIX|INSTALL\w*))[)}]")
+_USUAL_INSTALL = re.compile(r"(?m)^ *(\w+) *([:?]?=) */opt/rocm[\w.-]*(?:/hip\b)?(/[\w/+]*)? *$")
 _ARCH_VARIABLE = re.compile(r"--(?:offload-arch|amdgpu-target)=\$[({](\w+)[)}]")
 _HIPIFY = re.compile(r"hipify-(perl|clang)")
 _NO_BUILD = re.compile(r"(?i)clean|install|run|test|check|docker|deploy|publish|upload|release|\.o$")
@@ -41,7 +42,17 @@ def commands(folder: str, text: str, for_hip: Sequence[str] = ()) -> list[str]:
     told += [f"{name}={{arch}}" for name in _ARCH_VARIABLE.findall(text)[:1]]
     choices = [choice for words in choices for choice in (words, [*words, *told])]
     make = "make" if folder == "." else f"make -C {shlex.quote(folder)}"
-    return list(dict.fromkeys(" ".join([make, *words]) for words in choices))[:_MOST_TRIES]
+    calls = (" ".join(dict.fromkeys([make, *words, *_for_the_usual_install(text)])) for words in choices)
+    return list(dict.fromkeys(calls))[:_MOST_TRIES]
+
+
+def _for_the_usual_install(text: str) -> list[str]:
+    """Overrides of the variables that hold /opt/rocm, which is absent or another ROCm."""
+    settings: dict[str, str] = {}
+    for name, operator, below in _USUAL_INSTALL.findall(text):
+        if operator != "?=" or name not in _SET_BY_THE_SHELL:
+            settings.setdefault(name, f"{name}={{rocm}}{below}")
+    return list(settings.values())[:3]
 
 
 def _is_another_makefile(name: str) -> bool:
