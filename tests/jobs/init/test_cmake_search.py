@@ -73,6 +73,20 @@ def test_a_package_that_cmake_misses_joins_the_shell(project, source):
     assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
 
 
+@pytest.mark.parametrize(
+    ("library", "arguments"), [("device", ["-DCMAKE_CXX_COMPILER=amdclang++"]), ("host", [])]
+)
+def test_clang_compiles_cxx_that_is_given_the_flags_of_hip(shell, library, arguments):
+    host = (
+        f"find_package(hip REQUIRED)\nadd_library(h OBJECT h.cpp)\ntarget_link_libraries(h hip::{library})\n"
+    )
+    text = START.replace("NONE", "CXX") + BUILD + host
+    fill(shell.root, {"CMakeLists.txt": text, "k.hip": bare(), "h.cpp": "int h;\n"})
+    run, config = tried(shell)
+    assert config["target"][0].get("cmake_args", []) == arguments
+    assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
+
+
 OWN_RULE = f"""separate_arguments(flags UNIX_COMMAND "{FLAGS}")
 add_custom_command(OUTPUT own.o COMMAND hipcc ${{flags}} -c ${{CMAKE_SOURCE_DIR}}/own.hip -o own.o)
 add_custom_target(own ALL DEPENDS own.o)

@@ -39,7 +39,12 @@ class Result:
     @property
     def hip(self) -> list[Entry]:
         """Not those that give -xhip to a compiler that cannot take it."""
-        return [e for e in self.entries if e.is_hip and re.search("clang|hipcc", e.compiler)]
+        return [entry for entry in self.entries if entry.is_hip and _knows_hip(entry)]
+
+    @property
+    def needs_clang(self) -> bool:
+        """Whether the C++ compiler is given HIP's flags, as hip::device does, and cannot take them."""
+        return any((entry.is_hip or entry.archs) and not _knows_hip(entry) for entry in self.entries)
 
     def is_for(self, arch: str) -> bool:
         return all(any(archs.serves(built, arch) for built in entry.archs) for entry in self.hip)
@@ -118,6 +123,10 @@ class Result:
             if sought and setting.kind.endswith("PATH") and setting.value.endswith("NOTFOUND") != found:
                 names += [sought[1]] if setting.value else []
         return names
+
+
+def _knows_hip(entry: Entry) -> bool:
+    return bool(re.search("clang|hipcc", entry.compiler))
 
 
 def _components(names: list[str]) -> Needs:

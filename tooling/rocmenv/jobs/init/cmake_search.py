@@ -52,6 +52,8 @@ class Search:
             self._seen.append(arguments)
             bench.restart(needs)
             result = self._try(arguments)
+            if result.hip and result.needs_clang:
+                arguments, result = self._with_clang(arguments, result)
             if result.own_rules and (found := self._capture(_Try(arguments, bench.needs))):
                 return found
             if result.hip and result.is_for(bench.archs[0]):
@@ -68,6 +70,16 @@ class Search:
 
     def _values(self, arguments: Arguments) -> Values:
         return {"name": self._name, "cmake": self._folder, "cmake_args": _words(arguments)}
+
+    def _with_clang(self, arguments: Arguments, result: Result) -> tuple[Arguments, Result]:
+        """hipcc is second, as it makes HIP of the plain C++ too."""
+        for compiler in ("amdclang++", "hipcc"):
+            more = arguments | {cmake_steps.COMPILER: compiler}
+            self._seen.append(more)
+            again = self._try(more)
+            if again.hip:
+                return more, again
+        return arguments, result
 
     def _fewest(self, arguments: Arguments, result: Result) -> tuple[Arguments, Result]:
         """ROCm's folder is given on suspicion, and stays only where it is needed."""
@@ -114,6 +126,8 @@ class Search:
         outcome = count(len(result.hip), "HIP compile")
         if not result.is_for(bench.archs[0]):
             outcome += f", not aimed at {bench.archs[0]}"
+        if result.hip and result.needs_clang:
+            outcome += ", and HIP's flags for a compiler that cannot take them"
         if result.own_rules:
             outcome += f", and {result.own_rules} by custom commands"
         bench.note(what, result.error or outcome)
