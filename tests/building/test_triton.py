@@ -288,6 +288,17 @@ def test_two_checkouts_give_the_same_code(triton):
     assert first == second
 
 
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [("@triton.jit\ndef old(x, **meta):\n    pass\n", "failed"), ("len(1)\n", "skipped")],
+    ids=["refused by Triton", "another TypeError"],
+)
+def test_a_function_that_triton_refuses_fails_its_file(triton, text, status):
+    triton.write("k.py", HEAD + text + kernel("k") + launch("k"))
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).statuses == {("code", "gfx942"): status}
+
+
 def test_a_kernel_is_checked_though_its_package_imports_an_unbuilt_extension(triton):
     triton.write("lib/__init__.py", "import unbuilt_extension\nSIZE = 4\n")
     triton.write("lib/free.py", HEAD + kernel("free") + launch("free"))

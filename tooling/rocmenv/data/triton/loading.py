@@ -121,14 +121,18 @@ def failure(error: BaseException, file: Path, paths: list[str]) -> Json:
     """The answer for every kernel of a file that cannot be imported."""
     text = f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[0]}"
     said: Json = {"file": str(file), "line": None}
-    for frame in traceback.extract_tb(error.__traceback__):
+    frames = traceback.extract_tb(error.__traceback__)
+    for frame in frames:
         if not is_installed(frame.filename):
             said.update(file=frame.filename, line=frame.lineno)
     if isinstance(error, SyntaxError) and error.filename:
         said.update(file=error.filename, line=error.lineno)
     missing = (error.name or "") if isinstance(error, ImportError) else ""
     is_own = missing.split(".")[0] == place(file, paths)[1][0]
-    if is_own or isinstance(error, (SyntaxError, NameError)):
+    # The decorator asks nothing of a GPU: what it refuses here, it refuses everywhere.
+    is_refused = bool(frames) and Path(frames[-1].filename).match("triton/runtime/jit.py")
+    is_refused = is_refused and frames[-1].name == "__init__"
+    if is_own or is_refused or isinstance(error, (SyntaxError, NameError)):
         return {**said, "state": "broken", "status": 1, "error": text}
     # Anything else may be for want of a package or of a GPU.
     fix = "install what it needs for this Python, or add the file to the target's exclude"
