@@ -177,6 +177,24 @@ def test_a_variable_that_holds_the_usual_install_is_overridden(shell):
     assert shell.rocmenv("smoke", "--json").codes == ["hardcoded-rocm-path"]
 
 
+def test_the_sample_for_hip_stands_for_a_file_that_the_user_is_to_write(shell):
+    files = {
+        "src/Makefile": "include ../make.inc\nk.o: k.hip\n\t$(GPU) -c $<\n",
+        "src/k.hip": bare(),
+        "samples/make.inc.cuda": "GPU = nvcc\n",
+        "samples/make.inc.hip": f"GPU = hipcc {FLAGS}\n",
+    }
+    fill(shell.root, files)
+    _, config = tried(shell)
+    assert (
+        config["target"][0]["capture"] == "test -e make.inc || cp samples/make.inc.hip make.inc; make -C src"
+    )
+    assert shell.rocmenv("smoke", "--json").succeeded().codes == []
+    assert not (shell.root / "make.inc").exists()
+    shell.write("make.inc", f"GPU = hipcc {FLAGS} -include absent.h\n")
+    assert "absent.h" in shell.rocmenv("smoke").stdout
+
+
 def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):
     assert WORKFLOW not in init(tmp_path, ["gfx1100"], "github:a/b").written
     assert init(tmp_path, [], None, workflow=True).written == [WORKFLOW]

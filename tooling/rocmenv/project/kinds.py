@@ -1,6 +1,7 @@
 """What a file is, by its name."""
 
 import os
+import re
 from typing import Literal
 
 Kind = Literal["source", "header", "template", "python", "cmake", "make"]
@@ -24,8 +25,12 @@ _NAMES: dict[str, Kind] = {
     "makefile": "make",
     "GNUmakefile": "make",
 }
+# Makefile.hip and make.inc.hip are no sources.
+_FOR_MAKE_WITH_HIP = re.compile(r"(?i)((gnu)?makefile|make\.\w+)\.hip")
 
 
 def kind_of(path: str) -> Kind | None:
     name = os.path.basename(path)
+    if _FOR_MAKE_WITH_HIP.fullmatch(name):
+        return None
     return _NAMES.get(name) or _SUFFIXES.get(os.path.splitext(name)[1].lower())

@@ -1,5 +1,6 @@
 """The builds that a project's files suggest. Each is yet to be tried."""
 
+import os
 import re
 from pathlib import Path
 
@@ -11,6 +12,7 @@ _NAMES_HIP = re.compile(r"(?i)(?<![a-z])(hip|hipcc|rocm)(?![a-z])")
 _CALLS_HIP = re.compile(r"(?i)hipcc|hipcxx|amdclang|--offload-arch|-x ?hip")
 _EXTENSION = re.compile(r"\b(CUDA|HIP|ROCM)Extension\b")
 _NO_LIBRARY = re.compile(r"(?i)tests?|testing|bench(marks?)?|examples?|docs?|tutorials?|scripts|dev")
+_INCLUDED = re.compile(r"(?m)^ *[-s]?include +([\w./-]+) *$")
 _FOR_MAKE = re.compile(r"(?i)make(file)?[._-](?!(am|in|txt|md|bat|py|sh)$).+|.+\.(make(file)?|mak)")
 
 
@@ -43,7 +45,7 @@ class Candidates:
             for path in self._build_files
             if path.name.lower().startswith(("makefile", "gnumakefile"))
             and _kind(path) == "make"
-            and _CALLS_HIP.search(self.text_below(path.parent, "make"))
+            and (_CALLS_HIP.search(self.text_below(path.parent, "make")) or self.templates(path.parent))
         ]
         self.triton = self._triton_files()
 
@@ -64,6 +66,18 @@ class Candidates:
         """The files for make that call HIP's compiler, by their paths from `folder`."""
         paths = [p for p in self._build_files if _kind(p) == "make" and p.is_relative_to(folder)]
         return sorted(p.relative_to(folder).as_posix() for p in paths if _CALLS_HIP.search(self._read(p)))
+
+    def templates(self, folder: Path) -> dict[Path, Path]:
+        """Each absent file that the Makefile includes, with the project's sample of it for HIP."""
+        makefiles = [path for path in self._build_files if path.parent == folder and _kind(path) == "make"]
+        names = _INCLUDED.findall("\n".join(map(self._read, makefiles)))
+        found = {}
+        for absent in (Path(os.path.normpath(folder / name)) for name in names):
+            samples = [path for path in self._build_files if path.name.startswith(absent.name + ".")]
+            samples = [path for path in samples if _CALLS_HIP.search(self._read(path))]
+            if samples and absent.is_relative_to(self._settings.root) and not absent.exists():
+                found[absent] = min(samples, key=lambda path: (not _NAMES_HIP.search(path.name), path))
+        return found
 
     def _triton_files(self) -> list[Path]:
         """Those of tests and the like count only where there are no others."""

@@ -46,6 +46,11 @@ def commands(folder: str, text: str, for_hip: Sequence[str] = ()) -> list[str]:
     return list(dict.fromkeys(calls))[:_MOST_TRIES]
 
 
+def copy(sample: str, to: str) -> str:
+    """The start of a command. A file that the user has made since then is kept."""
+    return f"test -e {shlex.quote(to)} || cp {shlex.quote(sample)} {shlex.quote(to)}; "
+
+
 def _for_the_usual_install(text: str) -> list[str]:
     """Overrides of the variables that hold /opt/rocm, which is absent or another ROCm."""
     settings: dict[str, str] = {}

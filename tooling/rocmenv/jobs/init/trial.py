@@ -136,9 +136,18 @@ class _Trial:
             yield self._cmake_attempt(folder, vendored=False)
         if folder in self._candidates.make:
             self._require("make")
-            text = self._candidates.text_below(folder, "make")
-            for command in make_search.commands(where, text, self._candidates.calling_hip(folder)):
-                yield functools.partial(make_search.capture, self._bench, name, command, text)
+            yield from self._make_attempts(folder)
+
+    def _make_attempts(self, folder: Path) -> Iterator[Attempt]:
+        settings, candidates = self._settings, self._candidates
+        text, copies = candidates.text_below(folder, "make"), ""
+        for absent, sample in candidates.templates(folder).items():
+            text += "\n" + settings.index.build_text(str(sample))
+            copies += make_search.copy(settings.relative(sample), settings.relative(absent))
+        for command in make_search.commands(settings.relative(folder), text, candidates.calling_hip(folder)):
+            yield functools.partial(
+                make_search.capture, self._bench, settings.name(folder), copies + command, text
+            )
 
     def _cmake_attempt(self, folder: Path, vendored: bool) -> Attempt:
         self._require("cmake", "ninja")
