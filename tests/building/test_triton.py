@@ -328,6 +328,30 @@ def test_a_pointer_is_known_through_a_choice_and_by_what_the_launch_does_with_it
     assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
 
 
+@pytest.mark.parametrize(
+    ("body", "parameter"),
+    [
+        ("while tl.atomic_cas(held, 0, 1) == 1:\n        pass\n    tl.store(x, 1)", ", held"),
+        (
+            "a = tl.load(x + tl.zeros((16, 16), tl.int32))\n"
+            "    tl.store(x, tl.sum(tl.dot(a, a, input_precision=HOW)))",
+            ", HOW: tl.constexpr",
+        ),
+    ],
+    ids=["a lock", "the precision of a dot"],
+)
+def test_a_guess_suits_the_operation(triton, body, parameter):
+    triton.write("k.py", HEAD + kernel("k", body, parameter) + launch("k", "64, n"))
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).statuses == {("code", "gfx942"): "passed"}
+
+
+def test_a_helper_of_a_function_that_is_given_to_jit_is_no_kernel(project):
+    plain = "def outer(x):\n    inner(x, 1)\nouter = triton.jit(outer)\n"
+    project.write("k.py", HEAD + kernel("inner") + plain)
+    assert [each.name for each in Index(project.root).kernels_of([project.root / "k.py"])] == ["outer"]
+
+
 def test_offsets_that_only_a_helper_follows_are_integers(triton):
     helper = "\n@triton.jit\ndef fill(at):\n    tl.store(at, 1)\n"
     text = helper + kernel("k", "fill(x + tl.load(rows) + tl.load(columns))", ", rows, columns")

@@ -8,6 +8,8 @@ from typing import Any
 
 _MEMORY = ("load", "store", "make_block_ptr", "make_tensor_descriptor")
 _SHAPED = ("arange", "zeros", "full", "reshape", "broadcast_to")
+# A compare-and-swap is nearly always a lock.
+_ON_INTEGERS = ("atomic_cas", "atomic_and", "atomic_or", "atomic_xor")
 _BITWISE = (ast.LShift, ast.RShift, ast.BitAnd, ast.BitOr, ast.BitXor)
 
 
@@ -27,7 +29,7 @@ class Usage:
         self.has_assembly: bool = "inline_asm" in function.src
         self.roles: dict[str, set[str]] = {name: set() for name in function.arg_names}
         """Of: pointer, index (points at integers), descriptor, size, count, bound (of a loop), flag, tested,
-        dtype, called."""
+        dtype, precision (of a dot), called."""
         self.choices: dict[str, list[Any]] = {name: [] for name in function.arg_names}
         """What it is compared with."""
         self._assigned: dict[str, list[ast.expr]] = {}
@@ -90,12 +92,15 @@ class Usage:
         keywords = {keyword.arg: keyword.value for keyword in call.keywords}
         types = [keywords.get("dtype"), keywords.get("out_dtype")]
         self._mark([getattr(call.func, "id", "")], "called")
+        self._mark([getattr(keywords.get("input_precision"), "id", "")], "precision")
         if name in ("load", "store") and owner in self.roles:
             self._mark([owner], "descriptor")
         elif name in _MEMORY or name.startswith("atomic_"):
             for address in filter(None, [*call.args[:1], keywords.get("base"), keywords.get("pointer")]):
                 self._mark(self._bases(address, set()), "pointer")
                 self._mark(self._loaded(address, set()), "index")
+                if name in _ON_INTEGERS:
+                    self._mark(self._bases(address, set()), "index")
         elif name in ("range", "static_range"):
             self._mark(self.sources(call), "count" if name == "static_range" else "tested")
             self._mark(self.sources(call), "bound")

@@ -64,11 +64,16 @@ def read(path: Path) -> Module:
             module.bound[name] = Import(0, name) if is_top else imported
     assigned: dict[str, list[ast.expr]] = {}
     outermost = set(_outermost(tree))
+    functions = {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
     for node in nodes:
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
             assigned.setdefault(node.targets[0].id, []).append(node.value)
             if isinstance(node.value, ast.Call) and node.value.args and _is(_JIT, node.value, module):
-                module.definitions[node.targets[0].id] = Definition(node.lineno, True, node not in outermost)
+                made = Definition(node.lineno, True, node not in outermost)
+                function = functions.get(_dotted(node.value.args[0]))
+                module.definitions[node.targets[0].id] = (
+                    _with_body(made, function, module) if function else made
+                )
         elif isinstance(node, ast.FunctionDef) and node.decorator_list:
             _define(node, module, node not in outermost)
     for node in nodes:
@@ -114,20 +119,20 @@ def _define(function: ast.FunctionDef, module: Module, nested: bool) -> None:
     is_jit = any(_is(_JIT, decorator, module) for decorator in function.decorator_list)
     if not is_jit and not any(imported.dotted.startswith("triton") for imported in module.imports):
         return
+    if is_jit or function.name not in module.definitions:
+        is_tuned = any(_is(_WRAPPER, decorator, module) for decorator in function.decorator_list)
+        definition = Definition(function.lineno, is_jit, nested, is_tuned)
+        module.definitions[function.name] = _with_body(definition, function, module)
+
+
+def _with_body(definition: Definition, function: ast.FunctionDef, module: Module) -> Definition:
     inside = [node for statement in function.body for node in ast.walk(statement)]
     uses = {node.attr for node in inside if isinstance(node, ast.Attribute)}
     for node in inside:
         if isinstance(node, ast.Name):
             uses.add(module.bound.get(node.id, Import(0, node.id)).dotted.split(".")[-1])
-    if is_jit or function.name not in module.definitions:
-        module.definitions[function.name] = Definition(
-            function.lineno,
-            is_jit,
-            nested,
-            is_tuned=any(_is(_WRAPPER, decorator, module) for decorator in function.decorator_list),
-            returns_value=any(isinstance(node, ast.Return) and node.value for node in inside),
-            uses=frozenset(uses),
-        )
+    returns_value = any(isinstance(node, ast.Return) and node.value for node in inside)
+    return definition._replace(returns_value=returns_value, uses=frozenset(uses))
 
 
 def _launched(call: ast.Call) -> ast.expr | None:
