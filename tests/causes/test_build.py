@@ -105,6 +105,19 @@ def test_a_component_that_the_toolchain_has_is_not_called_missing(log, file, tmp
     assert diagnose(log, advice, DEMO)[0].code == "compile-error"
 
 
+@pytest.mark.parametrize(
+    ("error", "fix"),
+    [
+        ("C++20 or later compatible compiler is required to use ATen.", "CMAKE_CXX_STANDARD to C++20"),
+        ('"rocPRIM requires at least C++17"', "CMAKE_CXX_STANDARD to C++17"),
+        ("ISO C++17 does not allow 'register' storage class specifier", "fix this error first"),
+    ],
+)
+def test_a_library_that_asks_for_a_newer_standard(error, fix, tmp_path):
+    [finding] = diagnose(f"lib.h:5:2: error: {error}\n", Advice(), tmp_path)
+    assert fix in finding.fix
+
+
 def test_warnings_are_only_redefined_macros():
     log = LOGS["none.quoted-source"] + LOGS["component-missing.optional"]
     assert warnings(log, Advice(), DEMO) == []

@@ -25,6 +25,9 @@ from rocmenv.toolchain.advice import Advice
 _ENTERED = re.compile(r"Entering directory [`'](.{1,1000})'$", re.MULTILINE)
 _TEMPORARY = re.compile(r"(?:-gfx[\w+-]{3,30})?-[0-9a-f]{6}(?=\.\w)")
 _SUMMARY = re.compile(r"^\d{1,9} (?:warning|error).{0,40} generated.*", re.MULTILINE)
+_STANDARD = re.compile(
+    r"(?i)requires (?:at least )?C\+\+ ?(\d\d)|C\+\+(\d\d) (?:or later .{0,30})?is required"
+)
 _ABSENT = re.compile(
     r"'(?P<header>[\w./+-]+)' file not found|([\w./+-]+\.h\w*): No such file|find (?:library )?-l([\w+-]+)"
     r'|(?:provided by|for package) "([\w+-]+)"|Could NOT find ([\w+-]+)|No CMAKE_(Fortran)_COMPILER'
@@ -85,6 +88,9 @@ def _compile_error(message: str, place: Place | None, scene: Scene) -> Sighting:
         fix = scene.advice.add_other(name)
         if absent["header"] and not other_package_of(name):
             fix += "; if it is the project's own, add its folder to the target's include_dirs"
+    elif standard := _STANDARD.search(message):
+        year = standard[1] or standard[2]
+        fix = f"raise the build's own -std= or CMAKE_CXX_STANDARD to C++{year}, or use an older library"
     return Sighting(Cause("compile-error", _TEMPORARY.sub("", message), fix), 0, "", place, ())
 
 
@@ -98,7 +104,7 @@ def _wording(hit: Hit) -> str:
         body = "\n".join(takewhile(lambda line: not line[:1].strip(), lines))
         first, *rest = (" ".join(part.split()) for part in _COLOUR.sub("", body).strip().split("\n\n"))
         # CMake makes a paragraph of each line of a message, so a short one may be half a sentence.
-        is_cut = len(first) < 24 and not first.endswith((".", "!"))
+        is_cut = first.endswith(":") or (len(first) < 24 and not first.endswith((".", "!")))
         return " ".join([first, *rest[:1]] if is_cut else [first]) or hit.excerpt
     return re.sub(
         r"^.*?(?=undefined reference|multiple definition)|^(?:\S+: )?(?:fatal )?error: ", "", hit.excerpt
