@@ -65,6 +65,23 @@ def test_the_argument_without_which_nothing_is_compiled(shell, text, argument):
     assert (config["target"][0]["cmake_args"], last) == ([argument], "passed, with 1 kernel")
 
 
+def test_a_project_that_asks_for_a_cmake_of_long_ago(shell):
+    fill(shell.root, {"CMakeLists.txt": START.replace("3.21", "2.8") + BUILD, "k.hip": bare()})
+    run, config = tried(shell)
+    assert config["target"][0]["cmake_args"] == ["-DCMAKE_POLICY_VERSION_MINIMUM=3.5"]
+    assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
+
+
+def test_an_outer_build_that_fails_is_named_beside_an_inner_one_that_works(shell):
+    outer = f"{START}enable_language(HIP)\nadd_library(p a-source-that-is-absent.hip)\n"
+    fill(shell.root, {"CMakeLists.txt": outer, "demo/CMakeLists.txt": START + BUILD, "demo/k.hip": bare()})
+    run = shell.rocmenv("init", "--arch", "gfx1100").succeeded()
+    assert 'cmake = "demo"' in (shell.root / "rocmenv.toml").read_text()
+    [note] = [line for line in run.stdout.splitlines() if line.startswith("left out")]
+    assert "the build in the top folder" in note
+    assert "a-source-that-is-absent.hip" in note
+
+
 def test_a_package_that_cmake_misses_joins_the_shell(project, source):
     text = f"{START}find_package(nlohmann_json REQUIRED)\n{BUILD}"
     fill(project.root, {"CMakeLists.txt": text.replace("NONE", "CXX"), "k.hip": bare()})

@@ -195,6 +195,14 @@ def test_the_sample_for_hip_stands_for_a_file_that_the_user_is_to_write(shell):
     assert "absent.h" in shell.rocmenv("smoke").stdout
 
 
+def test_a_goal_whose_name_only_make_knows(shell):
+    rules = f"NAME = copy\nnv-$(NAME): k.hip\n\tnvcc $<\n./amd-$(NAME): k.hip\n\thipcc {FLAGS} -c $<\n"
+    fill(shell.root, {"Makefile": rules, "k.hip": bare()})
+    run, config = tried(shell)
+    assert config["target"][0]["capture"] == "make -k amd-copy"
+    assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
+
+
 def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):
     assert WORKFLOW not in init(tmp_path, ["gfx1100"], "github:a/b").written
     assert init(tmp_path, [], None, workflow=True).written == [WORKFLOW]

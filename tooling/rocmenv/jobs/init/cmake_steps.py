@@ -10,6 +10,8 @@ from rocmenv.sources.builds import vendor
 Arguments = dict[str, str]
 COMPILER, FLAGS = "CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS"
 
+# CMake 4 refuses a project that asks for less than 3.5, and names this way round it.
+_FLOOR = "CMAKE_POLICY_VERSION_MINIMUM"
 _AMD = re.compile(r"(?i)hip|rocm|amd(gpu)?")
 _AMD_VALUE = re.compile(r"(?i)(\w+_)?(hip|rocm|amd(gpu)?)")
 _SELECTOR = re.compile(
@@ -34,6 +36,8 @@ _SIDE_PARTS = [
 def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     """Best first. `text` is that of the CMake files. hipcc comes late, since it makes HIP of any C++."""
     is_selected = any(_selects_hip(name, value, result) for name, value in arguments.items())
+    if _FLOOR not in arguments and (floor := re.search(rf"-D{_FLOOR}=([\d.]*\d)", result.complaint)):
+        return [{_FLOOR: floor[1]}]
     steps = []
     if not (is_selected or result.hip):
         steps += _offered(result)

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from rocmenv.building.targets import capture as capturing
+from rocmenv.building.targets.recording import record
 from rocmenv.jobs.init.bench import Bench, Found, count
 from rocmenv.jobs.init.needs import Needs
 from rocmenv.jobs.init.settings import Values
@@ -12,6 +13,9 @@ from rocmenv.project.kinds import kind_of
 from rocmenv.sources.builds import vendor
 
 _MOST_TRIES = 16
+_MOST_GOALS = 20
+_SECONDS_FOR_A_LIST = 60
+_LISTED_GOAL = re.compile(r"(?m)^(\w[\w./-]*):.*\n(?:#.*\n)*((?:\t.*\n)+)")
 _GOAL = re.compile(r"(?m)^(\w[\w.-]*)\s*:(?!:?=)")
 _COMPARISON = re.compile(r"""ifn?eq\s*[("'][^\n,]*?\$[({](\w+)[)}]+["']?[,\s]\s*["']?(\w+)""")
 _REVERSED = re.compile(r"(?:ifn?eq\s*\(|\$\((?:filter|findstring) )\s*(\w+)[\w ]*,\s*\$[({](\w+)[)}]")
@@ -41,9 +45,26 @@ def commands(folder: str, text: str, for_hip: Sequence[str] = ()) -> list[str]:
     told = [f"{name}={{rocm}}" for name in places[:2]]
     told += [f"{name}={{arch}}" for name in _ARCH_VARIABLE.findall(text)[:1]]
     choices = [choice for words in choices for choice in (words, [*words, *told])]
-    make = "make" if folder == "." else f"make -C {shlex.quote(folder)}"
+    make = _make(folder)
     calls = (" ".join(dict.fromkeys([make, *words, *_for_the_usual_install(text)])) for words in choices)
     return list(dict.fromkeys(calls))[:_MOST_TRIES]
+
+
+def listed_commands(bench: Bench, start: str, folder: str, text: str) -> list[str]:
+    """With the goals for HIP in make's own list, where the variables in their names are filled in."""
+    make = " ".join([_make(folder), *_for_the_usual_install(text)])
+    listing = f"{start}{make} --print-data-base --question --no-builtin-rules .DEFAULT; true"
+    log = record.of(bench.matrix.builder, listing, bench.root, bench.archs[0], _SECONDS_FOR_A_LIST).made.log
+    goals = [
+        goal
+        for goal, recipe in _LISTED_GOAL.findall(log.partition("\n# Files\n")[2])
+        if re.search(r"(?i)hipcc|hipcxx", recipe) and not _NO_BUILD.search(goal)
+    ]
+    return [f"{make} -k {shlex.join(sorted(set(goals))[:_MOST_GOALS])}"] if goals else []
+
+
+def _make(folder: str) -> str:
+    return "make" if folder == "." else f"make -C {shlex.quote(folder)}"
 
 
 def copy(sample: str, to: str) -> str:

@@ -94,17 +94,26 @@ class _Trial:
 
     def _builds(self) -> list[_Kept]:
         kept: dict[Path, _Kept] = {}
+        failed: dict[Path, str] = {}
         tried, untried = 0, []
         for folder in self._candidates.folders():
             if folder not in self._candidates.extensions and not kept.keys().isdisjoint(folder.parents):
                 continue
             tried += 1
+            first = len(self._bench.tried)
             if tried > _MOST_FOLDERS:
                 untried.append(self._settings.relative(folder))
             elif best := self._best(self._attempts(folder)):
                 kept[folder] = best
             elif folder in self._candidates.extensions:
                 self._left_out.append(self._why_no_extension(folder / "setup.py"))
+            elif folder in self._candidates.cmake:
+                failed[folder] = self._bench.tried[first].result
+        for folder, why in failed.items():
+            # The targets below it could pass for the whole project.
+            if any(folder in each.parents for each in kept):
+                where = "the top folder" if folder == self._settings.root else self._settings.relative(folder)
+                self._left_out.append(f"the build in {where}, whose first try gave: {why}")
         if untried:
             self._left_out.append(f"{count(len(untried), 'more build')}, from {untried[0]} on, not tried")
         return list(kept.values())
@@ -144,10 +153,14 @@ class _Trial:
         for absent, sample in candidates.templates(folder).items():
             text += "\n" + settings.index.build_text(str(sample))
             copies += make_search.copy(settings.relative(sample), settings.relative(absent))
-        for command in make_search.commands(settings.relative(folder), text, candidates.calling_hip(folder)):
-            yield functools.partial(
-                make_search.capture, self._bench, settings.name(folder), copies + command, text
-            )
+        where = settings.relative(folder)
+
+        def attempt(command: str) -> Attempt:
+            name = settings.name(folder)
+            return functools.partial(make_search.capture, self._bench, name, copies + command, text)
+
+        yield from map(attempt, make_search.commands(where, text, candidates.calling_hip(folder)))
+        yield from map(attempt, make_search.listed_commands(self._bench, copies, where, text))
 
     def _cmake_attempt(self, folder: Path, vendored: bool) -> Attempt:
         self._require("cmake", "ninja")
