@@ -59,8 +59,8 @@ def empty_kernel(name: str, bare_name: str, instances: int = 1) -> Wording:
     return Wording(
         "empty-kernel",
         f"the kernel {_instances(name, instances)} compiled to nothing",
-        "look for an #if or __has_include that leaves its body out. For a deliberate stub, give "
-        f'the target allow_empty = {{ "{bare_name}" = ["<arch>"] }}',
+        "look for an #if or __has_include that leaves its body out, or a body of asserts under NDEBUG. "
+        f'For a deliberate stub, give the target allow_empty = {{ "{bare_name}" = ["<arch>"] }}',
     )
 
 
