@@ -148,6 +148,11 @@ def test_what_an_error_misses_is_needed_and_an_optional_package_is_not():
     assert missed("The BLAS library is too old") == []
 
 
+def test_what_pkg_config_misses_is_needed():
+    log = "CMake Error at FindPkgConfig.cmake:1 (message):\n  None of the required 'libzstd' found\n"
+    assert Result([], "", log, "error").missed() == [Needs(packages=frozenset(["zstd"]))]
+
+
 def test_a_rocm_library_that_is_absent_from_the_cache_is_worth_a_try():
     assert missed("", "rocblas_DIR:PATH=rocblas_DIR-NOTFOUND\n") == [Needs(frozenset(["rocblas"]))]
     assert missed("", "rocblas_DIR:PATH=/rocm/lib/cmake/rocblas\n") == []
