@@ -27,7 +27,10 @@ let
   '';
 
   mpiWrapper =
-    name: compiler:
+    name: variable: default:
+    let
+      compiler = "\${${variable}:-${default}}";
+    in
     script name ''
       link="-Wl,--allow-shlib-undefined -L$out/lib -lmpi"
       case $* in
@@ -47,9 +50,9 @@ rec {
     rm -f lib/libmpi.so
     ln -s libmpi.so.40 lib/libmpi.so
     find lib -type f -name 'lib*.so.*' -exec patchelf --set-rpath $out/lib:${torchLibraries} {} +
-    ${mpiWrapper "mpicc" "gcc"}
-    ${mpiWrapper "mpicxx" "g++"}
-    ${mpiWrapper "mpic++" "g++"}
+    ${mpiWrapper "mpicc" "OMPI_CC" "gcc"}
+    ${mpiWrapper "mpicxx" "OMPI_CXX" "g++"}
+    ${mpiWrapper "mpic++" "OMPI_CXX" "g++"}
   '';
 
   # pkgs/development/compilers/llvm/common/openmp/default.nix
