@@ -101,7 +101,10 @@ def _failures(order: Order, answer: Answer) -> list[Finding]:
         return [Finding(code="lds-overflow", message=message, fix="use smaller blocks or fewer stages")]
     found = order.builder.findings(answer.made, answer.rerun, order.root)
     if found[0].code == "compile-error" and "error" in said:
-        update = {"message": said["error"], "fix": "correct the kernel", "line": None, "excerpt": None}
+        fix = "correct the kernel"
+        if "been removed" in said["error"]:
+            fix += ", or run rocmenv with the older Triton that it was written for"
+        update = {"message": said["error"], "fix": fix, "line": None, "excerpt": None}
         return [found[0].model_copy(update=update)]
     return found
 
