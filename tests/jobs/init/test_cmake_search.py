@@ -65,6 +65,24 @@ def test_the_argument_without_which_nothing_is_compiled(shell, text, argument):
     assert (config["target"][0]["cmake_args"], last) == ([argument], "passed, with 1 kernel")
 
 
+ASKS_FOR_A_PATH = """option(TPL_ENABLE_GRAPHLIB "" ON)
+option(TPL_GRAPH_LIBRARIES "Its paths")
+option(TPL_ENABLE_HIPLIB "" OFF)
+if(TPL_ENABLE_GRAPHLIB AND NOT TPL_GRAPH_LIBRARIES)
+  message(FATAL_ERROR "TPL_GRAPH_LIBRARIES should be set")
+endif()
+if(NOT TPL_ENABLE_HIPLIB)
+  return()
+endif()
+"""
+
+
+def test_a_library_whose_path_an_error_asks_for_is_turned_off(shell):
+    fill(shell.root, {"CMakeLists.txt": START + ASKS_FOR_A_PATH + BUILD, "k.hip": bare()})
+    _, config = tried(shell)
+    assert config["target"][0]["cmake_args"] == ["-DTPL_ENABLE_HIPLIB=ON", "-DTPL_ENABLE_GRAPHLIB=OFF"]
+
+
 def test_a_project_that_asks_for_a_cmake_of_long_ago(shell):
     fill(shell.root, {"CMakeLists.txt": START.replace("3.21", "2.8") + BUILD, "k.hip": bare()})
     run, config = tried(shell)

@@ -203,6 +203,16 @@ def test_a_goal_whose_name_only_make_knows(shell):
     assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
 
 
+def test_a_makefile_that_gave_no_target_is_named_beside_one_that_did(shell):
+    rule = f"k.o: k.hip\n\thipcc {FLAGS} -c $<\n"
+    stopped = rule.replace("\t", "\tabsent-tool\n\t")
+    fill(shell.root, {"a/Makefile": rule, "a/k.hip": bare(), "b/Makefile": stopped, "b/k.hip": bare()})
+    run = shell.rocmenv("init", "--arch", "gfx1100").succeeded()
+    [note] = [line for line in run.stdout.splitlines() if line.startswith("left out")]
+    assert note.startswith("left out: the build in b,")
+    assert "absent-tool" in note
+
+
 def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):
     assert WORKFLOW not in init(tmp_path, ["gfx1100"], "github:a/b").written
     assert init(tmp_path, [], None, workflow=True).written == [WORKFLOW]

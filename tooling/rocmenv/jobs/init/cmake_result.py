@@ -16,7 +16,8 @@ _SOUGHT = re.compile(r'Could NOT find (\w+)|provided\s+by\s+"([\w-]+)"|No CMAKE_
 _ABSENT_TARGET = re.compile(r'links to(?::\s+| target\s+")(\w+)::(\w+)')
 _LACK = re.compile(
     r"(?i)(not|n't|unable to|failed to|cannot)\s+(be\s+)?(find|found|clone|download|locate)|submodule"
-    r"|none\s+was\s+found|download(ing)?\s+(\S+\s+)?failed|not providing|NOTFOUND|\bno\b[^.]{1,40}\bfound"
+    r"|none\s+(was|of the required \S+)\s+found"
+    r"|download(ing)?\s+(\S+\s+)?failed|not providing|NOTFOUND|\bno\b[^.]{1,40}\bfound"
 )
 _UNUSED = re.compile(r"variables were not used by the project:\n((?:\n| +\w+\n)+)")
 

@@ -18,6 +18,7 @@ _SELECTOR = re.compile(
     r"(?i)(?!CMAKE_|HIP_|BLA_)(\w+_)?(MODEL|BACKEND|PLATFORM|RUNTIME|DEVICE|GPU|ACCEL\w*|API|VENDOR|LANG(UAGE)?)(_TYPE)?"
 )
 _FEATURE = re.compile(r"(?i)(?:\w+_)?(?:USE|ENABLE|WITH)_(\w+)")
+_PATH_OF_A_LIBRARY = re.compile(r"(?:\w+_)?([A-Za-z0-9]+)_(?:LIBRAR(?:Y|IES)|INCLUDE_DIRS?|ROOT|DIR)")
 _ANY_GPU = re.compile(r"(?i)(\w+_)?(GPU|ACCEL|DEVICE|OFFLOAD)(_SUPPORT)?")
 _PLACE_OF_ROCM = re.compile(r"\$\{(ROCM_(?:PATH|ROOT|DIR|HOME|PREFIX)|HIP_(?:PATH|ROOT_DIR))\}")
 _NUMBERED = re.compile(r"(?i)(\d+)\s*[-=:]\s*(?:hip|rocm)\b|\b(?:hip|rocm)\s*[=(]\s*(\d+)")
@@ -44,7 +45,7 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     if re.search(r"(?i)hip|roc", result.complaint) or not (result.hip or result.error):
         steps += _places_of_rocm(result, text)
     if result.error:
-        steps += _without_the_missing(result) or _without_side_parts(result)
+        steps += _without(result.sought, result) or _without_side_parts(result)
         steps += _named_in_the_error(result)
     if not (is_selected or result.hip):
         steps += _guessed(result, text)
@@ -123,12 +124,15 @@ def _places_of_rocm(result: Result, text: str) -> list[Arguments]:
     return steps
 
 
-def _without_the_missing(result: Result) -> list[Arguments]:
+def _without(libraries: list[str], result: Result) -> list[Arguments]:
     """Turn off the option for a library that CMake cannot find, and that the shell could not gain."""
-    for library in map(str.upper, result.sought):
+    for library in map(str.upper, libraries):
         for name in result.switches(on=True):
             feature = _FEATURE.fullmatch(name.upper())
-            is_for_it = library.endswith(feature[1]) if feature else name.upper().partition("_")[2] == library
+            if feature:
+                is_for_it = library.endswith(feature[1]) or feature[1] == f"{library}LIB"
+            else:
+                is_for_it = name.upper().partition("_")[2] == library
             if is_for_it and not cmake_files.HIP_OPTION.fullmatch(name) and not _ANY_GPU.fullmatch(name):
                 return [{name: "OFF"}]
     return []
@@ -139,6 +143,10 @@ def _named_in_the_error(result: Result) -> list[Arguments]:
     words = dict.fromkeys(re.findall(r"(?:-D)?(\w+)", result.complaint))
     on, off = result.switches(on=True), result.switches(on=False)
     steps = [{name: "OFF"} for name in words if name in on and not cmake_files.HIP_OPTION.fullmatch(name)]
+    # An error that asks for a library's path is met by doing without the library.
+    paths = list(filter(None, map(_PATH_OF_A_LIBRARY.fullmatch, words)))
+    steps += [step for path in paths for step in _without([path[1]], result)]
+    off = [name for name in off if not _PATH_OF_A_LIBRARY.fullmatch(name)]
     steps += [{name: "ON"} for name in words if name in off and vendor.of(name) is not False]
     return steps[:3]
 

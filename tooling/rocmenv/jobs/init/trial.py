@@ -22,6 +22,7 @@ from rocmenv.project import flags, globs
 from rocmenv.toolchain.model import Toolchain
 
 _MOST_FOLDERS = 50
+_MOST_NOTES = 5
 _SECONDS_FOR_A_STEP = 600
 
 Attempt = Callable[[], Found | None]
@@ -107,16 +108,23 @@ class _Trial:
                 kept[folder] = best
             elif folder in self._candidates.extensions:
                 self._left_out.append(self._why_no_extension(folder / "setup.py"))
-            elif folder in self._candidates.cmake:
+            elif folder in self._candidates.cmake or self._candidates.calling_hip(folder):
                 failed[folder] = self._bench.tried[first].result
-        for folder, why in failed.items():
-            # The targets below it could pass for the whole project.
-            if any(folder in each.parents for each in kept):
-                where = "the top folder" if folder == self._settings.root else self._settings.relative(folder)
-                self._left_out.append(f"the build in {where}, whose first try gave: {why}")
+        if kept:
+            # The other targets could pass for the whole project.
+            self._left_out += self._notes_on(failed)
         if untried:
             self._left_out.append(f"{count(len(untried), 'more build')}, from {untried[0]} on, not tried")
         return list(kept.values())
+
+    def _notes_on(self, failed: dict[Path, str]) -> list[str]:
+        notes = []
+        for folder, why in list(failed.items())[:_MOST_NOTES]:
+            where = "the top folder" if folder == self._settings.root else self._settings.relative(folder)
+            notes.append(f"the build in {where}, whose first try gave: {why}")
+        if len(failed) > _MOST_NOTES:
+            notes.append(f"{count(len(failed) - _MOST_NOTES, 'more build')} with no HIP compile")
+        return notes
 
     def _why_no_extension(self, script: Path) -> str:
         note = f"the extension of {self._settings.relative(script)}, which gave no GPU code for ROCm"
