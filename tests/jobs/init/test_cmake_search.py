@@ -143,6 +143,20 @@ def test_hip_that_a_custom_command_compiles_is_captured_and_a_cmake_target_warns
     assert shell.rocmenv("smoke", "--json").succeeded().codes == []
 
 
+def test_a_captured_project_that_is_told_the_arch_is_recorded_for_each(shell):
+    asks = """if(NOT P_ARCH)
+  message(FATAL_ERROR "P_ARCH is not defined")
+endif()
+file(WRITE ${CMAKE_BINARY_DIR}/chosen.h "#ifndef __${P_ARCH}__\\n#define OTHER\\n#endif\\n")
+"""
+    check = '#include "chosen.h"\n#if defined(OTHER) && defined(__HIP_DEVICE_COMPILE__)\n#error other\n#endif'
+    text = START + asks + OWN_RULE.replace(" -c ", " -I. -c ") + "set(USES hip)\n"
+    fill(shell.root, {"CMakeLists.txt": text, "own.hip": bare(before=check)})
+    _, config = tried(shell, archs="gfx1100,gfx942")
+    assert "-DP_ARCH={arch}" in config["target"][0]["capture"]
+    assert set(shell.rocmenv("smoke", "--json").statuses.values()) == {"passed"}
+
+
 def test_an_empty_submodule_is_named_where_no_build_is_found(shell):
     text = f"{START}include(deps/tools/setup.cmake)\n{BUILD}"
     fill(shell.root, {"CMakeLists.txt": text, "k.hip": '#include "made.h"\n', ".gitmodules": ""})

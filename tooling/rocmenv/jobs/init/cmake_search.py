@@ -153,10 +153,13 @@ class Search:
         """For a project that fixes its own archs, or calls the compiler from rules of its own."""
         bench, build = self._bench, "rocmenv-build"
         bench.restart(configured.needs)
-        words = configure_command(Path(self._folder), Path(build), bench.archs[0])
+        # A project that is told the arch may choose other flags or files by it.
+        is_for_each = any("{arch}" in word.lower() for word in _words(configured.arguments))
+        words = configure_command(
+            Path(self._folder), Path(build), "{arch}" if is_for_each else bench.archs[0]
+        )
         words = [word for word in words if not word.startswith(("--no-warn", "-DCMAKE_EXPORT"))]
         configure = shlex.join([*words, *_words(configured.arguments)])
-        configure = configure.replace("{arch}", bench.archs[0])
         return make_search.capture(bench, self._name, f"{configure} && cmake --build {build} -- -k 0")
 
 
