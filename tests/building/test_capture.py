@@ -116,3 +116,13 @@ def test_a_source_whose_dependencies_cannot_be_listed_is_still_compiled_and_fail
     shell.configure(rest=target(capture="make"))
     run = shell.rocmenv("smoke", "--json")
     assert (run.status, run.codes, run.finding("compile-error")["file"]) == (1, ["compile-error"], "bad.hip")
+
+
+def test_a_generated_source_that_make_deletes_is_still_built(shell):
+    chain = f"all: k.o\n%.o: %.hip\n\thipcc {FLAGS} -c $<\n%.hip: %.cu\n\tcp $< $@\n"
+    shell.write("Makefile", chain)
+    shell.write("k.cu", bare())
+    shell.configure(["gfx942"], rest=target(capture="make"))
+    assert shell.rocmenv("smoke", "--json").succeeded().cells["code", "gfx942"]["kernels"] == 1
+    shell.write("k.cu", bare("absent();"))
+    assert shell.rocmenv("smoke", "--json").codes == ["compile-error"]

@@ -78,6 +78,19 @@ def list_dependencies(argv: list[str], words: list[str], sources: list[str]) -> 
             sys.stdout.write(rule)
 
 
+def note(log: str, argv: list[str], sources: list[str], for_gpu: bool) -> None:
+    """With a copy of each GPU source, since a build may delete one that it has generated."""
+    stem = os.path.join(log, f"{os.getpid()}-{os.urandom(4).hex()}")
+    copies = {}
+    for index, name in enumerate(sources):
+        if for_gpu and os.path.isfile(name):
+            copies[os.path.abspath(name)] = f"{stem}.{index}"
+            with open(name, "rb") as source, open(f"{stem}.{index}", "wb") as copy:
+                copy.write(source.read())
+    call = {"directory": os.getcwd(), "arguments": argv, "sources": sources, "copies": copies}
+    write(f"{stem}.json", json.dumps(call))
+
+
 def main() -> None:
     log, program, *given = sys.argv[1:]
     words = expanded(given)
@@ -94,8 +107,7 @@ def main() -> None:
     for_gpu = "hipcc" in os.path.basename(program) or any(map(GPU_FLAG.fullmatch, words))
     for_gpu = for_gpu or any(name.endswith((".hip", ".cu")) for name in sources)
     if sources:
-        call = {"directory": os.getcwd(), "arguments": [program, *words], "sources": sources}
-        write(os.path.join(log, f"{os.getpid()}-{os.urandom(4).hex()}.json"), json.dumps(call))
+        note(log, [program, *words], sources, for_gpu)
     if os.path.exists(os.path.join(log, "real-programs")) and not (for_gpu and sources):
         if "-c" in words:
             os.execv(program, [program, *given])

@@ -117,6 +117,7 @@ def _record(
             if attempt or not recorder.needs_real_programs():
                 break
             recorder.build_real_programs()
+        recorder.restore_sources(copy)
         calls = recorder.calls(made.log, copy)
         _remove_unchanged(root, copy, copied)
     return {

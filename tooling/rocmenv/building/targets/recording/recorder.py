@@ -106,10 +106,21 @@ class Recorder:
             file.unlink()
         (self._log / "real-programs").touch()
 
+    def restore_sources(self, tree: Path) -> None:
+        """Put back those in `tree` that the build compiled and then deleted, as make may."""
+        for call in self._noted():
+            for name, copy in call["copies"].items():
+                source = Path(name)
+                if source.is_relative_to(tree.resolve()) and not os.path.lexists(source):
+                    source.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(copy, source)
+
+    def _noted(self) -> list[Call]:
+        return [json.loads(file.read_bytes()) for file in sorted(self._log.glob("*.json"))]
+
     def calls(self, output: str, cwd: Path) -> list[Call]:
         """One for each source. A build that avoids the stand-ins, or only prints, is read from `output`."""
-        noted = [json.loads(file.read_bytes()) for file in sorted(self._log.glob("*.json"))]
-        calls = [each for call in noted for each in self._for_each_source(call)]
+        calls = [each for call in self._noted() for each in self._for_each_source(call)]
         seen = set(map(_source_of, calls))
         printed = (each for call in _printed(output, cwd) for each in self._for_each_source(call))
         return calls + [call for call in printed if _source_of(call) not in seen]
