@@ -36,6 +36,11 @@ def test_a_crash_or_a_hang_is_reported_and_the_others_still_run():
     assert "ZeroDivisionError" in result.findings[1].message
 
 
+def test_a_crash_of_the_emulator_is_no_reason_why_nothing_can_run():
+    reasons = [run([Check(name, "run", lambda _: 1 / 0)]).cannot_run_because for name in ("emulator", "gpus")]
+    assert reasons == ["no GPU is visible", "the check gpus crashed"]
+
+
 def test_checks_that_crash_alike_make_one_finding():
     result = run([Check(name, "run", lambda _: 1 / 0) for name in ("gpus", "masks")])
     assert only(result, "check-crashed", "error").message.startswith("gpus, masks crashed: ")

@@ -81,9 +81,9 @@ def _why_no_build(context: Context, results: Results) -> str | None:
 def _why_no_run(results: Results) -> str | None:
     reasons = [outcome.cannot_run for _, outcome in results if outcome.cannot_run]
     seen = any(gpu.visible for _, outcome in results for gpu in outcome.gpus)
-    return (
-        next(iter(reasons), None) or _first_failure(results, "run") or (None if seen else "no GPU is visible")
-    )
+    # That the emulator crashes or hangs says nothing of a real GPU.
+    real = [(check, outcome) for check, outcome in results if check.id != "emulator"]
+    return next(iter(reasons), None) or _first_failure(real, "run") or (None if seen else "no GPU is visible")
 
 
 def _findings(results: Results) -> list[Finding]:
