@@ -15,16 +15,12 @@ from rocmenv.building import commands
 from rocmenv.building.builder import Builder, Made
 from rocmenv.building.cache import identity, ninja
 from rocmenv.building.cache.ninja import Freshness
+from rocmenv.building.targets import custom_commands
 from rocmenv.building.work import Outcome
 from rocmenv.project import compile_commands, flags, globs
 from rocmenv.project.compile_commands import Entry
 from rocmenv.project.config import Target
 from rocmenv.toolchain.model import Toolchain
-
-# The first is how hip_add_library calls the compiler.
-_OWN_RULE = re.compile(
-    rb"\n  COMMAND = .*(?:-P \S+_generated_\S+\.o\.cmake|(?:hipcc|--offload-arch=).*\.(?:hip|cu|cpp|cc)\b)"
-)
 
 
 def missing_tool(toolchain: Toolchain) -> str | None:
@@ -92,10 +88,11 @@ class Project:
 
     def own_rules(self) -> int:
         """How many custom commands compile HIP. They are in no compile_commands.json."""
-        try:
-            return len(_OWN_RULE.findall((self.folder / "build.ninja").read_bytes()))
-        except OSError:
+        # Chosen targets are built by Ninja, with their custom commands.
+        if self.target.cmake_targets:
             return 0
+        sources = custom_commands.hip_sources(self.folder / "build.ninja")
+        return sum(not globs.is_excluded(self.root, source, self.target.exclude) for source in sources)
 
     def hip_entries(self, entries: list[Entry]) -> list[Entry]:
         """Those of `cmake_targets`, if there are any."""
