@@ -309,7 +309,7 @@ def test_a_kernel_is_checked_though_its_package_imports_an_unbuilt_extension(tri
     assert about(run, "the import fails with ModuleNotFoundError") == ["kernel-skipped"]
 
 
-@pytest.mark.parametrize("declared", ["_C", "other"])
+@pytest.mark.parametrize("declared", ["_C", "other", "_C.inner", "ops._C"])
 def test_a_blank_stands_only_for_an_extension_that_the_project_declares(triton, declared):
     triton.write("setup.py", f'setup(ext_modules=[CUDAExtension("lib.{declared}", ["a.cu"])])')
     triton.write("lib/__init__.py", "")

@@ -7,6 +7,7 @@ import contextlib
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
+from unittest import mock
 
 from . import guesses
 from .isolation import Json
@@ -26,7 +27,8 @@ class Kernel:
         self.tunings: list[Json] = []
         self.heuristics: Json = {}
         while not isinstance(wrapped, JITFunction):
-            if not hasattr(wrapped, "fn"):
+            # A blank for an unbuilt extension has every attribute, without end.
+            if not hasattr(wrapped, "fn") or isinstance(wrapped, mock.Mock):
                 raise LookupError
             for config in getattr(wrapped, "configs", []):
                 self.tunings.append(

@@ -79,10 +79,10 @@ def _absent_module(error: ImportError) -> str:
 
 def _is_an_extension(name: str, package: str, folders: Sequence[Path | str]) -> bool:
     """Whether the project's own build files declare it."""
-    last = re.escape(name.rpartition(".")[2])
-    declared = (
-        rf"""(Extension\(|name\s*=|_add_module\(|extension_module\()\s*f?["']?([\w.{{}}]+\.)?{last}\b"""
-    )
+    above, _, last = map(re.escape, name.rpartition("."))
+    # The package in front may be left out, or filled in by the build.
+    spelt = rf"({above}\.|[\w.]*\{{\w+\}}[\w.]*\.)?{last}"
+    declared = rf"""(Extension\(|name\s*=|_add_module\(|extension_module\()\s*f?["']?{spelt}["'\s,)]"""
     files = [Path(folder, file) for folder in folders for file in _BUILD_FILES]
     texts = (file.read_text("utf-8", "replace") for file in files if file.is_file())
     return name != package and any(re.search(declared, text) for text in texts)
