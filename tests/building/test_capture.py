@@ -1,5 +1,7 @@
 """`capture` targets."""
 
+import pytest
+
 from tests.support.sources import BARE_FLAGS, bare, target
 
 FLAGS = " ".join(BARE_FLAGS)
@@ -126,3 +128,33 @@ def test_a_generated_source_that_make_deletes_is_still_built(shell):
     assert shell.rocmenv("smoke", "--json").succeeded().cells["code", "gfx942"]["kernels"] == 1
     shell.write("k.cu", bare("absent();"))
     assert shell.rocmenv("smoke", "--json").codes == ["compile-error"]
+
+
+@pytest.mark.parametrize("after", ["rm tmp.hip", "true"])
+def test_each_source_that_is_generated_under_one_name_is_built(shell, after):
+    rule = f"%.o: %.cu\n\tcp $< tmp.hip; hipcc {FLAGS} -c tmp.hip -o $@; {after}\n"
+    shell.write("Makefile", "all: a.o b.o c.o\n" + rule)
+    for name in "abc":
+        shell.write(f"{name}.cu", bare(before=f"#error in {name}"))
+    shell.configure(["gfx942"], rest=target(capture="make"))
+    findings = shell.rocmenv("smoke", "--json").json["findings"]
+    assert sorted(finding["message"][:4] for finding in findings) == ["in a", "in b", "in c"]
+
+
+def test_an_edit_to_make_inc_is_seen(shell):
+    shell.write("Makefile", f"include make.inc\nk.o: k.hip\n\thipcc {FLAGS} $(MORE) -c $<\n")
+    shell.write("make.inc", "MORE =\n")
+    shell.write("k.hip", bare(before="#ifdef BAD\n#error bad\n#endif"))
+    shell.configure(["gfx942"], rest=target(capture="make"))
+    shell.rocmenv("smoke").succeeded()
+    shell.write("make.inc", "MORE = -DBAD\n")
+    assert shell.rocmenv("smoke", "--json").codes == ["compile-error"]
+
+
+def test_a_generator_that_hipcc_builds_is_really_run(shell):
+    rules = f"k.o: k.hip size.h\n\thipcc {FLAGS} -c $<\nsize.h: gen.cpp\n\thipcc $< -o gen\n\t./gen >$@\n"
+    shell.write("Makefile", rules)
+    shell.write("gen.cpp", '#include <stdio.h>\nint main() { puts("#define SIZE 4"); }\n')
+    shell.write("k.hip", bare("*out = SIZE;", before='#include "size.h"'))
+    shell.configure(["gfx942"], rest=target(capture="make"))
+    assert shell.rocmenv("smoke", "--json").succeeded().codes == []

@@ -25,8 +25,16 @@ _NAMES: dict[str, Kind] = {
     "makefile": "make",
     "GNUmakefile": "make",
 }
+_FOR_MAKE = re.compile(r"(?i)make(file)?[._-](?!(am|in|txt|md|bat|py|sh)$).+|.+\.(make(file)?|mak)")
 # Makefile.hip and make.inc.hip are no sources.
 _FOR_MAKE_WITH_HIP = re.compile(r"(?i)((gnu)?makefile|make\.\w+)\.hip")
+
+
+def is_for_make(path: str) -> bool:
+    """A Makefile.hip, a make.inc or a make.frontier is for make too."""
+    name, kind = os.path.basename(path), kind_of(path)
+    is_unclaimed = kind is None or name.lower().startswith("makefile.") or name.endswith(".inc")
+    return kind == "make" or (is_unclaimed and bool(_FOR_MAKE.fullmatch(name)))
 
 
 def kind_of(path: str) -> Kind | None:

@@ -18,6 +18,8 @@ TAKES_A_VALUE = ("-o", "-MF", "-MT", "-MQ", "-include", "-imacros", "-x", "-Xcla
 # An empty linker script, which a real linker accepts in place of an object.
 EMPTY_OBJECT = "/* placeholder */\n"
 GPU_FLAG = re.compile(r"-xhip|hip|--offload-arch.*|--genco")
+# A header of the project's own may bring the GPU code in.
+HIP_TEXT = re.compile(rb'(?i)hip|__global__|__device__|<<<|#\s*include\s*"')
 
 
 def expanded(words: list[str], depth: int = 0) -> list[str]:
@@ -78,13 +80,22 @@ def list_dependencies(argv: list[str], words: list[str], sources: list[str]) -> 
             sys.stdout.write(rule)
 
 
+def uses_hip(source: str) -> bool:
+    """A build may give hipcc all its C++, a generator's too."""
+    try:
+        with open(source, "rb") as file:
+            return source.endswith((".hip", ".cu")) or bool(HIP_TEXT.search(file.read()))
+    except OSError:
+        return True
+
+
 def note(log: str, argv: list[str], sources: list[str], for_gpu: bool) -> None:
-    """With a copy of each GPU source, since a build may delete one that it has generated."""
+    """With a copy of each GPU source, since a build may delete or overwrite one that it has generated."""
     stem = os.path.join(log, f"{os.getpid()}-{os.urandom(4).hex()}")
     copies = {}
     for index, name in enumerate(sources):
         if for_gpu and os.path.isfile(name):
-            copies[os.path.abspath(name)] = f"{stem}.{index}"
+            copies[name] = f"{stem}.{index}"
             with open(name, "rb") as source, open(f"{stem}.{index}", "wb") as copy:
                 copy.write(source.read())
     call = {"directory": os.getcwd(), "arguments": argv, "sources": sources, "copies": copies}
@@ -98,17 +109,17 @@ def main() -> None:
     sources = [word for word in plain if SOURCE.fullmatch(word)]
     is_test = bool(CONFIGURE_TEST.search(" ".join([os.getcwd(), *sources])))
     is_test = is_test or any(os.path.abspath(name).startswith(os.environ["TMPDIR"]) for name in sources)
-    if sources and not is_test and {"-M", "-MM"} & set(plain):
+    for_gpu = "hipcc" in os.path.basename(program) or any(map(GPU_FLAG.fullmatch, words))
+    for_gpu = for_gpu or any(name.endswith((".hip", ".cu")) for name in sources)
+    if for_gpu and sources and not is_test and {"-M", "-MM"} & set(plain):
         list_dependencies([program, *given], words, sources)
         return
     if is_test or any(map(QUESTION.fullmatch, plain)) or not (sources or value_of("-o", words)):
         os.execv(program, [program, *given])
 
-    for_gpu = "hipcc" in os.path.basename(program) or any(map(GPU_FLAG.fullmatch, words))
-    for_gpu = for_gpu or any(name.endswith((".hip", ".cu")) for name in sources)
     if sources:
         note(log, [program, *words], sources, for_gpu)
-    if os.path.exists(os.path.join(log, "real-programs")) and not (for_gpu and sources):
+    if os.path.exists(os.path.join(log, "real-programs")) and not (for_gpu and any(map(uses_hip, sources))):
         if "-c" in words:
             os.execv(program, [program, *given])
         # A link that needs the GPU code fails, and is of no program that the build runs.

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from rocmenv.jobs.init.settings import Settings
-from rocmenv.project.kinds import kind_of
+from rocmenv.project.kinds import is_for_make, kind_of
 from rocmenv.sources.builds.triton_kernels import launching_files
 
 _NAMES_HIP = re.compile(r"(?i)(?<![a-z])(hip|hipcc|rocm)(?![a-z])")
@@ -13,14 +13,10 @@ _CALLS_HIP = re.compile(r"(?i)hipcc|hipcxx|amdclang|--offload-arch|-x ?hip")
 _EXTENSION = re.compile(r"\b(CUDA|HIP|ROCM)Extension\b")
 _NO_LIBRARY = re.compile(r"(?i)tests?|testing|bench(marks?)?|examples?|docs?|tutorials?|scripts|dev")
 _INCLUDED = re.compile(r"(?m)^ *[-s]?include +([\w./-]+) *$")
-_FOR_MAKE = re.compile(r"(?i)make(file)?[._-](?!(am|in|txt|md|bat|py|sh)$).+|.+\.(make(file)?|mak)")
 
 
 def _kind(path: Path) -> str | None:
-    """A Makefile.hip or a make.frontier is for make too."""
-    kind = kind_of(str(path))
-    is_unclaimed = kind is None or path.stem.lower() == "makefile"
-    return "make" if is_unclaimed and _FOR_MAKE.fullmatch(path.name) else kind
+    return "make" if is_for_make(str(path)) else kind_of(str(path))
 
 
 class Candidates:

@@ -17,7 +17,7 @@ from rocmenv.building.targets.recording.recorder import Recorder
 from rocmenv.project import compile_commands, copies, flags
 from rocmenv.project.compile_commands import Entry
 from rocmenv.project.config import Command
-from rocmenv.project.kinds import kind_of
+from rocmenv.project.kinds import is_for_make, kind_of
 from rocmenv.sources.files import tree
 
 _SAYS_NOTHING_OF_A_BUILD = re.compile(r"(?i).*\.(md|rst|png|jpe?g|svg|gif|pdf|log|lock)|(.*/)?rocmenv\.toml")
@@ -77,12 +77,16 @@ def _without_linker_inputs(words: list[str]) -> list[str]:
 
 def _names(root: Path) -> list[str]:
     listed = {os.path.relpath(path, root) for path in tree.files(root, {})}
-    listed.update(name for name in os.listdir(root) if kind_of(name) in ("make", "cmake"))
+    listed.update(name for name in os.listdir(root) if _is_a_build_file(name))
     return sorted(name for name in listed if not _SAYS_NOTHING_OF_A_BUILD.fullmatch(name))
 
 
 def _is_code(name: str) -> bool:
-    return kind_of(name) in ("source", "header")
+    return kind_of(name) in ("source", "header") and not is_for_make(name)
+
+
+def _is_a_build_file(name: str) -> bool:
+    return is_for_make(name) or kind_of(name) == "cmake"
 
 
 def _current(file: Path, places: Places, builder: Builder) -> dict[str, Any] | None:
@@ -117,7 +121,6 @@ def _record(
             if attempt or not recorder.needs_real_programs():
                 break
             recorder.build_real_programs()
-        recorder.restore_sources(copy)
         calls = recorder.calls(made.log, copy)
         _remove_unchanged(root, copy, copied)
     return {
@@ -160,7 +163,7 @@ def _stem(name: str) -> str:
 
 def _variables_read(builder: Builder, root: Path, command: Command) -> dict[str, str | None]:
     """Those of the environment that the command or a Makefile names."""
-    texts = [builder.files.text(str(root / n)) for n in _names(root) if kind_of(n) in ("make", "cmake")]
+    texts = [builder.files.text(str(root / n)) for n in _names(root) if _is_a_build_file(n)]
     text = os.fsdecode(b"\n".join(texts)) + str(command)
     names = set(re.findall(r"(?:\$[({]?|ENV\{|ifn?def\s+)([A-Z]\w+)", text))
     names -= {"PATH", "PWD", "HOME", "USER", "TMPDIR", "SHELL", "TERM", "OLDPWD"}

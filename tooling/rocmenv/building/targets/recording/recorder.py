@@ -1,5 +1,6 @@
 """A ROCm whose compilers take notes, and the environment that leads a build to it."""
 
+import hashlib
 import json
 import os
 import re
@@ -106,22 +107,11 @@ class Recorder:
             file.unlink()
         (self._log / "real-programs").touch()
 
-    def restore_sources(self, tree: Path) -> None:
-        """Put back those in `tree` that the build compiled and then deleted, as make may."""
-        for call in self._noted():
-            for name, copy in call["copies"].items():
-                source = Path(name)
-                if source.is_relative_to(tree.resolve()) and not os.path.lexists(source):
-                    source.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(copy, source)
-
-    def _noted(self) -> list[Call]:
-        return [json.loads(file.read_bytes()) for file in sorted(self._log.glob("*.json"))]
-
     def calls(self, output: str, cwd: Path) -> list[Call]:
         """One for each source. A build that avoids the stand-ins, or only prints, is read from `output`."""
-        calls = [each for call in self._noted() for each in self._for_each_source(call)]
-        seen = set(map(_source_of, calls))
+        noted = [json.loads(file.read_bytes()) for file in sorted(self._log.glob("*.json"))]
+        calls = [each for call in noted for each in self._for_each_source(_restored(call, cwd))]
+        seen = {_source_of({**call, "file": name}) for call in noted for name in call["sources"]}
         printed = (each for call in _printed(output, cwd) for each in self._for_each_source(call))
         return calls + [call for call in printed if _source_of(call) not in seen]
 
@@ -131,6 +121,21 @@ class Recorder:
             others = set(call["sources"]) - {source}
             kept = [word for word in words if word not in others]
             yield {"directory": call["directory"], "file": source, "arguments": kept}
+
+
+def _restored(call: Call, tree: Path) -> Call:
+    """`call`, with the sources in `tree` put back that the build deleted or overwrote after it."""
+    names = {}
+    for name, copy in call["copies"].items():
+        source, text = Path(os.path.normpath(Path(call["directory"], name))), Path(copy).read_bytes()
+        if not source.is_relative_to(tree.resolve()) or (source.is_file() and source.read_bytes() == text):
+            continue
+        if os.path.lexists(source):
+            source = source.with_stem(f"{source.stem}-{hashlib.sha256(text).hexdigest()[:8]}")
+            names[name] = str(source)
+        source.parent.mkdir(parents=True, exist_ok=True)
+        source.write_bytes(text)
+    return call | {key: [names.get(word, word) for word in call[key]] for key in ("arguments", "sources")}
 
 
 def _source_of(call: Call) -> str:
