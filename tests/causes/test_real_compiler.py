@@ -64,9 +64,11 @@ def test_a_redefined_macro_is_found_in_a_compile_that_passes(shell):
     assert "upstream/tiles.hpp:2" in finding.message
 
 
-@pytest.mark.parametrize(("header", "moved"), [("hipblas.h", True), ("hipblas_absent.h", False)])
-def test_a_header_of_rocm_5_is_said_to_have_moved(enter, header, moved):
+@pytest.mark.parametrize(
+    ("header", "code"), [("hipblas.h", "compile-error"), ("rocfft.h", "component-missing")]
+)
+def test_a_header_of_rocm_5_is_said_to_have_moved_whether_or_not_its_component_is_there(enter, header, code):
     shell = enter("hipblas")
     shell.write("a.hip", f"#include <{header}>\n")
-    finding = shell.rocmenv("smoke", "--json", "--arch", "gfx1100", "a.hip").finding("compile-error")
-    assert ("<hipblas/" in (finding["fix"] or "")) == moved
+    finding = shell.rocmenv("smoke", "--json", "--arch", "gfx1100", "a.hip").finding(code)
+    assert finding["fix"].endswith(f"the header is <{header.removesuffix('.h')}/{header}>")
