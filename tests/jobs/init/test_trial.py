@@ -213,6 +213,15 @@ def test_a_makefile_that_gave_no_target_is_named_beside_one_that_did(shell):
     assert "absent-tool" in note
 
 
+def test_the_compiler_of_one_branch_is_not_forced_on_the_default():
+    text = "CXX = g++\nifeq ($(GPU),amd)\nCXX = /opt/rocm/bin/hipcc\nendif\n"
+    assert make_search.commands(".", text) == [
+        "make",
+        "make GPU=amd CXX={rocm}/bin/hipcc",
+        "make CXX={rocm}/bin/hipcc",
+    ]
+
+
 def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):
     assert WORKFLOW not in init(tmp_path, ["gfx1100"], "github:a/b").written
     assert init(tmp_path, [], None, workflow=True).written == [WORKFLOW]

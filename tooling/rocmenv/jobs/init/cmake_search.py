@@ -121,8 +121,8 @@ class Search:
                 again, its_findings = self._configure(arguments)
                 if again.hip or again.own_rules or again.error != result.error:
                     result, findings = again, its_findings
-                else:
-                    bench.restart(before)
+                    continue
+            bench.restart(before)
         outcome = count(len(result.hip), "HIP compile")
         if not result.is_for(bench.archs[0]):
             outcome += f", not aimed at {bench.archs[0]}"

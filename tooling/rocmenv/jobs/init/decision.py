@@ -39,7 +39,8 @@ def decide(settings: Settings, trying: Trying | None, flake: str, report: InitRe
             report.findings.append(_no_build())
         report.tried, left_out = verdict.tried, verdict.left_out
         report.findings += as_warnings(verdict.errors)
-        if (verdict.errors or not verdict.targets) and (empty := git.empty_submodules(settings.root)):
+        has_failed = verdict.errors or left_out or not verdict.targets
+        if has_failed and (empty := git.empty_submodules(settings.root)):
             left_out.append(f"{', '.join(empty)}: run `git submodule update --init`, then init afresh")
     else:
         left_out = settings.left_out()

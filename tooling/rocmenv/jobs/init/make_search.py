@@ -15,7 +15,7 @@ from rocmenv.sources.builds import vendor
 _MOST_TRIES = 16
 _MOST_GOALS = 20
 _SECONDS_FOR_A_LIST = 60
-_LISTED_GOAL = re.compile(r"(?m)^(\w[\w./-]*):.*\n(?:#.*\n)*((?:\t.*\n)+)")
+_LISTED_GOAL = re.compile(r"(?m)^(\w[\w./-]*):\n((?:\t.*\n)+)")
 _GOAL = re.compile(r"(?m)^(\w[\w.-]*)\s*:(?!:?=)")
 _COMPARISON = re.compile(r"""ifn?eq\s*[("'][^\n,]*?\$[({](\w+)[)}]+["']?[,\s]\s*["']?(\w+)""")
 _REVERSED = re.compile(r"(?:ifn?eq\s*\(|\$\((?:filter|findstring) )\s*(\w+)[\w ]*,\s*\$[({](\w+)[)}]")
@@ -44,20 +44,24 @@ def commands(folder: str, text: str, for_hip: Sequence[str] = ()) -> list[str]:
     # A build may refuse to start until it is told where ROCm is, or the arch.
     told = [f"{name}={{rocm}}" for name in places[:2]]
     told += [f"{name}={{arch}}" for name in _ARCH_VARIABLE.findall(text)[:1]]
+    overrides = _for_the_usual_install(text)
+    # One with another value too belongs to a branch, and would send the default branch through hipcc.
+    sure = [each for each in overrides if not _has_another_value(each.partition("=")[0], text)]
+    choices = [sure, *([*words, *overrides] for words in choices[1:]), overrides]
     choices = [choice for words in choices for choice in (words, [*words, *told])]
-    make = _make(folder)
-    calls = (" ".join(dict.fromkeys([make, *words, *_for_the_usual_install(text)])) for words in choices)
+    calls = (" ".join(dict.fromkeys([_make(folder), *words])) for words in choices)
     return list(dict.fromkeys(calls))[:_MOST_TRIES]
 
 
 def listed_commands(bench: Bench, start: str, folder: str, text: str) -> list[str]:
     """With the goals for HIP in make's own list, where the variables in their names are filled in."""
     make = " ".join([_make(folder), *_for_the_usual_install(text)])
-    listing = f"{start}{make} --print-data-base --question --no-builtin-rules .DEFAULT; true"
+    # A record keeps only the end of a log, and most of the list is comments and prerequisites.
+    listing = f"{start}{make} -pqr .DEFAULT | sed -e '/^#/d' -e 's/^\\([^[:space:]]*:\\) .*/\\1/'"
     log = record.of(bench.matrix.builder, listing, bench.root, bench.archs[0], _SECONDS_FOR_A_LIST).made.log
     goals = [
         goal
-        for goal, recipe in _LISTED_GOAL.findall(log.partition("\n# Files\n")[2])
+        for goal, recipe in _LISTED_GOAL.findall(log)
         if re.search(r"(?i)hipcc|hipcxx", recipe) and not _NO_BUILD.search(goal)
     ]
     return [f"{make} -k {shlex.join(sorted(set(goals))[:_MOST_GOALS])}"] if goals else []
@@ -79,6 +83,11 @@ def _for_the_usual_install(text: str) -> list[str]:
         if operator != "?=" or name not in _SET_BY_THE_SHELL:
             settings.setdefault(name, f"{name}={{rocm}}{below}")
     return list(settings.values())[:3]
+
+
+def _has_another_value(name: str, text: str) -> bool:
+    values = re.findall(rf"(?m)^ *{name} *[:?]?= *(.*)", text)
+    return not all(value.startswith("/opt/rocm") for value in values)
 
 
 def _is_another_makefile(name: str) -> bool:

@@ -72,6 +72,7 @@ class _Trial:
         self._settings, self._candidates, self._bench = settings, candidates, bench
         unknown = [arch for arch in settings.archs if arch not in bench.archs]
         self._left_out = [f"{', '.join(unknown)}, which the compiler does not know"] if unknown else []
+        self._failed: dict[Path, str] = {}
 
     def verdict(self) -> Verdict:
         kept = self._builds() or self._guesses()
@@ -82,6 +83,9 @@ class _Trial:
             # With the whole target, it would stand for every kernel that imports it.
             alone = values | {"triton": self._settings.relative(smallest)}
             kept.append(_Kept(values, Needs(), proof.compile_one(self._bench, alone, smallest)))
+        if kept:
+            # The other targets could pass for the whole project.
+            self._left_out += self._notes_on(self._failed)
         if absent := sorted(self._bench.absent):
             self._left_out.append(f"{', '.join(absent)}, which this nixpkgs does not have")
         return Verdict(
@@ -95,7 +99,6 @@ class _Trial:
 
     def _builds(self) -> list[_Kept]:
         kept: dict[Path, _Kept] = {}
-        failed: dict[Path, str] = {}
         tried, untried = 0, []
         for folder in self._candidates.folders():
             if folder not in self._candidates.extensions and not kept.keys().isdisjoint(folder.parents):
@@ -109,10 +112,7 @@ class _Trial:
             elif folder in self._candidates.extensions:
                 self._left_out.append(self._why_no_extension(folder / "setup.py"))
             elif folder in self._candidates.cmake or self._candidates.calling_hip(folder):
-                failed[folder] = self._bench.tried[first].result
-        if kept:
-            # The other targets could pass for the whole project.
-            self._left_out += self._notes_on(failed)
+                self._failed[folder] = self._bench.tried[first].result
         if untried:
             self._left_out.append(f"{count(len(untried), 'more build')}, from {untried[0]} on, not tried")
         return list(kept.values())
