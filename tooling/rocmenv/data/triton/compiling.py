@@ -53,8 +53,13 @@ def attempt(kernel: Kernel, launch: Launch, job: Json, target: Any, folder: Path
 
 def steering(kernel: Kernel, launch: Launch) -> list[str]:
     """The guessed constants that decide which code there is."""
-    roles = kernel.usage.roles
-    return [n for n in launch.guessed if n in launch.values and roles.get(n, set()) & {"tested", "count"}]
+    deciding = _deciding(kernel)
+    return [name for name in launch.guessed if name in launch.values and name in deciding]
+
+
+def _deciding(kernel: Kernel) -> set[str]:
+    """The parameters that decide which code there is, by their value or their type."""
+    return {name for name, roles in kernel.usage.roles.items() if roles & {"tested", "count"}}
 
 
 def _alignment(function: Any, signature: dict[str, str]) -> Any:
@@ -96,6 +101,6 @@ def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
     if said["not_there"]:
         made_from = set(steering(kernel, launch))
     elif missing:
-        made_from = {name for name, roles in kernel.usage.roles.items() if roles & {"tested", "count"}}
+        made_from = _deciding(kernel)
     said["suspects"] = [name for name in launch.guessed if name in made_from]
     return said

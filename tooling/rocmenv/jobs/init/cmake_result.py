@@ -44,8 +44,9 @@ class Result:
 
     @property
     def needs_clang(self) -> bool:
-        """Whether the C++ compiler is given HIP's flags, as hip::device does, and cannot take them."""
-        return any((entry.is_hip or entry.archs) and not _knows_hip(entry) for entry in self.entries)
+        """Whether a build with HIP compiles also gives HIP's flags to a compiler that cannot take them."""
+        others = (entry for entry in self.entries if not _knows_hip(entry))
+        return bool(self.hip) and any(entry.is_hip or entry.archs for entry in others)
 
     def is_for(self, arch: str) -> bool:
         return all(any(archs.serves(built, arch) for built in entry.archs) for entry in self.hip)

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from rocmenv.building import commands
 from rocmenv.building.targets import compiles
 from rocmenv.building.targets.cmake_project import Project, configure_command
 from rocmenv.findings.model import Finding
@@ -52,7 +53,7 @@ class Search:
             self._seen.append(arguments)
             bench.restart(needs)
             result = self._try(arguments)
-            if result.hip and result.needs_clang:
+            if result.needs_clang:
                 arguments, result = self._with_clang(arguments, result)
             if result.own_rules and (found := self._capture(_Try(arguments, bench.needs))):
                 return found
@@ -126,7 +127,7 @@ class Search:
         outcome = count(len(result.hip), "HIP compile")
         if not result.is_for(bench.archs[0]):
             outcome += f", not aimed at {bench.archs[0]}"
-        if result.hip and result.needs_clang:
+        if result.needs_clang:
             outcome += ", and HIP's flags for a compiler that cannot take them"
         if result.own_rules:
             outcome += f", and {result.own_rules} by custom commands"
@@ -154,12 +155,11 @@ class Search:
         bench, build = self._bench, "rocmenv-build"
         bench.restart(configured.needs)
         # A project that is told the arch may choose other flags or files by it.
-        is_for_each = any("{arch}" in word.lower() for word in _words(configured.arguments))
-        words = configure_command(
-            Path(self._folder), Path(build), "{arch}" if is_for_each else bench.archs[0]
-        )
+        arguments = _words(configured.arguments)
+        arch = "{arch}" if commands.names_the_arch(arguments) else bench.archs[0]
+        words = configure_command(Path(self._folder), Path(build), arch)
         words = [word for word in words if not word.startswith(("--no-warn", "-DCMAKE_EXPORT"))]
-        configure = shlex.join([*words, *_words(configured.arguments)])
+        configure = shlex.join([*words, *arguments])
         return make_search.capture(bench, self._name, f"{configure} && cmake --build {build} -- -k 0")
 
 

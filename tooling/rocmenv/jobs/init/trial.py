@@ -85,7 +85,7 @@ class _Trial:
             kept.append(_Kept(values, Needs(), proof.compile_one(self._bench, alone, smallest)))
         if kept:
             # The other targets could pass for the whole project.
-            self._left_out += self._notes_on(self._failed)
+            self._left_out += self._notes_on_failures()
         if absent := sorted(self._bench.absent):
             self._left_out.append(f"{', '.join(absent)}, which this nixpkgs does not have")
         return Verdict(
@@ -117,8 +117,8 @@ class _Trial:
             self._left_out.append(f"{count(len(untried), 'more build')}, from {untried[0]} on, not tried")
         return list(kept.values())
 
-    def _notes_on(self, failed: dict[Path, str]) -> list[str]:
-        notes = []
+    def _notes_on_failures(self) -> list[str]:
+        failed, notes = self._failed, []
         for folder, why in list(failed.items())[:_MOST_NOTES]:
             where = "the top folder" if folder == self._settings.root else self._settings.relative(folder)
             notes.append(f"the build in {where}, whose first try gave: {why}")

@@ -111,9 +111,9 @@ class Recorder:
         """One for each source. A build that avoids the stand-ins, or only prints, is read from `output`."""
         noted = [json.loads(file.read_bytes()) for file in sorted(self._log.glob("*.json"))]
         calls = [each for call in noted for each in self._for_each_source(_restored(call, cwd))]
-        seen = {_source_of({**call, "file": name}) for call in noted for name in call["sources"]}
+        seen = {_path_of(name, call) for call in noted for name in call["sources"]}
         printed = (each for call in _printed(output, cwd) for each in self._for_each_source(call))
-        return calls + [call for call in printed if _source_of(call) not in seen]
+        return calls + [call for call in printed if _path_of(call["file"], call) not in seen]
 
     def _for_each_source(self, call: Call) -> Iterator[Call]:
         words = [word.replace(str(self.root), str(self._toolchain.root)) for word in call["arguments"]]
@@ -127,7 +127,7 @@ def _restored(call: Call, tree: Path) -> Call:
     """`call`, with the sources in `tree` put back that the build deleted or overwrote after it."""
     names = {}
     for name, copy in call["copies"].items():
-        source, text = Path(os.path.normpath(Path(call["directory"], name))), Path(copy).read_bytes()
+        source, text = _path_of(name, call), Path(copy).read_bytes()
         if not source.is_relative_to(tree.resolve()) or (source.is_file() and source.read_bytes() == text):
             continue
         if os.path.lexists(source):
@@ -138,8 +138,8 @@ def _restored(call: Call, tree: Path) -> Call:
     return call | {key: [names.get(word, word) for word in call[key]] for key in ("arguments", "sources")}
 
 
-def _source_of(call: Call) -> str:
-    return os.path.normpath(os.path.join(str(call["directory"]), str(call["file"])))
+def _path_of(source: str, call: Call) -> Path:
+    return Path(os.path.normpath(Path(call["directory"], source)))
 
 
 def _printed(output: str, cwd: Path) -> Iterator[Call]:
