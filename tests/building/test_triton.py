@@ -1,6 +1,5 @@
 """`triton` targets, through the real Triton."""
 
-import re
 import shutil
 import time
 
@@ -9,11 +8,7 @@ import pytest
 from rocmenv.sources.builds.triton_kernels import Index, launching_files
 from tests.support.project import CASES, CHECKOUT
 from tests.support.sources import target
-
-
-def smoke(project, *arguments, **options):
-    return project.rocmenv("smoke", "--json", *arguments, **options)
-
+from tests.support.triton_sources import HEAD, MATMUL, about, kernel, launch, smoke
 
 TUNED = f"""import triton
 import triton.language as tl
@@ -28,13 +23,6 @@ def wide(src, dst, scale, {", ".join(f"stride_{n}" for n in range(110))},
     if EVEN:
         tl.store(dst + at, twice(tl.load(src + at)) * scale)
 """
-
-
-@pytest.fixture
-def triton(shell):
-    shell.env["PATH"] = "/opt/triton/bin:" + shell.env["PATH"]
-    shutil.copy(CASES / "sources/triton_ptx.py", shell.root)
-    return shell
 
 
 def root_target(kernel):
@@ -105,19 +93,6 @@ def test_without_triton_it_is_skipped_with_the_reason(shell):
     assert shell.rocmenv("smoke", "--strict").status == 1
 
 
-MATMUL = """import triton
-import triton.language as tl
-
-@triton.jit
-def matmul(a_ptr, b_ptr, c_ptr, K, stride, B: tl.constexpr):
-    tile = tl.arange(0, B)[:, None] * stride + tl.arange(0, B)[None, :]
-    total = tl.zeros((B, B), tl.float32)
-    for k in range(0, K, B):
-        total += tl.dot(tl.load(a_ptr + tile + k), tl.load(b_ptr + tile + k * stride))
-    tl.store(c_ptr + tile, total)
-"""
-
-
 def test_lds_is_that_of_a_launch_with_aligned_arguments(triton):
     triton.write("mm.py", MATMUL)
     keys = {"triton": "mm.py:matmul", "signature": {"*_ptr": "*fp16"}}
@@ -136,22 +111,6 @@ def test_32_warps_are_too_many_threads_only_where_a_warp_has_64(triton):
     run = smoke(triton)
     assert list(run.statuses.values()) == ["passed", "failed"]
     assert run.codes == ["too-many-threads"]
-
-
-HEAD = "import triton\nimport triton.language as tl\n"
-
-
-def kernel(name, body="tl.store(x + tl.arange(0, N), 1)", more=""):
-    return f"\n@triton.jit\ndef {name}(x, N: tl.constexpr{more}):\n    {body}\n"
-
-
-def launch(name, arguments="64"):
-    return f"\ndef run_{name}(x, n):\n    {name}[(1,)](x, {arguments})\n"
-
-
-def about(run, name):
-    """The codes of the findings that begin with a kernel's name."""
-    return [f["code"] for f in run.json["findings"] if re.match(rf"{name}\b", f["message"])]
 
 
 def test_the_triton_example_with_torch(shell):
@@ -319,126 +278,10 @@ def test_a_blank_stands_only_for_an_extension_that_the_project_declares(triton, 
     assert (run.cells["code", "gfx942"]["status"] == "passed") == (declared == "_C")
 
 
-def test_a_pointer_is_known_through_a_choice_and_by_what_the_launch_does_with_it(triton):
-    body = "at = a if N > 8 else b\n    tl.store(at + tl.arange(0, N), 1)\n    helper(x)"
-    helper = "\n@triton.jit\ndef helper(p):\n    tl.atomic_add(p.to(p.dtype), 1.0)\n"
-    run = "\ndef run(x, a, b):\n    chosen[(x.shape[0],)](x, 64, a, b)\n"
-    triton.write("k.py", HEAD + helper + kernel("chosen", body, ", a, b") + run)
-    triton.configure(["gfx942"], rest=target(triton="k.py"))
-    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
-
-
-@pytest.mark.parametrize(
-    ("body", "parameter"),
-    [
-        ("while tl.atomic_cas(held, 0, 1) == 1:\n        pass\n    tl.store(x, 1)", ", held"),
-        (
-            "a = tl.load(x + tl.zeros((16, 16), tl.int32))\n"
-            "    tl.store(x, tl.sum(tl.dot(a, a, input_precision=HOW)))",
-            ", HOW: tl.constexpr",
-        ),
-    ],
-    ids=["a lock", "the precision of a dot"],
-)
-def test_a_guess_suits_the_operation(triton, body, parameter):
-    triton.write("k.py", HEAD + kernel("k", body, parameter) + launch("k", "64, n"))
-    triton.configure(["gfx942"], rest=target(triton="k.py"))
-    assert smoke(triton).statuses == {("code", "gfx942"): "passed"}
-
-
 def test_a_helper_of_a_function_that_is_given_to_jit_is_no_kernel(project):
     plain = "def outer(x):\n    inner(x, 1)\nouter = triton.jit(outer)\n"
     project.write("k.py", HEAD + kernel("inner") + plain)
     assert [each.name for each in Index(project.root).kernels_of([project.root / "k.py"])] == ["outer"]
-
-
-def test_offsets_that_only_a_helper_follows_are_integers(triton):
-    helper = "\n@triton.jit\ndef fill(at):\n    tl.store(at, 1)\n"
-    text = helper + kernel("k", "fill(x + tl.load(rows) + tl.load(columns))", ", rows, columns")
-    triton.write("k.py", HEAD + text + launch("k", "64, n, n"))
-    triton.configure(["gfx942"], rest=target(triton="k.py"))
-    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        "tl.store(x, tl.load(x).to(KIND) << 1)",
-        "if x.dtype.element_ty == tl.float16:\n        step: tl.constexpr = 2\n    tl.store(x + step, 1)",
-    ],
-    ids=["an integer dtype", "a branch on the element"],
-)
-def test_the_next_likeliest_type_is_tried(triton, body):
-    triton.write("k.py", HEAD + kernel("k", body, ", KIND: tl.constexpr") + launch("k", "64, n"))
-    triton.configure(["gfx942"], rest=target(triton="k.py"))
-    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
-
-
-UNPACKING = """
-@triton.jit
-def unpack(packed, scales, out, bits: tl.constexpr):
-    at = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
-    w = tl.load(packed + at // (32 // bits))
-    w = w >> (at % (32 // bits))
-    w = w * tl.load(scales + at)
-    tl.store(out + at, tl.dot(w, w))
-
-def run(a, b, c, layer):
-    unpack[(1,)](a, b, c, layer.width)
-"""
-
-
-def test_packed_weights_are_integers_of_a_few_bits_and_their_scales_are_not(triton):
-    triton.write("k.py", HEAD + UNPACKING)
-    triton.configure(["gfx942"], rest=target(triton="k.py"))
-    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
-
-
-def test_a_guess_that_overflows_lds_is_made_smaller_and_a_given_size_is_not(triton):
-    site = "\ndef run(a, b, c, k, size):\n    matmul[(1,)](a, b, c, k, k, 128, num_stages=2, num_warps=8)\n"
-    triton.write("mm.py", MATMUL + site)
-    given = target("given", triton="mm.py", signature={"*_ptr": "*fp32", "K": "i32", "stride": "i32"})
-    triton.configure(["gfx942"], rest=target("guessed", triton="mm.py") + given)
-    run = smoke(triton)
-    assert list(run.statuses.values()) == ["passed", "failed"]
-    assert "lds-overflow" in run.codes
-
-
-def test_what_bounds_a_loop_is_an_integer_whatever_its_name(triton):
-    body = "for i in range(p_len): tl.store(x + i + tl.arange(0, N), 1)"
-    triton.write("k.py", HEAD + kernel("looped", body, ", p_len") + launch("looped", "64, n"))
-    triton.configure(["gfx942"], rest=target(triton="k.py"))
-    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
-
-
-BRANCHES = """import triton
-import triton.language as tl
-
-@triton.jit
-def loss(dst, p_norm: tl.constexpr):
-    if TEST:
-        error = 1.0
-    elif p_norm == 2:
-        error = 2.0
-    tl.store(dst, NAME)
-
-def launch(dst, p_norm):
-    loss[(1,)](dst, p_norm=p_norm)
-"""
-
-
-@pytest.mark.parametrize(
-    ("test", "name", "status"),
-    [
-        ("p_norm == 1", "error", "passed"),
-        ("p_norm > 99", "error", "skipped"),
-        ("p_norm == 1", "eror", "failed"),
-    ],
-)
-def test_a_name_that_a_guess_leaves_unassigned_is_no_fault_of_the_kernel(triton, test, name, status):
-    triton.write("loss.py", BRANCHES.replace("TEST", test).replace("NAME", name))
-    triton.configure(rest=target(triton="loss.py"))
-    assert smoke(triton).statuses == {("code", "gfx1100"): status}
 
 
 def test_a_module_may_ask_for_the_gpus_size_and_put_tensors_on_it_as_it_is_imported(shell):

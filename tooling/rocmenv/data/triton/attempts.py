@@ -9,12 +9,10 @@ from __future__ import annotations
 import json
 import re
 import tempfile
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from . import compiling, guesses, isolation, launches
+from . import compiling, guesses, isolation, launches, variants
 from .inputs import Inputs
 from .isolation import Json
 from .launches import Kernel, Launch
@@ -22,19 +20,20 @@ from .sites import Site
 
 # Triton can print one of these, exit 0 and return a code object.
 LLVM_ERROR = re.compile(r"(?m)^(?:\S+: )?(?:LLVM ERROR|error): ")
+_MOST_VARIANTS = 40
 
 
 def answer(job: Json, modules: dict[str, Any], target: Any, folder: Path, inputs: Inputs) -> Json:
     name, module = job["kernel"], modules[job["file"]]
     try:
-        kernel = Kernel(getattr(module, name, None))
+        kernel = Kernel(_attribute(module, name))
     except LookupError:
         if job["named"]:
             return {"state": "invalid", "error": f"the file has no Triton kernel named {name}"}
         if not job["nested"]:
             return {"state": "unused"}
         fix = "define it at the top of a module, or add the file to the target's exclude"
-        return {"state": "skipped", "error": f"{name} is defined inside a function or a class", "fix": fix}
+        return {"state": "skipped", "error": f"{name} is defined inside a function", "fix": fix}
     trial = Trial(job, target, folder, inputs)
     with isolation.watched(folder / "sites.log", job.get("timeout", 0)):
         sites = [Site(file, line, column, modules.get(file)) for file, line, column, _ in job["sites"]]
@@ -52,6 +51,14 @@ def answer(job: Json, modules: dict[str, Any], target: Any, folder: Path, inputs
     guessed = {key: value for result in results for key, value in result.get("guessed", {}).items()}
     shown = [result["launch"] for result in results]
     return {**said, "guessed": guessed, "launches": shown, "inputs": trial.read, "unsteady": trial.unsteady}
+
+
+def _attribute(module: Any, dotted: str) -> Any:
+    """A kernel may be a member of a class."""
+    found = module
+    for name in dotted.split("."):
+        found = getattr(found, name, None)
+    return found
 
 
 def _rank(said: Json) -> int:
@@ -80,8 +87,11 @@ class Trial:
 
     def of_site(self, kernel: Kernel, site: Site | None) -> Json:
         said, launch, tuned = self._first_that_fits(kernel, site)
+        if _is_doubtful(said):
+            said, launch = self._past_the_front_end(kernel, said, launch, set()) or (said, launch)
         other = launches.make(kernel, self._job, site, tuned, other_branch=True)
-        has_other = str(other) != str(launch)
+        has_other = other.values != launches.make(kernel, self._job, site, tuned).values
+        other.types = launch.types
         if said["state"] == "built" and has_other and kernel.usage.has_assembly:
             second = self._compile(kernel, other)
             if _is_in_the_back_end(second):
@@ -89,24 +99,35 @@ class Trial:
         elif _is_in_the_back_end(said):
             said["persists"] = not has_other or _is_in_the_back_end(self._compile(kernel, other))
         elif said["state"] == "lds" and said["suspects"]:
-            for variant in _smaller(launch, kernel):
+            for variant in variants.smaller(launch, kernel):
                 if (second := self._compile(kernel, variant))["state"] == "built":
                     said, launch = second, variant
                     break
         elif said.get("not_there"):
             if not has_other or self._compile(kernel, other).get("error") == said["error"]:
                 said["suspects"] = []
-        elif said.get("front_end") and said["suspects"]:
-            for variant in _other_types(launch, said["suspects"]):
-                second = self._compile(kernel, variant)
-                if not second.get("front_end"):
-                    said, launch = (
-                        {**second, "persists": not has_other and _is_in_the_back_end(second)},
-                        variant,
-                    )
-                    break
         said["guessed"] = launch.spelt(launch.guessed).get("constants", {})
         return {**said, "blamed": launch.spelt(said["suspects"]), "launch": str(launch)}
+
+    def _past_the_front_end(
+        self, kernel: Kernel, said: Json, launch: Launch, tried: set[str]
+    ) -> tuple[Json, Launch] | None:
+        """Change one guess after another, and keep each change that moves the error further on."""
+        tried.add(str(launch))
+        for variant in variants.for_error(launch, kernel, said):
+            if str(variant) in tried or len(tried) > _MOST_VARIANTS:
+                continue
+            tried.add(str(variant))
+            second = self._compile(kernel, variant)
+            if not second.get("front_end"):
+                return second, variant
+            if second["reached"] <= said["reached"]:
+                continue
+            if not _is_doubtful(second):
+                return second, variant
+            if found := self._past_the_front_end(kernel, second, variant, tried):
+                return found
+        return None
 
     def _first_that_fits(self, kernel: Kernel, site: Site | None) -> tuple[Json, Launch, Json]:
         """As the autotuner does, pass over a config that fails a static_assert or is too large."""
@@ -157,28 +178,6 @@ def _is_in_the_back_end(said: Json) -> bool:
     return bool(said["state"] == "broken" and not said.get("front_end") and not said.get("timed_out"))
 
 
-def _other_types(launch: Launch, suspects: list[str]) -> Iterator[Launch]:
-    """The next likeliest types: half precision, then integers for a dtype, or for one pointer at a time."""
-    pointers = [name for name in suspects if launch.types.get(name) == "*fp32"]
-    if pointers:
-        yield _in_half_precision(launch)
-    if dtypes := [name for name in suspects if launch.values.get(name) == "tl.float32"]:
-        yield replace(launch, values={**launch.values, **dict.fromkeys(dtypes, "tl.int32")})
-    for name in pointers[:4]:
-        yield replace(launch, types={**launch.types, name: "*i32"})
-
-
-def _in_half_precision(launch: Launch) -> Launch:
-    pointers = [name for name in launch.guessed if launch.types.get(name) == "*fp32"]
-    return replace(launch, types={**launch.types, **dict.fromkeys(pointers, "*fp16")})
-
-
-def _smaller(launch: Launch, kernel: Kernel) -> Iterator[Launch]:
-    """Guesses that need less LDS: half precision, then the least tiles that `tl.dot` takes."""
-    if (half := _in_half_precision(launch)) != launch:
-        yield half
-    sizes = [name for name in launch.guessed if "size" in kernel.usage.roles.get(name, ())]
-    if large := [
-        name for name in sizes if isinstance(launch.values.get(name), int) and launch.values[name] > 16
-    ]:
-        yield replace(launch, values={**launch.values, **dict.fromkeys(large, 16)})
+def _is_doubtful(said: Json) -> bool:
+    """Whether another guess could take the front end past its error."""
+    return bool(said.get("front_end") and said["suspects"] and not said["not_there"])

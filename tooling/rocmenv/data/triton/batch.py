@@ -99,6 +99,7 @@ class Batch:
                         **loading.failure(error, Path(file), paths),
                         "log": traceback.format_exc(),
                     }
+                    modules[file] = loading.so_far(error, Path(file))
             (self.folder / "importing.json").unlink()
         if self.machine.was_asked:
             numbers = [number for number in numbers if self.jobs[number]["arch"] == first["arch"]]
@@ -124,9 +125,12 @@ class Batch:
         job["sites"] = [site for site in job["sites"] if site[0] in self._files(job)] or job["sites"]
         folder = self.folder / str(number)
         folder.mkdir(exist_ok=True)
-        said = failures.get(job["file"]) or attempts.answer(
-            job, own, self.machine.target, folder, self.inputs
-        )
+        said = failure = failures.get(job["file"], {})
+        # A script may stop at its first use of the GPU, after it has defined its kernels.
+        if not failure or (failure["state"] == "skipped" and own.get(job["file"])):
+            said = attempts.answer(job, own, self.machine.target, folder, self.inputs)
+        if failure and (said["state"] in ("unused", "invalid") or said.get("front_end")):
+            said = failure
         version = sys.modules["triton"].__version__
         self._answer(number, {**said, "seconds": time.monotonic() - started, "version": version})
 

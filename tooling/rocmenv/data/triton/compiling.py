@@ -85,11 +85,12 @@ def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
         cause = cause.__cause__
     text = getattr(cause, "error_message", None) or f"{type(cause).__name__}: {cause}"
     said: Json = {"state": "broken", "status": 1, "suspects": launch.guessed}
-    said["error"] = f"{kernel.function.__name__}: {text.strip().splitlines()[0]}"
+    said["error"] = f"{kernel.function.fn.__qualname__}: {text.strip().splitlines()[0]}"
     node: Any = getattr(error, "node", None)
     if not hasattr(node, "lineno") or getattr(error, "src", None) != kernel.function.src:
         return said
     said.update(front_end=True, assertion=type(cause).__name__ == "CompileTimeAssertionFailure")
+    said["reached"] = _reached(error)
     missing = _NOT_THERE.search(text)
     # A name that some branch assigns is there, for values that take that branch.
     said["not_there"] = bool(missing) and not kernel.usage.assigns(missing[1] if missing else "")
@@ -104,3 +105,14 @@ def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
         made_from = _deciding(kernel)
     said["suspects"] = [name for name in launch.guessed if name in made_from]
     return said
+
+
+def _reached(error: BaseException | None) -> list[list[int]]:
+    """How far the front end came: the end of the failing node in the kernel, then in each helper."""
+    places = []
+    while error:
+        node: Any = getattr(error, "node", None)
+        if hasattr(node, "end_lineno"):
+            places.append([node.end_lineno, node.end_col_offset])
+        error = error.__cause__
+    return places

@@ -40,6 +40,8 @@ def values(name: str, usage: Usage) -> list[Any]:
         return ["tl.float32"]
     if "precision" in roles:
         return ["ieee"]
+    if "factor" in roles:
+        return [4]
     if "size" in roles:
         # Tiles of three or more dimensions are slow to compile.
         return [64 if sum("size" in each for each in usage.roles.values()) < 3 else 32]

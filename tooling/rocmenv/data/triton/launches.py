@@ -74,7 +74,8 @@ def _spelt(value: Any) -> Any:
 
 def _look_up(table: Json, kernel: str, name: str, globs: bool = True) -> Any:
     """The entry for `name`: the kernel's own before all kernels', and a name before the longest glob."""
-    own = {key.partition(".")[2]: value for key, value in table.items() if key.startswith(f"{kernel}.")}
+    start = f"{kernel}."
+    own = {key[len(start) :]: value for key, value in table.items() if key.startswith(start)}
     for entries in (own, table):
         keys = sorted((key for key in entries if globs and fnmatchcase(name, key)), key=len, reverse=True)
         if name in entries or keys:

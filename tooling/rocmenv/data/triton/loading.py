@@ -65,9 +65,24 @@ def _import_without_extensions(base: Path, names: list[str], paths: list[str]) -
             return _import(base, names)
         except ImportError as error:
             name = _absent_module(error)
-            if not name or name in sys.modules or not _is_an_extension(name, names[0], [base, *paths]):
+            if not name or name in sys.modules:
                 raise
-            sys.modules[name] = mock.MagicMock(name=name, __name__=name, __spec__=None)
+            if folder := _folder_with(name, base.joinpath(*names), paths):
+                sys.path.append(folder)
+            elif _is_an_extension(name, names[0], [base, *paths]):
+                sys.modules[name] = mock.MagicMock(name=name, __name__=name, __spec__=None)
+            else:
+                raise
+
+
+def _folder_with(name: str, importer: Path, paths: list[str]) -> str | None:
+    """The project's folder above `importer` that has this module, as it would for a script run from there."""
+    for folder in importer.parents:
+        is_inside = any(Path(path) in folder.parents for path in paths)
+        is_there = (folder / f"{name}.py").is_file() or any((folder / name).glob("*.py"))
+        if is_inside and is_there and str(folder) not in sys.path:
+            return str(folder)
+    return None
 
 
 def _absent_module(error: ImportError) -> str:
@@ -115,6 +130,14 @@ def _import_past_packages(base: Path, names: list[str]) -> Any:
         # Another file may need what the real package has.
         for name in empty:
             del sys.modules[name]
+
+
+def so_far(error: BaseException, file: Path) -> Any:
+    """What `file` had defined when its import failed. None if it had not begun."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_name == "<module>" and Path(frame.f_code.co_filename) == file:
+            return types.SimpleNamespace(**frame.f_globals)
+    return None
 
 
 def failure(error: BaseException, file: Path, paths: list[str]) -> Json:

@@ -28,8 +28,8 @@ class Usage:
         self.tree = function.parse()
         self.has_assembly: bool = "inline_asm" in function.src
         self.roles: dict[str, set[str]] = {name: set() for name in function.arg_names}
-        """Of: pointer, index (points at integers), descriptor, size, count, bound (of a loop), flag, tested,
-        dtype, precision (of a dot), called."""
+        """Of: pointer, index (points at integers), descriptor, size, factor (of a size), count,
+        bound (of a loop), flag, tested, dtype, precision (of a dot), called."""
         self.choices: dict[str, list[Any]] = {name: [] for name in function.arg_names}
         """What it is compared with."""
         self._assigned: dict[str, list[ast.expr]] = {}
@@ -78,6 +78,8 @@ class Usage:
         elif isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.Eq, ast.NotEq)):
             other = node.comparators[0]
             value = getattr(other if isinstance(other, ast.Constant) else self.resolve(other), "value", None)
+            if hasattr(self.resolve(other), "primitive_bitwidth"):
+                self._mark([getattr(node.left, "id", "")], "dtype")
             if getattr(node.left, "id", "") in self.choices and isinstance(value, (int, str)):
                 self.choices[getattr(node.left, "id", "")].append(value)
         elif isinstance(node, ast.BinOp) and isinstance(node.op, _BITWISE):
@@ -110,7 +112,8 @@ class Usage:
             types += call.args[-1:]
         elif name in _SHAPED:
             for shape in call.args[:2] if name == "arange" else call.args:
-                self._mark(names_in(shape) if name == "arange" or hasattr(shape, "elts") else (), "size")
+                if name == "arange" or hasattr(shape, "elts"):
+                    self._visit_shape(shape, set())
             types += call.args[-1:] if name in ("zeros", "full") and "dtype" not in keywords else []
         self._mark([getattr(kind, "id", "") for kind in types], "dtype")
         helper = self.resolve(call.func)
@@ -120,6 +123,19 @@ class Usage:
             self._inherit(
                 helper, {**{helper.arg_names[at]: value for at, value in passed.items()}, **keywords}
             )
+
+    def _visit_shape(self, shape: ast.AST, seen: set[str]) -> None:
+        for node in ast.walk(shape):
+            if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+                sides = [getattr(side, "id", "") for side in (node.left, node.right)]
+                self._mark(sides if set(sides) <= self.roles.keys() else (), "factor")
+            elif isinstance(node, ast.Name) and node.id in self.roles:
+                self._mark([node.id], "size")
+            elif isinstance(node, ast.Name) and node.id not in seen:
+                for value in self._assigned.get(node.id, ()):
+                    # A call may read a tensor's shape, which says nothing of what the tensor was made from.
+                    if not any(isinstance(part, (ast.Call, ast.Attribute)) for part in ast.walk(value)):
+                        self._visit_shape(value, seen | {node.id})
 
     def _inherit(self, helper: Any, passed: dict[Any, ast.expr]) -> None:
         inner = Usage(helper, self._callers)

@@ -29,7 +29,7 @@ class Kernel:
     named: bool = False
     """The target names it, so it is an error if there is no such kernel."""
     nested: bool = False
-    """It is inside a function or a class, where importing the file does not reach it."""
+    """It is inside a function, where importing the file does not reach it."""
     sites: list[Site] = field(default_factory=list)
 
 
@@ -78,7 +78,8 @@ class Index:
             if kernel.sites or definition.is_tuned:
                 return True
             # What is no helper is launched by other projects, or in a way that text does not show.
-            return definition.is_jit and not definition.returns_value and kernel.name not in called
+            is_called = kernel.name.rpartition(".")[2] in called
+            return definition.is_jit and not definition.returns_value and not is_called
 
         return list(filter(is_kernel, candidates))
 
@@ -115,7 +116,7 @@ class Index:
         """The files that name a kernel, also by a name that another file exports it under."""
         texts = {file: _text(file) for file in [*(kernel.file for kernel in kernels), *self._files]}
         found: list[Path] = []
-        names = {kernel.name for kernel in kernels}
+        names = {kernel.name.partition(".")[0] for kernel in kernels}
         while names:
             files = [file for file, text in texts.items() if any(name in text for name in names)]
             bound = [item for file in files for item in self.module(file).bound.items()]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 _JIT = re.compile(r"triton\.(.*\.)?jit")
 _OF_NOTE = (ast.Import, ast.ImportFrom, ast.Assign, ast.FunctionDef, ast.Call)
+_SELF = re.compile(r"^(self|cls)\.")
 _WRAPPER = re.compile(r"triton\.(.*\.)?(autotune|heuristics)")
 
 
@@ -63,7 +64,7 @@ def read(path: Path) -> Module:
             is_top = isinstance(node, ast.Import) and name == imported.dotted.split(".")[0]
             module.bound[name] = Import(0, name) if is_top else imported
     assigned: dict[str, list[ast.expr]] = {}
-    outermost = set(_outermost(tree))
+    outermost, owners = dict(_outermost(tree)), dict(_owners(tree))
     functions = {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
     for node in nodes:
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
@@ -71,25 +72,36 @@ def read(path: Path) -> Module:
             if isinstance(node.value, ast.Call) and node.value.args and _is(_JIT, node.value, module):
                 made = Definition(node.lineno, True, node not in outermost)
                 function = functions.get(_dotted(node.value.args[0]))
-                module.definitions[node.targets[0].id] = (
+                module.definitions[outermost.get(node, "") + node.targets[0].id] = (
                     _with_body(made, function, module) if function else made
                 )
         elif isinstance(node, ast.FunctionDef) and node.decorator_list:
-            _define(node, module, node not in outermost)
+            _define(outermost.get(node, "") + node.name, node, module, node not in outermost)
     for node in nodes:
         if isinstance(node, ast.Call) and (callee := _launched(node)):
             names = dict.fromkeys(_stands_for(callee, assigned, set(module.definitions)))
-            module.calls += [Call(name, node.lineno, node.col_offset) for name in names]
+            for name in names:
+                dotted = _SELF.sub(owners[node], name) if node in owners else name
+                module.calls.append(Call(dotted, node.lineno, node.col_offset))
     module.calls.sort(key=lambda call: call.line)
     return module
 
 
-def _outermost(node: ast.AST) -> Iterator[ast.AST]:
-    """The statements that are in no function or class."""
+def _outermost(node: ast.AST, classes: str = "") -> Iterator[tuple[ast.AST, str]]:
+    """The statements that are in no function, each with the classes around it, as in "Outer.Inner."."""
     for child in ast.iter_child_nodes(node):
-        yield child
-        if not isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.expr):
-            yield from _outermost(child)
+        yield child, classes
+        if isinstance(child, ast.ClassDef):
+            yield from _outermost(child, f"{classes}{child.name}.")
+        elif not isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.expr):
+            yield from _outermost(child, classes)
+
+
+def _owners(tree: ast.AST) -> Iterator[tuple[ast.AST, str]]:
+    """Each call in a method, with the class that `self` stands for."""
+    for method, classes in _outermost(tree):
+        if classes and isinstance(method, ast.FunctionDef):
+            yield from ((node, classes) for node in ast.walk(method) if isinstance(node, ast.Call))
 
 
 def _imports(node: ast.AST) -> Iterator[tuple[str, Import]]:
@@ -115,14 +127,14 @@ def _is(pattern: re.Pattern[str], decorator: ast.expr, module: Module) -> bool:
     return bool(pattern.fullmatch(".".join([origin.dotted, *rest])))
 
 
-def _define(function: ast.FunctionDef, module: Module, nested: bool) -> None:
+def _define(name: str, function: ast.FunctionDef, module: Module, nested: bool) -> None:
     is_jit = any(_is(_JIT, decorator, module) for decorator in function.decorator_list)
     if not is_jit and not any(imported.dotted.startswith("triton") for imported in module.imports):
         return
-    if is_jit or function.name not in module.definitions:
+    if is_jit or name not in module.definitions:
         is_tuned = any(_is(_WRAPPER, decorator, module) for decorator in function.decorator_list)
         definition = Definition(function.lineno, is_jit, nested, is_tuned)
-        module.definitions[function.name] = _with_body(definition, function, module)
+        module.definitions[name] = _with_body(definition, function, module)
 
 
 def _with_body(definition: Definition, function: ast.FunctionDef, module: Module) -> Definition:

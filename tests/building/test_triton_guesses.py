@@ -1,0 +1,197 @@
+"""How a `triton` target finds values and types that build, and kernels that an import hides."""
+
+import pytest
+
+from tests.support.sources import target
+from tests.support.triton_sources import HEAD, MATMUL, kernel, launch, smoke
+
+
+def cell(project, text):
+    project.write("k.py", HEAD + text)
+    project.configure(["gfx942"], rest=target(triton="k.py"))
+    run = smoke(project)
+    return run.cells["code", "gfx942"], run
+
+
+def test_a_pointer_is_known_through_a_choice_and_by_what_the_launch_does_with_it(triton):
+    body = "at = a if N > 8 else b\n    tl.store(at + tl.arange(0, N), 1)\n    helper(x)"
+    helper = "\n@triton.jit\ndef helper(p):\n    tl.atomic_add(p.to(p.dtype), 1.0)\n"
+    run = "\ndef run(x, a, b):\n    chosen[(x.shape[0],)](x, 64, a, b)\n"
+    triton.write("k.py", HEAD + helper + kernel("chosen", body, ", a, b") + run)
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
+
+
+@pytest.mark.parametrize(
+    ("body", "parameter"),
+    [
+        ("while tl.atomic_cas(held, 0, 1) == 1:\n        pass\n    tl.store(x, 1)", ", held"),
+        (
+            "a = tl.load(x + tl.zeros((16, 16), tl.int32))\n"
+            "    tl.store(x, tl.sum(tl.dot(a, a, input_precision=HOW)))",
+            ", HOW: tl.constexpr",
+        ),
+    ],
+    ids=["a lock", "the precision of a dot"],
+)
+def test_a_guess_suits_the_operation(triton, body, parameter):
+    triton.write("k.py", HEAD + kernel("k", body, parameter) + launch("k", "64, n"))
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).statuses == {("code", "gfx942"): "passed"}
+
+
+def test_offsets_that_only_a_helper_follows_are_integers(triton):
+    helper = "\n@triton.jit\ndef fill(at):\n    tl.store(at, 1)\n"
+    text = helper + kernel("k", "fill(x + tl.load(rows) + tl.load(columns))", ", rows, columns")
+    triton.write("k.py", HEAD + text + launch("k", "64, n, n"))
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "tl.store(x, tl.load(x).to(KIND) << 1)",
+        "if x.dtype.element_ty == tl.float16:\n        step: tl.constexpr = 2\n    tl.store(x + step, 1)",
+    ],
+    ids=["an integer dtype", "a branch on the element"],
+)
+def test_the_next_likeliest_type_is_tried(triton, body):
+    triton.write("k.py", HEAD + kernel("k", body, ", KIND: tl.constexpr") + launch("k", "64, n"))
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
+
+
+UNPACKING = """
+@triton.jit
+def unpack(packed, scales, out, bits: tl.constexpr):
+    at = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+    w = tl.load(packed + at // (32 // bits))
+    w = w >> (at % (32 // bits))
+    w = w * tl.load(scales + at)
+    tl.store(out + at, tl.dot(w, w))
+
+def run(a, b, c, layer):
+    unpack[(1,)](a, b, c, layer.width)
+"""
+
+
+def test_packed_weights_are_integers_of_a_few_bits_and_their_scales_are_not(triton):
+    triton.write("k.py", HEAD + UNPACKING)
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
+
+
+def test_a_guess_that_overflows_lds_is_made_smaller_and_a_given_size_is_not(triton):
+    site = "\ndef run(a, b, c, k, size):\n    matmul[(1,)](a, b, c, k, k, 128, num_stages=2, num_warps=8)\n"
+    triton.write("mm.py", MATMUL + site)
+    given = target("given", triton="mm.py", signature={"*_ptr": "*fp32", "K": "i32", "stride": "i32"})
+    triton.configure(["gfx942"], rest=target("guessed", triton="mm.py") + given)
+    run = smoke(triton)
+    assert list(run.statuses.values()) == ["passed", "failed"]
+    assert "lds-overflow" in run.codes
+
+
+def test_what_bounds_a_loop_is_an_integer_whatever_its_name(triton):
+    body = "for i in range(p_len): tl.store(x + i + tl.arange(0, N), 1)"
+    triton.write("k.py", HEAD + kernel("looped", body, ", p_len") + launch("looped", "64, n"))
+    triton.configure(["gfx942"], rest=target(triton="k.py"))
+    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
+
+
+BRANCHES = """import triton
+import triton.language as tl
+
+@triton.jit
+def loss(dst, p_norm: tl.constexpr):
+    if TEST:
+        error = 1.0
+    elif p_norm == 2:
+        error = 2.0
+    tl.store(dst, NAME)
+
+def launch(dst, p_norm):
+    loss[(1,)](dst, p_norm=p_norm)
+"""
+
+
+@pytest.mark.parametrize(
+    ("test", "name", "status"),
+    [
+        ("p_norm == 1", "error", "passed"),
+        ("p_norm > 99", "error", "skipped"),
+        ("p_norm == 1", "eror", "failed"),
+    ],
+)
+def test_a_name_that_a_guess_leaves_unassigned_is_no_fault_of_the_kernel(triton, test, name, status):
+    triton.write("loss.py", BRANCHES.replace("TEST", test).replace("NAME", name))
+    triton.configure(rest=target(triton="loss.py"))
+    assert smoke(triton).statuses == {("code", "gfx1100"): status}
+
+
+THREE_TYPES = """blocks = tl.cdiv(tl.load(a), N)
+    small = tl.load(b).to(tl.float8e5, bitcast=True)
+    tl.store(x + blocks, small.to(tl.float32), mask=tl.load(c))"""
+
+
+@pytest.mark.parametrize(
+    ("last", "status"),
+    [("", "passed"), ("\n    tl.stor(x, 1)", "failed")],
+    ids=["sound", "a fault behind them"],
+)
+def test_one_wrong_type_after_another_is_corrected(triton, last, status):
+    text = kernel("k", THREE_TYPES + last, ", a, b, c") + launch("k", "64, n, n, n")
+    assert cell(triton, text)[0]["status"] == status
+
+
+def test_sizes_that_multiply_are_small(triton):
+    body = "ROWS: tl.constexpr = N * M\n    tl.store(x + tl.arange(0, ROWS), 1)"
+    _, run = cell(triton, kernel("k", body, ", M: tl.constexpr") + launch("k", "n, n"))
+    assert "N = 4, M = 4" in run.finding("value-guessed")["message"]
+
+
+IN_CLASSES = """
+class Good:
+    @staticmethod
+    @triton.jit
+    def forward(x, N: tl.constexpr):
+        tl.store(x + tl.arange(0, N), 1)
+
+    def run(self, x):
+        self.forward[(1,)](x, 64)
+
+class Odd:
+    @staticmethod
+    @triton.jit
+    def forward(x, N: tl.constexpr):
+        tl.store(x + tl.arange(0, N), 2)
+
+def run(x):
+    Odd.forward[(1,)](x, 100)
+"""
+
+
+def test_kernels_in_classes_are_told_apart_and_take_their_own_constants(triton):
+    found, run = cell(triton, IN_CLASSES)
+    assert (found["kernels"], run.codes) == (1, ["compile-error"])
+    triton.configure(["gfx942"], rest=target(triton="k.py", constants={"Odd.forward.N": 8}))
+    assert smoke(triton, "--strict").succeeded().cells["code", "gfx942"]["kernels"] == 2
+
+
+def test_a_script_that_stops_at_the_gpu_has_its_earlier_kernels_built(triton):
+    needy = kernel("needy", "later(x, N)") + launch("needy")
+    stop = "raise RuntimeError('no GPU')\n"
+    found, run = cell(
+        triton, kernel("early") + launch("early") + needy + stop + kernel("later") + launch("later")
+    )
+    assert (found["status"], found["kernels"]) == ("skipped", 1)
+    assert found["reason"] == "2 of 3 kernels could not be checked"
+    assert run.codes == ["kernel-skipped"]
+
+
+def test_a_module_is_found_from_the_folder_that_its_scripts_run_in(triton):
+    triton.write("demo/parts/sizes.py", "SIZE = 64\n")
+    text = HEAD + "from parts.sizes import SIZE\n" + kernel("k") + launch("k", "SIZE")
+    triton.write("demo/parts/k.py", text)
+    triton.configure(["gfx942"], rest=target(triton="demo/parts/k.py"))
+    assert smoke(triton).statuses == {("code", "gfx942"): "passed"}
