@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from rocmenv.jobs.init import torch_search
 from tests.support.project import CHECKOUT
 from tests.support.sources import BARE_FLAGS, bare, target
 
@@ -140,7 +141,7 @@ def test_init_finds_the_variable_that_turns_the_extension_on(shell, tmp_path):
 from setuptools import setup
 from torch.utils.cpp_extension import CUDAExtension
 
-is_on = not os.getenv("P_SKIP_CUDA") and os.getenv("FORCE_CUDA") == "1"
+is_on = not os.getenv("P_SKIP_CUDA") and os.getenv("FORCE_CUDA", "OFF") == "ON"
 setup(ext_modules=[CUDAExtension("ops", ["a.cu"], extra_compile_args={BARE_FLAGS!r})] if is_on else [])
 """
     shell.write("setup.py", setup)
@@ -149,9 +150,37 @@ setup(ext_modules=[CUDAExtension("ops", ["a.cu"], extra_compile_args={BARE_FLAGS
     run = shell.rocmenv("init", "--arch", "gfx942", "--json").succeeded()
     assert [each["what"] for each in run.json["tried"]] == [
         "setup.py",
-        "FORCE_CUDA=1 setup.py",
+        "FORCE_CUDA=ON setup.py",
         "a.cu for gfx942",
     ]
     assert "compiles no .cu" in run.json["tried"][0]["result"]
-    assert 'env = { FORCE_CUDA = "1" }' in (shell.root / "rocmenv.toml").read_text()
+    assert 'env = { FORCE_CUDA = "ON" }' in (shell.root / "rocmenv.toml").read_text()
     assert shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx942"]["kernels"] == 1
+
+
+def test_a_switch_is_spelt_as_its_default():
+    defaults = {"P_KEEP_CUDA": "FALSE", "P_SKIP_HIP": "1", "P_NO_CUDA": "0", "P_DEBUG": "0", "CUDA_HOME": ""}
+    steps = torch_search.settings(defaults | {"FORCE_CUDA": ""}, "7.2.4")
+    assert list(steps) == [{"P_SKIP_HIP": "0"}, {"P_KEEP_CUDA": "TRUE"}, {"FORCE_CUDA": "1"}]
+
+
+def test_a_flag_that_fails_is_found_in_setup_py(shell, tmp_path):
+    setup = """import os
+from setuptools import setup
+from torch.utils.cpp_extension import CUDAExtension
+
+flags = {"nvcc": ["-Xfatbin"],
+         "old": ["-std=c++14"]}.get(os.environ["CASE"], [])
+setup(ext_modules=[CUDAExtension("ops", ["a.cu"], extra_compile_args=flags)])
+"""
+    shell.write("setup.py", setup)
+    shell.write("a.cu", "#include <c10/util/StringUtil.h>\nint fault = absent;\n")
+    targets = [target(case, torch_extension=".", env={"CASE": case}) for case in ("nvcc", "old", "none")]
+    shell.configure(["gfx942"], rest="".join(targets))
+    use_torch(shell, tmp_path)
+    found = {
+        place(finding): finding["message"] for finding in shell.rocmenv("smoke", "--json").json["findings"]
+    }
+    assert found.keys() == {("setup.py", 5), ("setup.py", 6), ("a.cu", 2)}
+    assert "-Xfatbin" in found["setup.py", 5]
+    assert "asks for C++14" in found["setup.py", 6]

@@ -1,7 +1,7 @@
 """`torch_extension` targets: the GPU sources of a setup.py, hipified aside and built with its flags."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from rocmenv.base import cache
 from rocmenv.base.errors import UserError
 from rocmenv.building.targets import compiles
 from rocmenv.building.targets.order import Order
-from rocmenv.building.targets.pytorch import setup_script, translation
+from rocmenv.building.targets.pytorch import own_flags, setup_script, translation
 from rocmenv.building.targets.pytorch.python import NoSources, Python
 from rocmenv.building.targets.pytorch.tree import Tree
 from rocmenv.building.work import Outcome, PlannedCell, settled
@@ -22,7 +22,7 @@ class _Extension(NamedTuple):
     sources: list[compiles.Source]
     only: frozenset[Path] | None
     """The order's, with the translations of its files."""
-    depends_on_arch: bool
+    setup: setup_script.Setup
 
 
 def plan(order: Order) -> list[PlannedCell]:
@@ -40,8 +40,10 @@ def plan(order: Order) -> list[PlannedCell]:
             task = settled(why.outcome)
             planned += [PlannedCell(target.name, arch, [task]) for arch in archs]
         else:
-            archs = waiting[:1] if extension.depends_on_arch else waiting
-            planned += compiles.cells(order._replace(archs=archs, only=extension.only), extension.sources)
+            archs = waiting[:1] if extension.setup.depends_on_arch else waiting
+            for cell in compiles.cells(order._replace(archs=archs, only=extension.only), extension.sources):
+                cell.conclude = own_flags.Blame(script, extension.setup, cell.conclude)
+                planned.append(cell)
         waiting = waiting[len(archs) :]
     return planned
 
@@ -50,8 +52,8 @@ class Obstacle(NamedTuple):
     reason: str
     is_skip: bool
     """The machine lacks something, such as torch, and the extension is not at fault."""
-    variables: Sequence[str] = ()
-    """Those of the environment that setup.py read."""
+    variables: Mapping[str, str] = {}
+    """Those of the environment that setup.py read, with its defaults for them."""
 
 
 def sources(order: Order) -> list[compiles.Source] | Obstacle:
@@ -119,7 +121,7 @@ def _extension(order: Order, arch: str) -> _Extension:
                 "target-invalid", f'exclude leaves "{target.name}" no file', "narrow it", subject=target.name
             )
         mirror.update()
-    return _Extension(found, _translated_too(order.only, mirror, setup), setup.depends_on_arch)
+    return _Extension(found, _translated_too(order.only, mirror, setup), setup)
 
 
 def _translated_too(

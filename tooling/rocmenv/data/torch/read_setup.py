@@ -109,7 +109,9 @@ def read(request: dict[str, Any], scratch: Path, watch: Watch) -> dict[str, Any]
     for extension in extensions:
         extension.sources = [os.path.abspath(source) for source in extension.sources]
         if sources := sorted(source for source in extension.sources if source.endswith(GPU_SUFFIXES)):
-            compiles.append({"sources": sources, "flags": gpu_flags(builder, extension, scratch)})
+            plain = builder.CUDAExtension(extension.name, sources)
+            flags, defaults = (gpu_flags(builder, each, scratch) for each in (extension, plain))
+            compiles.append({"sources": sources, "flags": flags, "defaults": defaults})
     names = [extension.name for extension in extensions]
     return {**answer, "compiles": compiles, "extensions": names, "searched": searched}
 

@@ -21,7 +21,7 @@ class Watch:
     def __init__(self, project: str, copy: str, scratch: str) -> None:
         self._project, self._copy, self._scratch = os.path.realpath(project), copy, scratch
         self._read: set[str] = set()
-        self._variables: set[str] = set()
+        self._variables: dict[str, str] = {}
         self._started_program = False
         self.asked_for_gpu = False
 
@@ -33,10 +33,12 @@ class Watch:
 
         def noted(environment: Any, name: str) -> Any:
             frame: FrameType | None = sys._getframe(1)
+            default = None
             while frame and frame.f_code.co_name in _LOOKUPS:
+                default = frame.f_locals.get("default")
                 frame = frame.f_back
             if frame and _is_below(frame.f_code.co_filename, self._copy):
-                self._variables.add(os.fsdecode(name))
+                self._variables[os.fsdecode(name)] = default if isinstance(default, str) else ""
             return look_up(environment, name)
 
         mock.patch.object(type(os.environ), "__getitem__", noted).start()
@@ -44,7 +46,7 @@ class Watch:
     def seen(self) -> dict[str, Any]:
         return {
             "read": sorted(self._read),
-            "variables": sorted(self._variables),
+            "variables": dict(sorted(self._variables.items())),
             "started_program": self._started_program,
             "asked_for_gpu": self.asked_for_gpu,
         }

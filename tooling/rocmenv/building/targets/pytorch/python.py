@@ -21,8 +21,8 @@ class NoSources(Exception):
         super().__init__(outcome.not_run[1] if outcome.not_run else outcome.findings[0].message)
         self.outcome = outcome
         self.depends_on_arch = False
-        self.variables: list[str] = []
-        """Those of the environment that setup.py read."""
+        self.variables: dict[str, str] = {}
+        """Those of the environment that setup.py read, with its defaults for them."""
 
 
 class Reply(NamedTuple):

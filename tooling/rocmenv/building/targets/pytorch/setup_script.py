@@ -25,7 +25,7 @@ class Setup(NamedTuple):
     """The package's folder."""
     is_rocm: bool
     compiles: list[dict[str, list[str]]]
-    """For each extension that has GPU code, its `sources` and their `flags`."""
+    """For each extension that has GPU code, its `sources`, their `flags`, and torch's `defaults`."""
     generated: dict[str, str]
     """The files that setup.py wrote: name in the tree -> text."""
     inputs: list[str]
@@ -95,7 +95,7 @@ def _run(python: Python, tree: Tree, script: Path, arch: str, env: dict[str, str
         compiles=answer["compiles"],
         generated=generated,
         inputs=sorted(filter(os.path.isfile, inputs)),
-        variables=answer["variables"],
+        variables=list(answer["variables"]),
         packages=[os.path.join(answer["torch"], "version.py"), *answer["searched"]],
         depends_on_arch=_depends_on_arch(answer),
     )
