@@ -134,3 +134,12 @@ def test_any_mixture_of_lines_gives_a_finding_with_a_fix(lines):
         findings = diagnose(joint.join(lines), Advice(), DEMO)
         assert findings
         assert all(finding.fix and finding.message and not finding.archs for finding in findings)
+
+
+def test_a_header_of_a_tool_names_its_component():
+    log = "a.cpp:1:10: fatal error: '{}' file not found\n"
+    [known], [other] = (
+        diagnose(log.format(name), Advice(), DEMO) for name in ("rocprofiler.h", "profiler.h")
+    )
+    assert (known.code, known.message.split()[0]) == ("component-missing", "rocprofiler")
+    assert other.code == "compile-error"

@@ -14,11 +14,12 @@ from rocmenv.causes.known import RULES, settle
 from rocmenv.causes.macros import blames_warp_size
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules import kernels, waves
+from rocmenv.causes.rules.components import missing
 from rocmenv.causes.scene import Scene
 from rocmenv.causes.search import PIECE, Search, Sighting, Window, windows
 from rocmenv.findings import wording
 from rocmenv.findings.model import Finding, merge
-from rocmenv.gpu.catalogue import other_package_of
+from rocmenv.gpu.catalogue import other_component_of, other_package_of
 from rocmenv.project.root import shown
 from rocmenv.toolchain.advice import Advice
 
@@ -31,7 +32,9 @@ _STANDARD = re.compile(
 _ABSENT = re.compile(
     r"'(?P<header>[\w./+-]+)' file not found|([\w./+-]+\.h\w*): No such file|find (?:library )?-l([\w+-]+)"
     r'|(?:provided by|for package) "([\w+-]+)"|Could NOT find ([\w+-]+)|No CMAKE_(Fortran)_COMPILER'
+    r"|using the following names: ([\w+-]+)"
 )
+_COMPILER_TEST = re.compile(r'The (\w+) compiler\s+".*"\s+is not able to compile a simple test program')
 _BANNER = re.compile(r"\s*[=*#_~-]{3,}\s*")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _LONGEST_MESSAGE = 300
@@ -69,6 +72,12 @@ def _search(log: str, rules: Sequence[Rule], scene: Scene) -> list[Sighting]:
 
 
 def _unknown(log: str, scene: Scene) -> Sighting:
+    if test := _COMPILER_TEST.search(log):
+        # CMake's own words name only the compiler. The cause is in the output that it quotes.
+        for window in _windows(log[test.end() :].replace("\n    ", "\n")):
+            if hit := first_error(window, scene):
+                message = f"CMake's test of the {test[1]} compiler failed: {_wording(hit)}"
+                return _compile_error(message, None, scene)
     pieces = _windows(log)
     for window in pieces:
         if hit := first_error(window, scene):
@@ -85,6 +94,8 @@ def _compile_error(message: str, place: Place | None, scene: Scene) -> Sighting:
     fix = wording.FIRST_ERROR_FIRST
     if absent := _ABSENT.search(message):
         name = next(filter(None, absent.groups()))
+        if component := other_component_of(name):
+            return Sighting(missing(component, scene.advice), 0, "", place, ())
         fix = scene.advice.add_other(name)
         if absent["header"] and not other_package_of(name):
             fix += "; if it is the project's own, add its folder to the target's include_dirs"

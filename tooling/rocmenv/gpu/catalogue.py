@@ -82,7 +82,15 @@ def owner_of_cmake_package(package: str) -> Component | None:
 
 def other_package_of(name: str) -> str | None:
     """The nixpkgs attribute, outside ROCm, that supplies a header, a library or a CMake package."""
-    table: dict[str, list[str]] = _raw["other_packages"]
+    return _supplier(_raw["other_packages"], name)
+
+
+def other_component_of(name: str) -> str | None:
+    """The same, among the parts of ROCm that are known by name only."""
+    return _supplier(_raw["other_component_parts"], name)
+
+
+def _supplier(table: dict[str, list[str]], name: str) -> str | None:
     return next(
         (attr for attr, globs in table.items() if any(fnmatchcase(name.lower(), g.lower()) for g in globs)),
         None,
