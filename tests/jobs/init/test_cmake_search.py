@@ -188,3 +188,57 @@ def test_what_pkg_config_misses_is_needed():
 def test_a_rocm_library_that_is_absent_from_the_cache_is_worth_a_try():
     assert missed("", "rocblas_DIR:PATH=rocblas_DIR-NOTFOUND\n") == [Needs(frozenset(["rocblas"]))]
     assert missed("", "rocblas_DIR:PATH=/rocm/lib/cmake/rocblas\n") == []
+
+
+def test_exclude_names_a_source_of_hip_add_library_by_its_path(shell):
+    old = "find_package(HIP MODULE REQUIRED)\nhip_add_library(old STATIC legacy/own.hip)\n"
+    old = f"set_source_files_properties(legacy/own.hip PROPERTIES HIP_SOURCE_PROPERTY_FORMAT 1)\n{old}"
+    text = START.replace("NONE", "CXX") + BUILD + old
+    fill(shell.root, {"CMakeLists.txt": text, "k.hip": bare(), "legacy/own.hip": bare(name="own")})
+    keys = {"cmake": ".", "cmake_args": ["-DCMAKE_MODULE_PATH={rocm}/lib/cmake/hip"]}
+    for exclude, codes in (("other/*", ["own-rules"]), ("legacy/*", [])):
+        shell.configure(rest=target(exclude=[exclude], **keys))
+        assert shell.rocmenv("smoke", "--json").succeeded().codes == codes
+
+
+def test_a_failed_test_of_the_compiler_gives_its_cause(shell):
+    text = f"{START}set(CMAKE_EXE_LINKER_FLAGS -lnuma)\n{BUILD}"
+    fill(shell.root, {"CMakeLists.txt": text, "k.hip": bare()})
+    shell.configure(rest=target(cmake="."))
+    finding = shell.rocmenv("smoke", "--json").finding("compile-error")
+    assert finding["message"] == "CMake's test of the HIP compiler failed: unable to find library -lnuma"
+    assert 'packages = ["numactl"]' in finding["fix"]
+
+
+def test_a_tool_of_rocm_that_cmake_looks_for_joins_the_shell(project, source):
+    text = f"{START}find_program(TRANSLATOR hipify-perl REQUIRED)\n{BUILD}"
+    fill(project.root, {"CMakeLists.txt": text, "k.hip": bare()})
+    run, config = tried(project, "--from", source)
+    assert config["components"] == ["hipify"]
+    assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
+
+
+@pytest.mark.parametrize(
+    ("rest", "components"),
+    [
+        (HEADERS + BUILD, []),
+        (BUILD, []),
+        (BUILD + "if(rocprim_FOUND)\n  target_sources(p PRIVATE more.hip)\nendif()\n", ["rocprim"]),
+    ],
+    ids=["before the first HIP compile", "after it", "it gives another"],
+)
+def test_an_optional_library_is_kept_only_if_it_gives_more_hip(project, source, rest, components):
+    text = START.replace("NONE", "CXX") + "find_package(rocprim QUIET)\n" + rest
+    fill(project.root, {"CMakeLists.txt": text, "k.hip": bare(), "more.hip": bare(name="more")})
+    _, config = tried(project, "--from", source)
+    assert (config["components"], config["target"][0]["cmake"]) == (components, ".")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"), [("${P_ROCM}/bin/hipconfig", ["-DP_ROCM={rocm}"]), ("true", [])]
+)
+def test_the_usual_install_is_replaced_where_the_build_would_use_it(shell, tool, arguments):
+    uses = f'set(P_ROCM /opt/rocm CACHE PATH "")\nadd_custom_target(first COMMAND {tool})\n'
+    fill(shell.root, {"CMakeLists.txt": START + uses + BUILD, "k.hip": bare()})
+    _, config = tried(shell)
+    assert config["target"][0].get("cmake_args", []) == arguments

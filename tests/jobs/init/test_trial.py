@@ -250,3 +250,29 @@ def test_the_proof_of_relocatable_code_is_still_one_file(shell):
     run, _ = tried(shell)
     assert run.json["tried"][-1] == {"what": "k.hip for gfx1100", "result": "passed"}
     assert shell.rocmenv("smoke", "k.hip").status == 1
+
+
+@pytest.mark.parametrize(
+    ("makefile", "command"),
+    [
+        (f"CC ?= hipcc\nk.o: k.cpp\n\t$(CC) {FLAGS} -c $<\n", "make CC=hipcc"),
+        (f"help:\n\t@true\nall-examples: k.o\nk.o: k.hip\n\thipcc {FLAGS} -c $<\n", "make all-examples"),
+    ],
+    ids=["a default that make overrides", "a first goal that builds nothing"],
+)
+def test_a_makefile_whose_plain_call_compiles_no_hip(shell, makefile, command):
+    fill(shell.root, {"Makefile": makefile, "k.hip": bare(), "k.cpp": bare()})
+    run, config = tried(shell)
+    assert run.json["tried"][0]["result"].startswith("0 HIP compiles")
+    assert config["target"] == [{"name": "project", "capture": command}]
+
+
+def test_a_variable_for_the_top_folder_that_the_user_is_to_set(shell):
+    rule = f"k.o: k.hip\n\thipcc {FLAGS} -I${{P_ROOT}}/include -I$(OTHER)/absent -c $<\n"
+    fill(
+        shell.root,
+        {"ops/add/Makefile": rule, "ops/add/k.hip": bare(before='#include "p.h"'), "include/p.h": ""},
+    )
+    run, config = tried(shell)
+    assert config["target"][0]["capture"] == "make -C ops/add P_ROOT=../.."
+    assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.project.kinds import is_for_make, kind_of
+from rocmenv.sources.builds import vendor
 from rocmenv.sources.builds.triton_kernels import launching_files
 
 _NAMES_HIP = re.compile(r"(?i)(?<![a-z])(hip|hipcc|rocm)(?![a-z])")
 _CALLS_HIP = re.compile(r"(?i)hipcc|hipcxx|amdclang|--offload-arch|-x ?hip")
 _EXTENSION = re.compile(r"\b(CUDA|HIP|ROCM)Extension\b")
 _NO_LIBRARY = re.compile(r"(?i)tests?|testing|bench(marks?)?|examples?|docs?|tutorials?|scripts|dev")
+_SEARCHED_BELOW = re.compile(r"-I ?\$[({](\w+)[)}]/(\w[\w/.-]*)")
 _INCLUDED = re.compile(r"(?m)^ *[-s]?include +([\w./-]+) *$")
 
 
@@ -62,6 +64,24 @@ class Candidates:
         """The files for make that call HIP's compiler, by their paths from `folder`."""
         paths = [p for p in self._build_files if _kind(p) == "make" and p.is_relative_to(folder)]
         return sorted(p.relative_to(folder).as_posix() for p in paths if _CALLS_HIP.search(self._read(p)))
+
+    def is_hip_build(self, folder: Path) -> bool:
+        """Not a Makefile that is a candidate only for what the folders below it have."""
+        below = {other for other in self.make if folder in other.parents}
+        return folder in self.cmake or any(
+            below.isdisjoint((folder / name).parents) for name in self.calling_hip(folder)
+        )
+
+    def top_folders(self, folder: Path, text: str) -> list[str]:
+        """Values for the variables that a Makefile leaves to the user, where a folder above it fits."""
+        above = [each for each in (folder, *folder.parents) if each.is_relative_to(self._settings.root)]
+        found: dict[str, str] = {}
+        for name, rest in _SEARCHED_BELOW.findall(text):
+            fitting = [each for each in above if (each / rest).is_dir()]
+            is_set = re.search(rf"(?m)^\s*(export +|override +)?{name}\s*[:?+!]*=", text)
+            if fitting and not is_set and vendor.of(name) is None:
+                found.setdefault(name, os.path.relpath(fitting[0], folder))
+        return [f"{name}={path}" for name, path in found.items()]
 
     def templates(self, folder: Path) -> dict[Path, Path]:
         """Each absent file that the Makefile includes, with the project's sample of it for HIP."""

@@ -48,7 +48,9 @@ def read(files: list[Path], index: Index) -> Facts:
     calls = [call for file in files for call in _calls(file, index)]
     # Each cache entry that the user may set, with its default.
     entries = {words[0]: "".join(words[2:3]) for command, words in calls if command == "option"}
-    entries |= {words[0]: " ".join(_value(words)) for c, words in calls if c == "set" and "CACHE" in words}
+    for command, words in calls:
+        if command == "set" and "CACHE" in words and {"PATH", "FILEPATH"}.isdisjoint(words):
+            entries[words[0]] = " ".join(_value(words))
     switches = _switches(calls, entries)
     hip = {"HIP", *(f"${{{name}}}" for name, value in (entries | switches).items() if value == "HIP")}
     languages: set[str] = set()

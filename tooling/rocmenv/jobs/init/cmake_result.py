@@ -36,6 +36,8 @@ class Result:
     error: str | None
     """The first, in a line."""
     own_rules: int = 0
+    uses_usual_install: bool = False
+    """Whether a command of the build names /opt/rocm."""
 
     @property
     def hip(self) -> list[Entry]:
@@ -106,6 +108,10 @@ class Result:
         """The components that CMake has found. The ROCm at hand may have had them without being asked."""
         return _components(self._packages(found=True))
 
+    def optional(self) -> Needs:
+        """The components that CMake has looked for in vain."""
+        return _components(self._packages(found=False))
+
     def missed(self) -> list[Needs]:
         """What the shell could gain to get further, likeliest first."""
         # A find_package that is not REQUIRED fails only where its target is used.
@@ -114,7 +120,7 @@ class Result:
         packages = filter(None, map(catalogue.other_package_of, named))
         likely = [_components(named), *(Needs(packages=frozenset([name])) for name in packages)]
         # A project may drop its HIP part without a word where one of ROCm's libraries is absent.
-        likely.append(_components(self._packages(found=False)))
+        likely.append(self.optional())
         return [needs for needs in dict.fromkeys(likely) if needs != Needs()]
 
     def _packages(self, found: bool) -> list[str]:

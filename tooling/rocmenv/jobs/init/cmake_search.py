@@ -19,6 +19,9 @@ from rocmenv.jobs.init.settings import Values
 _MOST_TRIES = 14
 # A project that does not find it downloads it, or gives up.
 _ROCM_CMAKE = re.compile(r"(?i:find_package)\s*\(\s*(ROCM|ROCmCMakeBuildTools)\b")
+_USUAL_INSTALL = re.compile(
+    rb"(?m)^(?:  (?:COMMAND|INCLUDES|FLAGS) =|build (?!.*CMakeCache)).*[ =I\"]/opt/rocm"
+)
 
 
 class _Try(NamedTuple):
@@ -55,6 +58,8 @@ class Search:
             result = self._try(arguments)
             if result.needs_clang:
                 arguments, result = self._with_clang(arguments, result)
+            if result.uses_usual_install and (result.hip or result.own_rules):
+                arguments, result = self._with_this_rocm(arguments, result)
             if result.own_rules and (found := self._capture(_Try(arguments, bench.needs))):
                 return found
             if result.hip and result.is_for(bench.archs[0]):
@@ -82,12 +87,30 @@ class Search:
                 return more, again
         return arguments, result
 
+    def _with_this_rocm(self, arguments: Arguments, result: Result) -> tuple[Arguments, Result]:
+        """The build would take a tool or a header from /opt/rocm, which is absent or another ROCm."""
+        for step in cmake_steps.places_of_rocm(result, self._text)[:1]:
+            again = self._try(step | arguments)
+            if not again.error and not again.uses_usual_install and len(again.hip) >= len(result.hip):
+                return step | arguments, again
+        return arguments, result
+
+    def _with_optional_parts(self, arguments: Arguments, result: Result) -> Result:
+        """A project may leave some of its HIP out where one of ROCm's libraries is absent."""
+        bench, before = self._bench, self._bench.needs
+        if bench.grow(result.optional()):
+            again, _ = self._configure(arguments)
+            if len(again.hip) + again.own_rules > len(result.hip) + result.own_rules:
+                return self._with_optional_parts(arguments, again)
+        bench.restart(before)
+        return result
+
     def _fewest(self, arguments: Arguments, result: Result) -> tuple[Arguments, Result]:
         """ROCm's folder is given on suspicion, and stays only where it is needed."""
         fewer = {name: value for name, value in arguments.items() if not value.startswith("{rocm}")}
         if fewer != arguments and fewer not in self._seen:
             without, _ = self._configure(fewer)
-            if len(without.hip) == len(result.hip):
+            if (len(without.hip), without.uses_usual_install) == (len(result.hip), result.uses_usual_install):
                 return fewer, without
         return arguments, result
 
@@ -124,6 +147,8 @@ class Search:
                     result, findings = again, its_findings
                     continue
             bench.restart(before)
+        if result.hip or result.own_rules:
+            result = self._with_optional_parts(arguments, result)
         outcome = count(len(result.hip), "HIP compile")
         if not result.is_for(bench.archs[0]):
             outcome += f", not aimed at {bench.archs[0]}"
@@ -145,10 +170,12 @@ class Search:
             made = project.run([*command, *project.arguments])
             text = cache.read_text("utf-8", "replace") if cache.is_file() else ""
             entries, own_rules = (project.entries(), project.own_rules()) if made.ok else ([], 0)
+            rules = project.folder / "build.ninja"
+            is_usual = made.ok and bool(_USUAL_INSTALL.search(rules.read_bytes()))
         order.builder.forget_files()
         findings = [] if made.ok else order.builder.findings(made, project.rerun(), project.source)
         error = findings[0].message if findings else None
-        return Result(entries, text, made.log, error, own_rules), findings
+        return Result(entries, text, made.log, error, own_rules, is_usual), findings
 
     def _capture(self, configured: _Try) -> Found | None:
         """For a project that fixes its own archs, or calls the compiler from rules of its own."""

@@ -43,7 +43,7 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     if not (is_selected or result.hip):
         steps += _offered(result)
     if re.search(r"(?i)hip|roc", result.complaint) or not (result.hip or result.error):
-        steps += _places_of_rocm(result, text)
+        steps += places_of_rocm(result, text)
     if result.error:
         steps += _without(result.sought, result) or _without_side_parts(result)
         steps += _named_in_the_error(result)
@@ -111,7 +111,7 @@ def _guessed(result: Result, text: str) -> list[Arguments]:
     return [step | _no_cuda(result) for step in steps]
 
 
-def _places_of_rocm(result: Result, text: str) -> list[Arguments]:
+def places_of_rocm(result: Result, text: str) -> list[Arguments]:
     """The variables for ROCm's folder, where they are unset or name the usual install."""
     places = {name: "{rocm}" for name in _PLACE_OF_ROCM.findall(text) if name not in result.cache}
     for name, setting in result.cache.items():

@@ -28,6 +28,8 @@ _USUAL_INSTALL = re.compile(r"(?m)^ *(\w+) *([:?]?=) */opt/rocm[\w.-]*(?:/hip\b)
 _ARCH_VARIABLE = re.compile(r"--(?:offload-arch|amdgpu-target)=\$[({](\w+)[)}]")
 _HIPIFY = re.compile(r"hipify-(perl|clang)")
 _NO_BUILD = re.compile(r"(?i)clean|install|run|test|check|docker|deploy|publish|upload|release|\.o$")
+_BUILDS_ALL = re.compile(r"(all|build)([-_](all|examples|programs|gpu))?|examples")
+_DEFAULT_COMPILER = re.compile(r"(?m)^ *(CC|CXX) *\?= *(?i:\S*hipcc)")
 _SET_BY_THE_SHELL = ("ROCM_PATH", "HIP_PATH", "ROCM_HOME")
 
 
@@ -40,6 +42,10 @@ def commands(folder: str, text: str, for_hip: Sequence[str] = ()) -> list[str]:
     others = [["-f", shlex.quote(name)] for name in for_hip if _is_another_makefile(name)]
     choices = [[], *others[:2], *sorted(goals, key=lambda goal: len(goal[0]))[:3], *_switches(text)]
     choices += [[setting] for setting in _chosen_by_name(text, for_hip)[:3]]
+    # make and the shell both set these, so a default for them takes no effect.
+    choices += [[f"{name}=hipcc"] for name in _DEFAULT_COMPILER.findall(text)]
+    # The first goal may only print help.
+    choices += [[goal] for goal in _GOAL.findall(text)[1:] if _BUILDS_ALL.fullmatch(goal)][:2]
     places = [name for name in dict.fromkeys(_PLACE_OF_ROCM.findall(text)) if name not in _SET_BY_THE_SHELL]
     # A build may refuse to start until it is told where ROCm is, or the arch.
     told = [f"{name}={{rocm}}" for name in places[:2]]

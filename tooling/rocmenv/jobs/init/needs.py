@@ -99,14 +99,24 @@ def included(order: Order, source: Source, arch: str | None) -> tuple[list[str],
     return present, absent
 
 
-def _foreign_names(order: Order, source: Source) -> frozenset[str]:
+def names_included(order: Order, source: Source) -> set[str]:
+    """As the #include lines of `source` and of the project's headers write them."""
     files = order.builder.files
-    names = {name for path in own_files(order, source) for name in files.lookups_in(path).names}
-    return frozenset(name for name in names if is_torch(name) or _of_headers([name], [name]) != Needs())
+    return {name for path in own_files(order, source) for name in files.lookups_in(path).names}
+
+
+def of_header(name: str) -> Needs:
+    return _of_headers([name], [name])
+
+
+def _foreign_names(order: Order, source: Source) -> frozenset[str]:
+    names = names_included(order, source)
+    return frozenset(name for name in names if is_torch(name) or of_header(name) != Needs())
 
 
 def _of_headers(headers: Iterable[str], absent: Iterable[str]) -> Needs:
-    owners = filter(None, map(catalogue.owner_of_header, headers))
-    absent = list(absent)
-    packages = filter(None, (catalogue.other_package_of(name) for name in absent if set(name) & set("./")))
-    return Needs(frozenset(owner.name for owner in owners), frozenset(packages), _COMPAT_HEADER in absent)
+    headers, absent = ([name for name in names if set(name) & set("./")] for names in (headers, absent))
+    owners = [owner.name for owner in filter(None, map(catalogue.owner_of_header, headers))]
+    owners += filter(None, map(catalogue.other_component_of, headers))
+    packages = filter(None, map(catalogue.other_package_of, absent))
+    return Needs(frozenset(owners), frozenset(packages), _COMPAT_HEADER in absent)

@@ -14,8 +14,9 @@ from rocmenv.jobs.init.settings import Values
 from rocmenv.project.config import Target
 from rocmenv.project.kinds import GPU_SUFFIXES
 from rocmenv.project.root import shown
+from rocmenv.sources import c_text
 
-_KERNEL = re.compile(rb"__global__|__attribute__\(\(global")
+_KERNEL = re.compile(r"__global__|__attribute__\(\(global")
 _MOST_ASKED = 5
 
 
@@ -32,13 +33,22 @@ class Proof(NamedTuple):
         )
 
 
+def has_kernel(file: Path) -> bool:
+    """Not in a string or a comment, as a program that writes kernels has them."""
+    try:
+        text = c_text.read(file)
+    except OSError:
+        return False
+    return bool(_KERNEL.search(text) and _KERNEL.search(c_text.blank(text)))
+
+
 def file_for(order: Order, found: Found) -> Path | None:
     """A small source with GPU code. None if the build only hands plain C++ to hipcc."""
     files = order.builder.files
 
     def rank(source: Source) -> tuple[int, int]:
         text = files.text(str(source.path))
-        if _KERNEL.search(text):
+        if has_kernel(source.path):
             return 0, len(text)
         if source.path.suffix in GPU_SUFFIXES:
             return 1, len(text)

@@ -34,9 +34,11 @@ class Settings:
         self.components = [name for name in self.build.components() if name not in BASE]
         self.packages: list[str] = []
         self.cuda_compat = self.build.includes("math_constants.h")
-        self.needing_torch: list[Path] = []
+        own = [p for p in self.build.hip_sources() if p.is_relative_to(self.root) and not self.is_vendored(p)]
+        _, self.needing_torch = include_dirs.find(own, self.files, self.index)
+        self.hip_sources = [path for path in own if path not in self.needing_torch]
         # Another project's code counts only in one that has no HIP of its own, and so is a wrapper.
-        self.targets = self._cmake_targets() or self.sources_target()
+        self.targets = self._cmake_targets() or self.sources_target(self.hip_sources)
         if not (self.targets or self.needing_torch or self.build.runs_hipify()):
             self.targets = self._cmake_targets(vendored=True)
 
@@ -84,12 +86,8 @@ class Settings:
                     targets.append({"name": self.name(folder), "cmake": where, "cmake_args": facts.arguments})
         return targets
 
-    def sources_target(self) -> list[Values]:
-        own = [p for p in self.build.hip_sources() if p.is_relative_to(self.root) and not self.is_vendored(p)]
-        folders, self.needing_torch = include_dirs.find(own, self.files, self.index)
-        if self.needing_torch:
-            own = [path for path in own if path not in self.needing_torch]
-            folders, _ = include_dirs.find(own, self.files, self.index)
+    def sources_target(self, own: list[Path]) -> list[Values]:
+        folders, _ = include_dirs.find(own, self.files, self.index)
         makefile = self.root / "Makefile"
         target: Values = {
             "name": self.name(self.root),

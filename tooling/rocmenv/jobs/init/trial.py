@@ -1,6 +1,7 @@
 """Tries the builds that a project's files suggest, and keeps those that really compile HIP."""
 
 import functools
+import itertools
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,20 +10,19 @@ from typing import NamedTuple
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
 from rocmenv.building import matrix
-from rocmenv.building.targets.compiles import Source
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.init import cmake_search, make_search, needs, proof, torch_search
-from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.bench import Bench, Found
 from rocmenv.jobs.init.candidates import Candidates
+from rocmenv.jobs.init.gaps import Gaps
+from rocmenv.jobs.init.loose import Loose
 from rocmenv.jobs.init.needs import Needs
 from rocmenv.jobs.init.report import Tried
 from rocmenv.jobs.init.settings import Settings, Values
 from rocmenv.jobs.init.shells import Shells
-from rocmenv.project import flags, globs
 from rocmenv.toolchain.model import Toolchain
 
 _MOST_FOLDERS = 50
-_MOST_NOTES = 5
 _SECONDS_FOR_A_STEP = 600
 
 Attempt = Callable[[], Found | None]
@@ -39,7 +39,7 @@ class Verdict(NamedTuple):
 
 
 class _Kept(NamedTuple):
-    values: Values
+    found: Found
     needs: Needs
     proof: proof.Proof
 
@@ -70,80 +70,70 @@ def _is_known(arch: str, toolchain: Toolchain) -> bool:
 class _Trial:
     def __init__(self, settings: Settings, candidates: Candidates, bench: Bench) -> None:
         self._settings, self._candidates, self._bench = settings, candidates, bench
-        unknown = [arch for arch in settings.archs if arch not in bench.archs]
-        self._left_out = [f"{', '.join(unknown)}, which the compiler does not know"] if unknown else []
-        self._failed: dict[Path, str] = {}
+        self._gaps = Gaps(settings, bench)
 
     def verdict(self) -> Verdict:
-        kept = self._builds() or self._guesses()
+        builds = self._builds() or self._wrappers()
+        kept = [*builds.values(), *self._loose(builds)]
         if files := self._candidates.triton:
             self._bench.restart()
             values: Values = {"name": "triton-kernels", "triton": self._candidates.triton_patterns()}
             smallest = min(files, key=lambda file: file.stat().st_size)
             # With the whole target, it would stand for every kernel that imports it.
             alone = values | {"triton": self._settings.relative(smallest)}
-            kept.append(_Kept(values, Needs(), proof.compile_one(self._bench, alone, smallest)))
-        if kept:
-            # The other targets could pass for the whole project.
-            self._left_out += self._notes_on_failures()
-        if absent := sorted(self._bench.absent):
-            self._left_out.append(f"{', '.join(absent)}, which this nixpkgs does not have")
+            kept.append(_Kept(Found(values, []), Needs(), proof.compile_one(self._bench, alone, smallest)))
         return Verdict(
             self._bench.archs,
-            [each.values for each in kept],
+            _named_apart([each.found.values for each in kept]),
             functools.reduce(Needs.joined, (each.needs for each in kept), Needs()),
             self._bench.tried,
             [error for each in kept for error in each.proof.errors[:1]],
-            self._left_out,
+            list(self._gaps.notes([each.found for each in kept])),
         )
 
-    def _builds(self) -> list[_Kept]:
+    def _builds(self) -> dict[Path, _Kept]:
         kept: dict[Path, _Kept] = {}
-        tried, untried = 0, []
+        tried = 0
         for folder in self._candidates.folders():
             if folder not in self._candidates.extensions and not kept.keys().isdisjoint(folder.parents):
                 continue
             tried += 1
             first = len(self._bench.tried)
             if tried > _MOST_FOLDERS:
-                untried.append(self._settings.relative(folder))
+                self._gaps.untried.append(folder)
             elif best := self._best(self._attempts(folder)):
                 kept[folder] = best
             elif folder in self._candidates.extensions:
-                self._left_out.append(self._why_no_extension(folder / "setup.py"))
-            elif folder in self._candidates.cmake or self._candidates.calling_hip(folder):
-                self._failed[folder] = self._bench.tried[first].result
-        if untried:
-            self._left_out.append(f"{count(len(untried), 'more build')}, from {untried[0]} on, not tried")
-        return list(kept.values())
+                self._gaps.extensions.append(folder)
+            elif self._candidates.is_hip_build(folder):
+                self._gaps.failed[folder] = self._bench.tried[first].result
+        return kept
 
-    def _notes_on_failures(self) -> list[str]:
-        failed, notes = self._failed, []
-        for folder, why in list(failed.items())[:_MOST_NOTES]:
-            where = "the top folder" if folder == self._settings.root else self._settings.relative(folder)
-            notes.append(f"the build in {where}, whose first try gave: {why}")
-        if len(failed) > _MOST_NOTES:
-            notes.append(f"{count(len(failed) - _MOST_NOTES, 'more build')} with no HIP compile")
-        return notes
-
-    def _why_no_extension(self, script: Path) -> str:
-        note = f"the extension of {self._settings.relative(script)}, which gave no GPU code for ROCm"
-        text = self._settings.index.build_text(str(script))
-        if "CUDA_HOME" in text and "ROCM_HOME" not in text:
-            note += ". It asks for CUDA_HOME, which is None there: have it accept ROCM_HOME too"
-        return note
-
-    def _guesses(self) -> list[_Kept]:
-        """A wrapper of another project's build, or loose sources. Nothing vouches for a guess's flags."""
-        kept = []
+    def _wrappers(self) -> dict[Path, _Kept]:
+        """A CMake project whose only HIP is that of another project, which it holds."""
+        kept = {}
         for values in self._settings.targets:
             folder = self._settings.root / str(values.get("cmake"))
             if "cmake" in values and folder not in self._candidates.cmake:
-                kept.append(self._best(iter([self._cmake_attempt(folder, vendored=True)])))
-        if not any(kept):
-            for values in self._settings.sources_target():
-                kept.append(self._best(iter([functools.partial(self._loose, values)])))
-        return [each for each in kept if each and not each.proof.blames_settings]
+                best = self._best(iter([self._cmake_attempt(folder, vendored=True)]))
+                if best and not best.proof.blames_settings:
+                    kept[folder] = best
+        return kept
+
+    def _loose(self, builds: dict[Path, _Kept]) -> list[_Kept]:
+        """A target for the sources outside the folders of `builds`."""
+        built = {source.original or source.path for each in builds.values() for source in each.found.hip}
+        files = [
+            f for f in self._settings.hip_sources if f not in built and builds.keys().isdisjoint(f.parents)
+        ]
+        if not files:
+            return []
+        search = Loose(self._settings, self._bench, files, set(filter(self._gaps.has_a_build, files)))
+        best = self._best(iter([search.find]))
+        if not best or best.proof.blames_settings:
+            return []
+        self._gaps.dropped = search.left_out
+        return [best]
 
     def _attempts(self, folder: Path) -> Iterator[Attempt]:
         name, where = self._settings.name(folder), self._settings.relative(folder)
@@ -167,7 +157,10 @@ class _Trial:
             name = settings.name(folder)
             return functools.partial(make_search.capture, self._bench, name, copies + command, text)
 
-        yield from map(attempt, make_search.commands(where, text, candidates.calling_hip(folder)))
+        for command in make_search.commands(where, text, candidates.calling_hip(folder)):
+            yield attempt(command)
+            if "file not found" in self._bench.tried[-1].result:
+                yield from (attempt(f"{command} {top}") for top in candidates.top_folders(folder, text)[:2])
         yield from map(attempt, make_search.listed_commands(self._bench, copies, where, text))
 
     def _cmake_attempt(self, folder: Path, vendored: bool) -> Attempt:
@@ -198,7 +191,7 @@ class _Trial:
     def _proved(self, found: Found, attempt: Attempt) -> _Kept | None:
         bench = self._bench
         if not found.hip:
-            return _Kept(found.values, bench.needs, proof.Proof([]))
+            return _Kept(found, bench.needs, proof.Proof([]))
         file = proof.file_for(bench.order(found.values), found)
         if file is None:
             bench.tried[-1].result += ", but of plain C++"
@@ -214,11 +207,14 @@ class _Trial:
             again = attempt()
             return self._proved(again, attempt) if again else None
         result = proof.compile_one(bench, found.values, file)
-        return _Kept(found.values, bench.needs, result)
+        return _Kept(found, bench.needs, result)
 
-    def _loose(self, values: Values) -> Found:
-        target, root = self._bench.order(values).target, self._bench.root
-        words = tuple(flags.of_target(target, root))
-        sources = [Source(path, words, root) for path in globs.expand(root, target.sources or [])]
-        self._bench.note("the HIP sources, with no build", count(len(sources), "file"))
-        return Found(values, sources)
+
+def _named_apart(targets: list[Values]) -> list[Values]:
+    """A folder may have the name of the project, which the target of the top folder has too."""
+    named: dict[str, Values] = {}
+    for values in targets:
+        names = (f"{values['name']}-{number}" for number in itertools.count(2))
+        name = next(each for each in itertools.chain([str(values["name"])], names) if each not in named)
+        named[name] = values | {"name": name}
+    return list(named.values())

@@ -1,0 +1,60 @@
+"""What `init` does with the HIP sources that no build compiles."""
+
+from tests.jobs.init.test_trial import FLAGS, tried
+from tests.support.overlays import fill
+from tests.support.sources import KERNEL, bare
+
+RULE = f"k.o: k.hip\n\thipcc {FLAGS} -c $<\n"
+STOPPED = RULE.replace("\t", "\tabsent-tool\n\t")
+
+
+def left_out(project):
+    run = project.rocmenv("init", "--arch", "gfx1100").succeeded()
+    return [
+        line.removeprefix("left out: ") for line in run.stdout.splitlines() if line.startswith("left out")
+    ]
+
+
+def test_sources_beside_a_build_get_a_target_and_their_faults_show(shell):
+    files = {"a/Makefile": RULE, "a/k.hip": bare(), "b/k.hip": KERNEL}
+    fill(shell.root, files | {"b/wrong.hip": KERNEL + "int longer = absent;\n"})
+    _, config = tried(shell)
+    assert [each.get("capture") or each["sources"] for each in config["target"]] == ["make -C a", ["b/*.hip"]]
+    assert shell.rocmenv("smoke", "--json").finding("compile-error")["file"] == "b/wrong.hip"
+
+
+def test_a_source_that_misses_an_unknown_header_is_named_and_the_rest_are_built(shell):
+    both = f"{KERNEL}#include <cuda_fp16.h>\n"
+    fill(shell.root, {"k.hip": KERNEL, "a.hip": f'#include "made.h"\n{KERNEL}', "both.hip": both})
+    assert left_out(shell) == ["a.hip (made.h is not found)"]
+    run = shell.rocmenv("smoke", "--json")
+    assert [(f["code"], f["file"]) for f in run.json["findings"]] == [("cuda-header", "both.hip")]
+
+
+def test_a_source_that_needs_the_flags_of_its_failed_build_is_not_blamed(shell):
+    fill(shell.root, {"Makefile": STOPPED, "k.hip": KERNEL + "int size = SIZE;\n", "free.hip": KERNEL})
+    build, source = left_out(shell)
+    assert "absent-tool" in build
+    assert source == "k.hip (use of undeclared identifier 'SIZE')"
+    assert shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx1100"]["kernels"] == 1
+
+
+def test_kernels_that_a_build_passes_over_are_named(shell):
+    files = {"Makefile": RULE, "k.hip": bare(before='#include "part.hip"'), "part.hip": ""}
+    fill(shell.root, files | {"tests/a.hip": KERNEL, "tests/b.hip": KERNEL, "text.hip": "// __global__\n"})
+    assert left_out(shell) == ["tests/a.hip (no target compiles it) and 1 more HIP source"]
+
+
+def test_a_folder_with_the_name_of_the_project_gets_another_target_name(shell):
+    fill(shell.root, {"project/Makefile": RULE, "project/k.hip": bare(), "k.hip": KERNEL})
+    tried(shell)
+    assert shell.rocmenv("smoke", "--json").succeeded().statuses == {
+        ("project", "gfx1100"): "passed",
+        ("project-2", "gfx1100"): "passed",
+    }
+
+
+def test_a_failed_build_is_named_beside_triton_kernels(shell):
+    kernel = "import triton\n@triton.jit\ndef k(x):\n    pass\ndef run(x):\n    k[(1,)](x)\n"
+    fill(shell.root, {"Makefile": STOPPED, "k.hip": '#include "made.h"\n', "ops.py": kernel})
+    assert "absent-tool" in left_out(shell)[0]

@@ -1,0 +1,73 @@
+"""What the targets of a trial leave out. It is all named, or they could pass for the whole project."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rocmenv.jobs.init import needs, proof
+from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.settings import Settings
+
+_MOST_BUILDS = 5
+
+
+class Gaps:
+    def __init__(self, settings: Settings, bench: Bench) -> None:
+        self._settings, self._bench = settings, bench
+        self.extensions: list[Path] = []
+        """The folders whose setup.py gave no GPU code."""
+        self.untried: list[Path] = []
+        self.failed: dict[Path, str] = {}
+        """The folders whose build gave no target, each with the result of its first try."""
+        self.dropped: dict[Path, str] = {}
+        """The sources that cannot do without a build, each with the reason."""
+
+    def has_a_build(self, file: Path) -> bool:
+        """Whether a source may belong to a build that gave no target."""
+        return not {*self.failed, *self.untried}.isdisjoint(file.parents)
+
+    def notes(self, kept: Sequence[Found]) -> Iterator[str]:
+        settings, bench = self._settings, self._bench
+        if unknown := [arch for arch in settings.archs if arch not in bench.archs]:
+            yield f"{', '.join(unknown)}, which the compiler does not know"
+        yield from (self._on_extension(folder / "setup.py") for folder in self.extensions)
+        if self.untried:
+            first = settings.relative(self.untried[0])
+            yield f"{count(len(self.untried), 'more build')}, from {first} on, not tried"
+        if kept:
+            yield from self._on_builds()
+            yield from self._on_sources(self.dropped)
+            yield from self._on_sources(dict.fromkeys(self._unbuilt(kept), "no target compiles it"))
+        if absent := sorted(bench.absent):
+            yield f"{', '.join(absent)}, which this nixpkgs does not have"
+
+    def _on_extension(self, script: Path) -> str:
+        note = f"the extension of {self._settings.relative(script)}, which gave no GPU code for ROCm"
+        text = self._settings.index.build_text(str(script))
+        if "CUDA_HOME" in text and "ROCM_HOME" not in text:
+            note += ". It asks for CUDA_HOME, which is None there: have it accept ROCM_HOME too"
+        return note
+
+    def _on_builds(self) -> Iterator[str]:
+        for folder, why in list(self.failed.items())[:_MOST_BUILDS]:
+            where = "the top folder" if folder == self._settings.root else self._settings.relative(folder)
+            yield f"the build in {where}, whose first try gave: {why}"
+        if len(self.failed) > _MOST_BUILDS:
+            yield f"{count(len(self.failed) - _MOST_BUILDS, 'more build')} with no HIP compile"
+
+    def _on_sources(self, reasons: dict[Path, str]) -> Iterator[str]:
+        if reasons:
+            file = min(reasons)
+            others = f" and {count(len(reasons) - 1, 'more HIP source')}" if len(reasons) > 1 else ""
+            yield f"{self._settings.relative(file)} ({reasons[file]}){others}"
+
+    def _unbuilt(self, kept: Sequence[Found]) -> set[Path]:
+        """A build may pass over some of the project's kernels, as with its tests turned off."""
+        files = set(self._settings.hip_sources) - self.dropped.keys()
+        files -= {source.original or source.path for found in kept for source in found.hip}
+        files = set(filter(proof.has_kernel, files))
+        for found in kept:
+            order = self._bench.order(found.values)
+            for source in found.hip:
+                if files:
+                    files -= set(map(Path, needs.own_files(order, source)))
+        return files
