@@ -39,6 +39,13 @@ def test_a_source_that_needs_the_flags_of_its_failed_build_is_not_blamed(shell):
     assert shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx1100"]["kernels"] == 1
 
 
+def test_a_source_that_a_script_builds_is_not_blamed_and_the_script_is_not_run(shell):
+    script = "touch ran\nhipcc -DSIZE=4 k.hip\n"
+    fill(shell.root, {"a/build.sh": script, "a/k.hip": KERNEL + "int size = SIZE;\n", "a/free.hip": KERNEL})
+    assert left_out(shell) == ["a/k.hip (use of undeclared identifier 'SIZE')"]
+    assert not list(shell.root.rglob("ran"))
+
+
 def test_kernels_that_a_build_passes_over_are_named(shell):
     files = {"Makefile": RULE, "k.hip": bare(before='#include "part.hip"'), "part.hip": ""}
     fill(shell.root, files | {"tests/a.hip": KERNEL, "tests/b.hip": KERNEL, "text.hip": "// __global__\n"})

@@ -72,6 +72,11 @@ class Candidates:
             below.isdisjoint((folder / name).parents) for name in self.calling_hip(folder)
         )
 
+    def script_folders(self) -> set[Path]:
+        """Those with a script that calls HIP's compiler. A script may do anything, so none is tried."""
+        scripts = [path for path in self._own if path.suffix in (".sh", ".bash")]
+        return {path.parent for path in scripts if _CALLS_HIP.search(self._read(path))}
+
     def top_folders(self, folder: Path, text: str) -> list[str]:
         """Values for the variables that a Makefile leaves to the user, where a folder above it fits."""
         above = [each for each in (folder, *folder.parents) if each.is_relative_to(self._settings.root)]

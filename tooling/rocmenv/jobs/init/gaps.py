@@ -21,10 +21,6 @@ class Gaps:
         self.dropped: dict[Path, str] = {}
         """The sources that cannot do without a build, each with the reason."""
 
-    def has_a_build(self, file: Path) -> bool:
-        """Whether a source may belong to a build that gave no target."""
-        return not {*self.failed, *self.untried}.isdisjoint(file.parents)
-
     def notes(self, kept: Sequence[Found]) -> Iterator[str]:
         settings, bench = self._settings, self._bench
         if unknown := [arch for arch in settings.archs if arch not in bench.archs]:

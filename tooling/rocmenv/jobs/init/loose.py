@@ -20,15 +20,13 @@ class Loose:
     def __init__(
         self, settings: Settings, bench: Bench, files: list[Path], doubtful: Collection[Path]
     ) -> None:
-        """`doubtful` are those of `files` that have a build of their own, which could not be run."""
+        """`doubtful` are those of `files` that have a build of their own, which gave no target."""
         self._settings, self._bench, self._files, self._doubtful = settings, bench, files, doubtful
         self.left_out: dict[Path, str] = {}
         """Each file with the reason."""
 
     def find(self) -> Found | None:
         bench = self._bench
-        if len(self._doubtful) > _MOST_COMPILED:
-            self.left_out = dict.fromkeys(self._doubtful, "its own build could not be run")
         if found := self._rest():
             while bench.grow(needs.of_sources(bench.order(found.values), found.hip, [])):
                 pass
@@ -64,7 +62,9 @@ class Loose:
 
     def _drop_doubtful_failures(self, found: Found) -> None:
         bench, target = self._bench, Target.model_validate(found.values)
-        files = {str(source.path): source.path for source in found.hip if source.path in self._doubtful}
+        doubtful = [source.path for source in found.hip if source.path in self._doubtful]
+        self.left_out |= dict.fromkeys(doubtful[_MOST_COMPILED:], "its own build was not run")
+        files = {str(file): file for file in doubtful[:_MOST_COMPILED]}
         if files:
             bench.tell(f"compiling {count(len(files), 'file')} for {bench.archs[0]}")
         rows = [

@@ -128,7 +128,9 @@ class _Trial:
         ]
         if not files:
             return []
-        search = Loose(self._settings, self._bench, files, set(filter(self._gaps.has_a_build, files)))
+        with_a_build = {*self._gaps.failed, *self._gaps.untried, *self._candidates.script_folders()}
+        doubtful = {file for file in files if not with_a_build.isdisjoint(file.parents)}
+        search = Loose(self._settings, self._bench, files, doubtful)
         best = self._best(iter([search.find]))
         if not best or best.proof.blames_settings:
             return []
