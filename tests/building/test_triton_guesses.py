@@ -195,3 +195,36 @@ def test_a_module_is_found_from_the_folder_that_its_scripts_run_in(triton):
     triton.write("demo/parts/k.py", text)
     triton.configure(["gfx942"], rest=target(triton="demo/parts/k.py"))
     assert smoke(triton).statuses == {("code", "gfx942"): "passed"}
+
+
+def test_what_chooses_between_sizes_is_a_flag(triton):
+    body = "SIZE: tl.constexpr = 128 if WIDE else 64\n    tl.store(x + tl.arange(0, SIZE), 1)"
+    _, run = cell(triton, kernel("k", body, ", WIDE: tl.constexpr") + launch("k", "64, n"))
+    assert "WIDE = true" in run.finding("value-guessed")["message"]
+
+
+PTX = 'tl.inline_asm_elementwise("sqrt.approx.f32 $0, $1;", "=f,f", [tl.load(x)], tl.float32, True, 1)'
+GUARDED = """raise RuntimeError("no GPU")
+def is_hip():
+    return True
+def run(x):
+    if not is_hip():
+        k[(1,)](x, 64)
+"""
+
+
+def test_a_launch_behind_a_test_that_the_import_did_not_reach_is_not_failed(triton):
+    found, run = cell(triton, kernel("k", f"tl.store(x, {PTX})") + GUARDED)
+    assert (found["status"], run.codes) == ("skipped", ["kernel-skipped"])
+
+
+CORRECTED = f"""tl.static_assert(N == 16)
+    if SLOW:
+        tl.store(x + tl.arange(0, N), 1)
+    else:
+        tl.store(x, {PTX})"""
+
+
+def test_the_other_branch_is_built_with_the_corrected_guesses(triton):
+    _, run = cell(triton, kernel("k", CORRECTED, ", SLOW: tl.constexpr") + launch("k", "n, n"))
+    assert "SLOW" in run.finding("kernel-skipped")["fix"]

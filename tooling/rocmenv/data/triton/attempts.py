@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -89,9 +90,8 @@ class Trial:
         said, launch, tuned = self._first_that_fits(kernel, site)
         if _is_doubtful(said):
             said, launch = self._past_the_front_end(kernel, said, launch, set()) or (said, launch)
-        other = launches.make(kernel, self._job, site, tuned, other_branch=True)
-        has_other = other.values != launches.make(kernel, self._job, site, tuned).values
-        other.types = launch.types
+        other = self._with_the_other_branches(kernel, site, tuned, launch)
+        has_other = other != launch
         if said["state"] == "built" and has_other and kernel.usage.has_assembly:
             second = self._compile(kernel, other)
             if _is_in_the_back_end(second):
@@ -108,6 +108,15 @@ class Trial:
                 said["suspects"] = []
         said["guessed"] = launch.spelt(launch.guessed).get("constants", {})
         return {**said, "blamed": launch.spelt(said["suspects"]), "launch": str(launch)}
+
+    def _with_the_other_branches(
+        self, kernel: Kernel, site: Site | None, tuned: Json, launch: Launch
+    ) -> Launch:
+        """It keeps the guesses that were corrected in `launch`."""
+        first = launches.make(kernel, self._job, site, tuned).values
+        second = launches.make(kernel, self._job, site, tuned, other_branch=True).values
+        flipped = {name: value for name, value in second.items() if value != first.get(name)}
+        return replace(launch, values={**launch.values, **flipped})
 
     def _past_the_front_end(
         self, kernel: Kernel, said: Json, launch: Launch, tried: set[str]

@@ -129,7 +129,8 @@ class Batch:
         # A script may stop at its first use of the GPU, after it has defined its kernels.
         if not failure or (failure["state"] == "skipped" and own.get(job["file"])):
             said = attempts.answer(job, own, self.machine.target, folder, self.inputs)
-        if failure and (said["state"] in ("unused", "invalid") or said.get("front_end")):
+        # What the rest of the file would have defined may be the cause of any fault.
+        if failure and said["state"] != "built":
             said = failure
         version = sys.modules["triton"].__version__
         self._answer(number, {**said, "seconds": time.monotonic() - started, "version": version})

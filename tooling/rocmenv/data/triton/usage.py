@@ -125,7 +125,7 @@ class Usage:
             )
 
     def _visit_shape(self, shape: ast.AST, seen: set[str]) -> None:
-        for node in ast.walk(shape):
+        for node in _outside_tests(shape):
             if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
                 sides = [getattr(side, "id", "") for side in (node.left, node.right)]
                 self._mark(sides if set(sides) <= self.roles.keys() else (), "factor")
@@ -184,6 +184,13 @@ class Usage:
         elif not isinstance(node, ast.Compare) and _called(node) not in ("to", "cast", "argmax", "argmin"):
             for child in ast.iter_child_nodes(node):
                 yield from self._loaded(child, seen)
+
+
+def _outside_tests(node: ast.AST) -> Iterator[ast.AST]:
+    """The parts that give an expression its value, and not those that only choose between values."""
+    yield node
+    for child in (node.body, node.orelse) if isinstance(node, ast.IfExp) else ast.iter_child_nodes(node):
+        yield from _outside_tests(child)
 
 
 def _truths(test: ast.expr) -> Iterator[str]:
