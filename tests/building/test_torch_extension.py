@@ -164,7 +164,11 @@ def test_a_switch_is_spelt_as_its_default():
     assert list(steps) == [{"P_SKIP_HIP": "0"}, {"P_KEEP_CUDA": "TRUE"}, {"FORCE_CUDA": "1"}]
 
 
-def test_a_flag_that_fails_is_found_in_setup_py(shell, tmp_path):
+@pytest.mark.parametrize("folder", ["dist-packages", "site-packages"])
+def test_a_flag_that_fails_is_found_in_setup_py(shell, tmp_path, folder):
+    (tmp_path / folder).mkdir()
+    (tmp_path / folder / "torch").symlink_to("/opt/torch/usr/lib/python3/dist-packages/torch")
+    shell.env["PYTHONPATH"] = str(tmp_path / folder)
     setup = """import os
 from setuptools import setup
 from torch.utils.cpp_extension import CUDAExtension

@@ -13,7 +13,8 @@ from rocmenv.project.root import shown
 from rocmenv.sources import c_text
 
 _REFUSED = re.compile(r"(?:unknown argument|unsupported option):? '(-[^']+)'")
-_STANDARD = re.compile(r"-std=(?:c|gnu)\+\+(\d\d)")
+_STANDARD = re.compile(r"-std=(?:c|gnu)\+\+\d\d")
+_INSIDE = re.compile(r" \(in ([^/]+):\d+\)$")
 
 
 @dataclass
@@ -35,20 +36,24 @@ class Blame:
             message = f"setup.py gives {refused[1]} to hipcc, which does not take it"
             fix = "give nvcc's flags only where torch.version.hip is None"
             return self._at(refused[1], finding, message, fix)
-        pinned, needed = (self._standards(key) for key in ("flags", "defaults"))
-        if pinned and needed and pinned[0][1] < needed[0][1] and self._is_in_torch(finding):
-            message = f"setup.py asks for C++{pinned[0][1]}, and this torch's headers need C++{needed[0][1]}"
-            return self._at(pinned[0][0], finding, message, "remove the flag, and torch gives its own")
-        return finding
+        used = _STANDARD.findall(finding.rerun or "")[-1:]
+        needed = _STANDARD.findall(" ".join(self._words("defaults")))
+        if not used or not needed or used[0][-2:] >= needed[0][-2:]:
+            return finding
+        if used[0] not in self._words("flags") or not self._is_in_torch(finding):
+            return finding
+        message = f"setup.py asks for C++{used[0][-2:]}, and this torch's headers need C++{needed[0][-2:]}"
+        fix = f"remove the flag, and torch gives its own. The compiler said: {finding.message}"
+        return self._at(used[0], finding, message, fix)
 
     def _words(self, key: str) -> list[str]:
         return [word for each in self.setup.compiles for word in each[key]]
 
-    def _standards(self, key: str) -> list[re.Match[str]]:
-        """Oldest first."""
-        return sorted(filter(None, map(_STANDARD.fullmatch, self._words(key))), key=lambda found: found[1])
-
     def _is_in_torch(self, finding: Finding) -> bool:
+        """An error in an installed header is placed at the user's #include, and names the header."""
+        if header := _INSIDE.search(finding.message):
+            folders = os.walk(Path(self.setup.torch, "include"), followlinks=True)
+            return any(header[1] in names for _, _, names in folders)
         return Path(os.path.abspath(finding.file or "")).is_relative_to(self.setup.torch)
 
     def _at(self, flag: str, finding: Finding, message: str, fix: str) -> Finding:
