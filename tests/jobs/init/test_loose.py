@@ -46,6 +46,15 @@ def test_a_source_that_a_script_builds_is_not_blamed_and_the_script_is_not_run(s
     assert not list(shell.root.rglob("ran"))
 
 
+def test_a_script_that_only_sets_the_compiler_hides_no_fault(shell):
+    fill(
+        shell.root,
+        {"env.sh": "export CXX=hipcc\n", "k.hip": KERNEL, "wrong.hip": KERNEL + "int a = absent;\n"},
+    )
+    assert left_out(shell) == []
+    assert shell.rocmenv("smoke", "--json").finding("compile-error")["file"] == "wrong.hip"
+
+
 def test_kernels_that_a_build_passes_over_are_named(shell):
     files = {"Makefile": RULE, "k.hip": bare(before='#include "part.hip"'), "part.hip": ""}
     fill(shell.root, files | {"tests/a.hip": KERNEL, "tests/b.hip": KERNEL, "text.hip": "// __global__\n"})

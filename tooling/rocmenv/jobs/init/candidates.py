@@ -72,10 +72,18 @@ class Candidates:
             below.isdisjoint((folder / name).parents) for name in self.calling_hip(folder)
         )
 
-    def script_folders(self) -> set[Path]:
-        """Those with a script that calls HIP's compiler. A script may do anything, so none is tried."""
-        scripts = [path for path in self._own if path.suffix in (".sh", ".bash")]
-        return {path.parent for path in scripts if _CALLS_HIP.search(self._read(path))}
+    def scripted(self, sources: list[Path]) -> set[Path]:
+        """Those that a script above them may compile for HIP. A script may do anything, so none is tried."""
+        found = set()
+        for script in (path for path in self._own if path.suffix in (".sh", ".bash")):
+            text = self._read(script)
+            if not _CALLS_HIP.search(text):
+                continue
+            for source in (each for each in sources if script.parent in each.parents):
+                by_pattern = re.search(rf"(\*|\$\{{?\w+\}}?){re.escape(source.suffix)}\b", text)
+                if by_pattern or source.name in text:
+                    found.add(source)
+        return found
 
     def top_folders(self, folder: Path, text: str) -> list[str]:
         """Values for the variables that a Makefile leaves to the user, where a folder above it fits."""

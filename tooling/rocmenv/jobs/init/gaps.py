@@ -31,8 +31,10 @@ class Gaps:
             yield f"{count(len(self.untried), 'more build')}, from {first} on, not tried"
         if kept:
             yield from self._on_builds()
-            yield from self._on_sources(self.dropped)
-            yield from self._on_sources(dict.fromkeys(self._unbuilt(kept), "no target compiles it"))
+            for reason in dict.fromkeys(self.dropped.values()):
+                yield self._on_sources({file for file, why in self.dropped.items() if why == reason}, reason)
+            if unbuilt := self._unbuilt(kept):
+                yield self._on_sources(unbuilt, "no target compiles it")
         if absent := sorted(bench.absent):
             yield f"{', '.join(absent)}, which this nixpkgs does not have"
 
@@ -50,11 +52,9 @@ class Gaps:
         if len(self.failed) > _MOST_BUILDS:
             yield f"{count(len(self.failed) - _MOST_BUILDS, 'more build')} with no HIP compile"
 
-    def _on_sources(self, reasons: dict[Path, str]) -> Iterator[str]:
-        if reasons:
-            file = min(reasons)
-            others = f" and {count(len(reasons) - 1, 'more HIP source')}" if len(reasons) > 1 else ""
-            yield f"{self._settings.relative(file)} ({reasons[file]}){others}"
+    def _on_sources(self, files: set[Path], reason: str) -> str:
+        others = f" and {count(len(files) - 1, 'more HIP source')}" if len(files) > 1 else ""
+        return f"{self._settings.relative(min(files))} ({reason}){others}"
 
     def _unbuilt(self, kept: Sequence[Found]) -> set[Path]:
         """A build may pass over some of the project's kernels, as with its tests turned off."""

@@ -128,8 +128,9 @@ class _Trial:
         ]
         if not files:
             return []
-        with_a_build = {*self._gaps.failed, *self._gaps.untried, *self._candidates.script_folders()}
+        with_a_build = {*self._gaps.failed, *self._gaps.untried, *self._gaps.extensions}
         doubtful = {file for file in files if not with_a_build.isdisjoint(file.parents)}
+        doubtful |= self._candidates.scripted(files)
         search = Loose(self._settings, self._bench, files, doubtful)
         best = self._best(iter([search.find]))
         if not best or best.proof.blames_settings:
