@@ -228,3 +228,21 @@ CORRECTED = f"""tl.static_assert(N == 16)
 def test_the_other_branch_is_built_with_the_corrected_guesses(triton):
     _, run = cell(triton, kernel("k", CORRECTED, ", SLOW: tl.constexpr") + launch("k", "n, n"))
     assert "SLOW" in run.finding("kernel-skipped")["fix"]
+
+
+@pytest.mark.parametrize(("name", "status"), [("float2int_rd", "failed"), ("tanh", "passed")])
+def test_an_import_of_what_libdevice_lacks_for_amd_fails_whatever_is_guessed(triton, name, status):
+    imports = f"from triton.language.extra.libdevice import {name}\n"
+    found, run = cell(triton, imports + kernel("a") + kernel("b") + launch("a", "n") + launch("b", "n"))
+    assert found["status"] == status
+    if status == "failed":
+        [finding] = run.json["findings"]
+        assert (finding["file"], finding["line"]) == ("k.py", 3)
+        assert finding["message"].startswith("libdevice has no float2int_rd for AMD GPUs")
+
+
+def test_a_call_of_what_libdevice_lacks_for_amd_is_named(triton):
+    text = "from triton.language.extra import libdevice\n"
+    text += kernel("k", "tl.store(x, libdevice.fast_powf(tl.load(x), 2.0))") + launch("k", "n")
+    _, run = cell(triton, text)
+    assert run.finding("compile-error")["message"] == "k: libdevice has no fast_powf for AMD GPUs"

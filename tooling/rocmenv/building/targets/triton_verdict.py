@@ -101,7 +101,7 @@ def _failures(order: Order, answer: Answer) -> list[Finding]:
         return [Finding(code="lds-overflow", message=message, fix="use smaller blocks or fewer stages")]
     found = order.builder.findings(answer.made, answer.rerun, order.root)
     if found[0].code == "compile-error" and "error" in said:
-        fix = "correct the kernel"
+        fix = said.get("fix", "correct the kernel")
         if "been removed" in said["error"]:
             fix += ", or run rocmenv with the older Triton that it was written for"
         update = {"message": said["error"], "fix": fix, "line": None, "excerpt": None}

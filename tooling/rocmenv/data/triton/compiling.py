@@ -14,9 +14,10 @@ from .launches import OPTIONS, Kernel, Launch
 
 # No value or type makes these, though a guess may choose the branch that has one.
 _NOT_THERE = re.compile(
-    r"NameError\(.(\w+) is not defined|AttributeError\(.module |unsupported AST node"
+    r"NameError\(.(\w+) is not defined|AttributeError(?:\(.|: )module |unsupported AST node"
     r"|(?:has|have) been removed|Cannot access global variable"
 )
+_NOT_IN_LIBDEVICE = re.compile(r"hip\.libdevice\W+ has no attribute \W+(\w+)")
 
 
 def attempt(kernel: Kernel, launch: Launch, job: Json, target: Any, folder: Path) -> Json:
@@ -87,6 +88,13 @@ def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
     said: Json = {"state": "broken", "status": 1, "suspects": launch.guessed}
     said["error"] = f"{kernel.function.fn.__qualname__}: {text.strip().splitlines()[0]}"
     node: Any = getattr(error, "node", None)
+    if absent := _NOT_IN_LIBDEVICE.search(text):
+        lack = f"libdevice has no {absent[1]} for AMD GPUs"
+        said["error"] = f"{kernel.function.fn.__qualname__}: {lack}"
+        said["fix"] = "use a function of triton.language, or one that triton.language.extra.hip.libdevice has"
+        # Triton looks up all that a file has taken from libdevice before it reads a kernel.
+        if node is None and (place := _import_of(absent[1], kernel)):
+            return {**said, **place, "error": f"{lack}, so no kernel of this file builds", "suspects": []}
     if not hasattr(node, "lineno") or getattr(error, "src", None) != kernel.function.src:
         return said
     said.update(front_end=True, assertion=type(cause).__name__ == "CompileTimeAssertionFailure")
@@ -105,6 +113,14 @@ def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
         made_from = _deciding(kernel)
     said["suspects"] = [name for name in launch.guessed if name in made_from]
     return said
+
+
+def _import_of(name: str, kernel: Kernel) -> Json | None:
+    """Where the kernel's file imports `name`, or else all of a module."""
+    file = kernel.function.fn.__code__.co_filename
+    aliases = [node for node in ast.walk(ast.parse(Path(file).read_bytes())) if isinstance(node, ast.alias)]
+    lines = [alias.lineno for wanted in (name, "*") for alias in aliases if alias.name == wanted]
+    return {"file": file, "line": lines[0]} if lines else None
 
 
 def _reached(error: BaseException | None) -> list[list[int]]:
