@@ -58,7 +58,7 @@ def test_a_script_that_only_sets_the_compiler_hides_no_fault(shell):
 def test_kernels_that_a_build_passes_over_are_named(shell):
     files = {"Makefile": RULE, "k.hip": bare(before='#include "part.hip"'), "part.hip": ""}
     fill(shell.root, files | {"tests/a.hip": KERNEL, "tests/b.hip": KERNEL, "text.hip": "// __global__\n"})
-    assert left_out(shell) == ["tests/a.hip (no target compiles it) and 1 more HIP source"]
+    assert left_out(shell) == ["tests/a.hip (no target compiles it as HIP) and 1 more HIP source"]
 
 
 def test_a_folder_with_the_name_of_the_project_gets_another_target_name(shell):

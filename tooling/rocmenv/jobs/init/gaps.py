@@ -34,7 +34,7 @@ class Gaps:
             for reason in dict.fromkeys(self.dropped.values()):
                 yield self._on_sources({file for file, why in self.dropped.items() if why == reason}, reason)
             if unbuilt := self._unbuilt(kept):
-                yield self._on_sources(unbuilt, "no target compiles it")
+                yield self._on_sources(unbuilt, "no target compiles it as HIP")
         if absent := sorted(bench.absent):
             yield f"{', '.join(absent)}, which this nixpkgs does not have"
 
