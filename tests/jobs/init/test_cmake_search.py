@@ -242,3 +242,14 @@ def test_the_usual_install_is_replaced_where_the_build_would_use_it(shell, tool,
     fill(shell.root, {"CMakeLists.txt": START + uses + BUILD, "k.hip": bare()})
     _, config = tried(shell)
     assert config["target"][0].get("cmake_args", []) == arguments
+
+
+def test_a_program_of_hip_add_executable_is_captured_to_its_end(shell):
+    text = START.replace("NONE", "CXX") + "list(APPEND CMAKE_MODULE_PATH $ENV{ROCM_PATH}/lib/cmake/hip)\n"
+    text += "set_source_files_properties(k.hip PROPERTIES HIP_SOURCE_PROPERTY_FORMAT 1)\n"
+    text += "find_package(HIP MODULE REQUIRED)\nhip_add_executable(p k.hip)\n"
+    fill(shell.root, {"CMakeLists.txt": text, "k.hip": bare() + "int main() {}\n"})
+    shell.configure(rest=target(capture="cmake -B b -DCMAKE_HIP_ARCHITECTURES=gfx1100 && cmake --build b"))
+    run = shell.rocmenv("smoke", "--json").succeeded()
+    assert run.codes == []
+    assert {cell["kernels"] for cell in run.cells.values()} == {1}

@@ -47,8 +47,8 @@ rec {
           "$variables" $out $out/lib $out/bin $out/bin/.$p-wrapped >$out/bin/$p
       done
       for p in clang clang++; do printf '#!/usr/bin/bash\nexec %s "$@"\n' ${hipClang}/bin/$p >$out/bin/amd$p; done
-      # FindHIP links through this, and Debian leaves it out.
-      printf '#!/usr/bin/bash\nexec "$1/bin/hipcc" "''${@:2}"\n' >$out/bin/hipcc_cmake_linker_helper
+      # FindHIP links through this, and Debian leaves it out. Its first argument is clang's folder.
+      printf '#!/usr/bin/bash\nexec %s "''${@:2}"\n' $out/bin/hipcc >$out/bin/hipcc_cmake_linker_helper
       chmod +x $out/bin/*
       ln -s ${rocminfo}/bin/* $out/bin
       ln -s ${rocm-core}/include/* $out/include

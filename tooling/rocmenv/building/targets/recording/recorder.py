@@ -47,6 +47,9 @@ class Recorder:
         for name in _BINARY_TOOLS:
             if program := shutil.which(name, path=path):
                 self._script(self.root / "bin" / name, f'{shlex.quote(program)} "$@" 2>/dev/null || true')
+        # FindHIP links through this. Its first argument is clang's folder, and it would call the real hipcc.
+        hipcc = shlex.quote(str(self.root / "bin/hipcc"))
+        self._script(self.root / "bin/hipcc_cmake_linker_helper", f'shift\nexec {hipcc} "$@"')
         self._answer_for_hipconfig()
 
     def _mirror(self, real: Path, mirror: Path) -> None:
