@@ -1,5 +1,7 @@
 """What `init` does with the HIP sources that no build compiles."""
 
+import pytest
+
 from tests.jobs.init.test_trial import FLAGS, tried
 from tests.support.overlays import fill
 from tests.support.sources import KERNEL, bare
@@ -74,3 +76,24 @@ def test_a_failed_build_is_named_beside_triton_kernels(shell):
     kernel = "import triton\n@triton.jit\ndef k(x):\n    pass\ndef run(x):\n    k[(1,)](x)\n"
     fill(shell.root, {"Makefile": STOPPED, "k.hip": '#include "made.h"\n', "ops.py": kernel})
     assert "absent-tool" in left_out(shell)[0]
+
+
+def test_a_build_inside_another_that_knows_nothing_of_it_gets_a_target(shell):
+    files = {"Makefile": RULE, "k.hip": bare(), "answer/Makefile": RULE}
+    fill(shell.root, files | {"answer/k.hip": bare() + "int longer = absent;\n"})
+    _, config = tried(shell)
+    assert [each["capture"] for each in config["target"]] == ["make", "make -C answer"]
+    assert shell.rocmenv("smoke", "--json").finding("compile-error")["file"] == "answer/k.hip"
+
+
+@pytest.mark.parametrize(
+    ("outer", "text"),
+    [
+        (RULE + "check:\n\t$(MAKE) -C inner CPPFLAGS=-DSIZE=4\n", KERNEL + "int size = SIZE;\n"),
+        (RULE, f"#include <installed/outer.h>\n{KERNEL}"),
+    ],
+    ids=["a part of the outer build", "for the installed project"],
+)
+def test_a_build_that_leans_on_the_outer_one_is_named_and_not_blamed(shell, outer, text):
+    fill(shell.root, {"Makefile": outer, "k.hip": bare(), "inner/Makefile": RULE, "inner/k.hip": text})
+    assert left_out(shell) == ["inner/k.hip (no target compiles it as HIP)"]

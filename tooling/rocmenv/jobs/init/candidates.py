@@ -72,6 +72,12 @@ class Candidates:
             below.isdisjoint((folder / name).parents) for name in self.calling_hip(folder)
         )
 
+    def is_named_above(self, folder: Path) -> bool:
+        """Then it may be a part of that build, and lack its flags alone."""
+        name = re.compile(rf"(?<![\w.-]){re.escape(folder.name)}(?![\w.-])")
+        above = [path for path in self._build_files if path.parent in folder.parents]
+        return any(name.search(self._read(path)) for path in above)
+
     def scripted(self, sources: list[Path]) -> set[Path]:
         """Those that a script above them may compile for HIP. A script may do anything, so none is tried."""
         found = set()

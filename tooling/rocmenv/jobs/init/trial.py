@@ -71,6 +71,7 @@ class _Trial:
     def __init__(self, settings: Settings, candidates: Candidates, bench: Bench) -> None:
         self._settings, self._candidates, self._bench = settings, candidates, bench
         self._gaps = Gaps(settings, bench)
+        self._folders_tried = 0
 
     def verdict(self) -> Verdict:
         builds = self._builds() or self._wrappers()
@@ -93,21 +94,41 @@ class _Trial:
 
     def _builds(self) -> dict[Path, _Kept]:
         kept: dict[Path, _Kept] = {}
-        tried = 0
+        inner = []
         for folder in self._candidates.folders():
             if folder not in self._candidates.extensions and not kept.keys().isdisjoint(folder.parents):
-                continue
-            tried += 1
-            first = len(self._bench.tried)
-            if tried > _MOST_FOLDERS:
-                self._gaps.untried.append(folder)
-            elif best := self._best(self._attempts(folder)):
+                inner.append(folder)
+            elif best := self._try_folder(folder):
                 kept[folder] = best
-            elif folder in self._candidates.extensions:
-                self._gaps.extensions.append(folder)
-            elif self._candidates.is_hip_build(folder):
-                self._gaps.failed[folder] = self._bench.tried[first].result
+        for folder in inner:
+            if self._is_passed_over(folder, _built_by(kept)):
+                best = self._try_folder(folder)
+                # It may be meant for the outer project once that is installed.
+                if best and not best.proof.blames_settings:
+                    kept[folder] = best
         return kept
+
+    def _is_passed_over(self, folder: Path, built: set[Path]) -> bool:
+        """Whether it has HIP sources and a build of its own, which the builds above it know nothing of."""
+        return (
+            any(folder in file.parents for file in self._settings.hip_sources)
+            and not any(folder in file.parents for file in built)
+            and not self._candidates.is_named_above(folder)
+        )
+
+    def _try_folder(self, folder: Path) -> _Kept | None:
+        self._folders_tried += 1
+        if self._folders_tried > _MOST_FOLDERS:
+            self._gaps.untried.append(folder)
+            return None
+        first = len(self._bench.tried)
+        if best := self._best(self._attempts(folder)):
+            return best
+        if folder in self._candidates.extensions:
+            self._gaps.extensions.append(folder)
+        elif self._candidates.is_hip_build(folder):
+            self._gaps.failed[folder] = self._bench.tried[first].result
+        return None
 
     def _wrappers(self) -> dict[Path, _Kept]:
         """A CMake project whose only HIP is that of another project, which it holds."""
@@ -122,7 +143,7 @@ class _Trial:
 
     def _loose(self, builds: dict[Path, _Kept]) -> list[_Kept]:
         """A target for the sources outside the folders of `builds`."""
-        built = {source.original or source.path for each in builds.values() for source in each.found.hip}
+        built = _built_by(builds)
         files = [
             f for f in self._settings.hip_sources if f not in built and builds.keys().isdisjoint(f.parents)
         ]
@@ -211,6 +232,10 @@ class _Trial:
             return self._proved(again, attempt) if again else None
         result = proof.compile_one(bench, found.values, file)
         return _Kept(found, bench.needs, result)
+
+
+def _built_by(builds: dict[Path, _Kept]) -> set[Path]:
+    return {source.original or source.path for each in builds.values() for source in each.found.hip}
 
 
 def _named_apart(targets: list[Values]) -> list[Values]:
