@@ -84,10 +84,12 @@ def included(order: Order, source: Source, arch: str | None) -> tuple[list[str],
     unit = unit._replace(flags=tuple(word for word in unit.flags if not _C_STANDARD.fullmatch(word)))
     with builder.store.task_folder() as scratch:
         # The driver gives -M to the host pass alone, so the compiler proper is told.
-        listing = ["-dependency-file", "-", "-MG", "-MT", "RULE", "-sys-header-deps"]
+        listed = scratch / "headers.d"
+        listing = ["-dependency-file", str(listed), "-MG", "-MT", "RULE", "-sys-header-deps"]
         options = flags.for_clang(listing)
         argv = [*unit.command(builder), "-w", "-E", *options, *unit.input(), "-o", os.devnull]
-        rule = builder.run(argv, source.cwd, order.timeout, scratch).log.rpartition("RULE:")[2]
+        builder.run(argv, source.cwd, order.timeout, scratch)
+        rule = os.fsdecode(listed.read_bytes()).rpartition("RULE:")[2] if listed.is_file() else ""
     present, absent = [], []
     for word in re.findall(r"(?:\\ |[^\s\\])+", rule):
         path = Path(os.path.normpath(source.cwd / word.replace("\\ ", " ")))
