@@ -5,9 +5,10 @@ import pytest
 from rocmenv.jobs.init.cmake_result import Result
 from rocmenv.jobs.init.needs import Needs
 from rocmenv.project import git
+from tests.jobs.init.test_loose import left_out
 from tests.jobs.init.test_trial import FLAGS, tried
 from tests.support.overlays import fill
-from tests.support.sources import bare, target
+from tests.support.sources import KERNEL, bare, target
 
 START = "cmake_minimum_required(VERSION 3.21)\nproject(p NONE)\n"
 BUILD = f"enable_language(HIP)\nadd_library(p OBJECT k.hip)\ntarget_compile_options(p PRIVATE {FLAGS})\n"
@@ -16,6 +17,11 @@ CHOICES = """set(P_OFFLOAD none CACHE STRING "")
 set_property(CACHE P_OFFLOAD PROPERTY STRINGS none CUDA ROCM)
 if(NOT P_OFFLOAD MATCHES ^R)
   return()
+endif()
+"""
+OLD_NAME = """find_package(ROCmCMakeBuildTools QUIET)
+if(NOT ROCM_FOUND)
+  message(FATAL_ERROR "downloading rocm-cmake failed")
 endif()
 """
 NUMBERS = """set(P_KIND 0 CACHE STRING "0 - Vulkan, 1 - CUDA, 2 - HIP")
@@ -49,13 +55,22 @@ endif()
     ("text", "argument"),
     [
         (CHOICES, "-DP_OFFLOAD=ROCM"),
+        (CHOICES.replace("P_", "CUDA_P_"), "-DCUDA_P_OFFLOAD=ROCM"),
         (NUMBERS, "-DP_KIND=2"),
         (PREFIXED, "-DP_BACKEND=P_BACKEND_HIP"),
         (NAMED, "-DP_SHARED=OFF"),
         (HEADERS, "-DP_BUILD_EXAMPLES=ON"),
         (PLACE, "-DP_ROCM={rocm}"),
     ],
-    ids=["choices", "numbers", "prefixed", "named in the error", "headers", "place of ROCm"],
+    ids=[
+        "choices",
+        "named after CUDA",
+        "numbers",
+        "prefixed",
+        "named in the error",
+        "headers",
+        "place of ROCm",
+    ],
 )
 def test_the_argument_without_which_nothing_is_compiled(shell, text, argument):
     fill(shell.root, {"CMakeLists.txt": START + text + BUILD, "k.hip": bare()})
@@ -253,3 +268,17 @@ def test_a_program_of_hip_add_executable_is_captured_to_its_end(shell):
     run = shell.rocmenv("smoke", "--json").succeeded()
     assert run.codes == []
     assert {cell["kernels"] for cell in run.cells.values()} == {1}
+
+
+def test_a_project_that_tests_the_old_name_of_rocm_cmake_need_not_download_it(shell):
+    fill(shell.root, {"CMakeLists.txt": START + OLD_NAME + BUILD, "k.hip": bare()})
+    _, config = tried(shell)
+    assert config["target"][0]["cmake_args"] == ["-DROCM_FOUND=ON"]
+    assert config["components"] == ["rocm-cmake"]
+
+
+def test_a_build_that_is_left_out_is_given_the_error_of_its_hip_part(shell):
+    text = CHOICES.replace("return()", 'message(FATAL_ERROR "Failed to find nvcc.")')
+    text += 'message(FATAL_ERROR "This needs HIP 4")\n'
+    fill(shell.root, {"CMakeLists.txt": START + text, "k.hip": KERNEL})
+    assert left_out(shell) == ["the build in the top folder, which gave: This needs HIP 4"]

@@ -97,3 +97,16 @@ def test_a_build_inside_another_that_knows_nothing_of_it_gets_a_target(shell):
 def test_a_build_that_leans_on_the_outer_one_is_named_and_not_blamed(shell, outer, text):
     fill(shell.root, {"Makefile": outer, "k.hip": bare(), "inner/Makefile": RULE, "inner/k.hip": text})
     assert left_out(shell) == ["inner/k.hip (no target compiles it as HIP)"]
+
+
+def test_an_error_directive_is_a_fault_and_no_missing_header(shell):
+    fill(shell.root, {"k.hip": f"{KERNEL}#error write the launch\n"})
+    assert left_out(shell) == []
+    assert shell.rocmenv("smoke", "--json").finding("compile-error")["message"] == "write the launch"
+
+
+def test_a_build_that_gives_hipcc_the_flags_of_nvcc_is_named_and_its_source_is_built(shell):
+    fill(shell.root, {"Makefile": RULE.replace("hipcc", "hipcc --gpu-architecture=sm_70"), "k.hip": KERNEL})
+    [build] = left_out(shell)
+    assert "1 HIP compile, but with nvcc's --gpu-architecture=sm_70" in build
+    assert shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx1100"]["kernels"] == 1

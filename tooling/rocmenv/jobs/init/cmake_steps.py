@@ -12,6 +12,8 @@ COMPILER, FLAGS = "CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS"
 
 # CMake 4 refuses a project that asks for less than 3.5, and names this way round it.
 _FLOOR = "CMAKE_POLICY_VERSION_MINIMUM"
+# rocm-cmake's package was renamed from ROCM. A project that finds the new name may still test the old.
+_OLD_NAME = "ROCM_FOUND"
 _AMD = re.compile(r"(?i)hip|rocm|amd(gpu)?")
 _AMD_VALUE = re.compile(r"(?i)(\w+_)?(hip|rocm|amd(gpu)?)")
 _SELECTOR = re.compile(
@@ -39,6 +41,8 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     is_selected = any(_selects_hip(name, value, result) for name, value in arguments.items())
     if _FLOOR not in arguments and (floor := re.search(rf"-D{_FLOOR}=([\d.]*\d)", result.complaint)):
         return [{_FLOOR: floor[1]}]
+    if _OLD_NAME not in arguments and _fetches_what_it_has(result, text):
+        return [{_OLD_NAME: "ON"}]
     steps = []
     if not (is_selected or result.hip):
         steps += _offered(result)
@@ -63,6 +67,12 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     return [step for step in steps if arguments.keys().isdisjoint(step)]
 
 
+def _fetches_what_it_has(result: Result, text: str) -> bool:
+    place = result.cache.get("ROCmCMakeBuildTools_DIR")
+    is_there = place is not None and not place.value.endswith("NOTFOUND")
+    return is_there and "rocm-cmake" in result.complaint and _OLD_NAME in text
+
+
 def _selects_hip(name: str, value: str, result: Result) -> bool:
     is_option = bool(cmake_files.HIP_OPTION.fullmatch(name)) and cmake_files.is_on(value)
     return is_option or bool(_AMD_VALUE.fullmatch(value)) or value == _value_for_hip(name, result)
@@ -78,7 +88,8 @@ def _offered(result: Result) -> list[Arguments]:
     steps = [{name: "ON"} for name in sorted(options, key=len)]
     for name, setting in result.texts.items():
         value = _value_for_hip(name, result)
-        if value and value != setting.value and vendor.of(name) is not False:
+        # A project may have CUDA in its own name, and so in that of each variable.
+        if value and value != setting.value and (result.choices(name) or vendor.of(name) is not False):
             steps.append({name: value})
     return [step | _no_cuda(result) for step in steps]
 

@@ -1,13 +1,16 @@
 """What the targets of a trial leave out. It is all named, or they could pass for the whole project."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rocmenv.jobs.init import needs, proof
 from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.report import Tried
 from rocmenv.jobs.init.settings import Settings
 
 _MOST_BUILDS = 5
+_NO_CUDA = re.compile(r"(?i)find (nvcc|cuda)|nvcc: (command )?(not found|no such)|no CMAKE_CUDA_COMPILER")
 
 
 class Gaps:
@@ -16,8 +19,8 @@ class Gaps:
         self.extensions: list[Path] = []
         """The folders whose setup.py gave no GPU code."""
         self.untried: list[Path] = []
-        self.failed: dict[Path, str] = {}
-        """The folders whose build gave no target, each with the result of its first try."""
+        self.failed: dict[Path, list[Tried]] = {}
+        """The folders whose build gave no target, each with its tries."""
         self.dropped: dict[Path, str] = {}
         """The sources that cannot do without a build, each with the reason."""
 
@@ -46,9 +49,11 @@ class Gaps:
         return note
 
     def _on_builds(self) -> Iterator[str]:
-        for folder, why in list(self.failed.items())[:_MOST_BUILDS]:
+        for folder, tries in list(self.failed.items())[:_MOST_BUILDS]:
             where = "the top folder" if folder == self._settings.root else self._settings.relative(folder)
-            yield f"the build in {where}, whose first try gave: {why}"
+            # That its CUDA part does not build says nothing of its HIP part.
+            telling = next((each for each in tries if not _NO_CUDA.search(each.result)), tries[0])
+            yield f"the build in {where}, which gave: {telling.result}"
         if len(self.failed) > _MOST_BUILDS:
             yield f"{count(len(self.failed) - _MOST_BUILDS, 'more build')} with no HIP compile"
 

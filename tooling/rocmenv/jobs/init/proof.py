@@ -17,6 +17,7 @@ from rocmenv.project.root import shown
 from rocmenv.sources import c_text
 
 _KERNEL = re.compile(r"__global__|__attribute__\(\(global")
+_FOR_NVIDIA = re.compile(r"--?(gpu-architecture|gencode|generate-code)(=.*)?|-arch=(sm|compute)_\w+")
 _MOST_ASKED = 5
 
 
@@ -40,6 +41,12 @@ def has_kernel(file: Path) -> bool:
     except OSError:
         return False
     return bool(_KERNEL.search(text) and _KERNEL.search(c_text.blank(text)))
+
+
+def flag_of_nvcc(found: Found) -> str | None:
+    """One that names NVIDIA's GPU, if every compile has one: hipcc calls nvcc on that platform."""
+    named = [next(filter(_FOR_NVIDIA.fullmatch, source.flags), None) for source in found.hip]
+    return named[0] if all(named) else None
 
 
 def file_for(order: Order, found: Found) -> Path | None:

@@ -127,7 +127,7 @@ class _Trial:
         if folder in self._candidates.extensions:
             self._gaps.extensions.append(folder)
         elif self._candidates.is_hip_build(folder):
-            self._gaps.failed[folder] = self._bench.tried[first].result
+            self._gaps.failed[folder] = self._bench.tried[first:]
         return None
 
     def _wrappers(self) -> dict[Path, _Kept]:
@@ -216,6 +216,9 @@ class _Trial:
         bench = self._bench
         if not found.hip:
             return _Kept(found, bench.needs, proof.Proof([]))
+        if "capture" in found.values and (flag := proof.flag_of_nvcc(found)):
+            bench.tried[-1].result += f", but with nvcc's {flag}"
+            return None
         file = proof.file_for(bench.order(found.values), found)
         if file is None:
             bench.tried[-1].result += ", but of plain C++"
