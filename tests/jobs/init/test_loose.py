@@ -110,3 +110,10 @@ def test_a_build_that_gives_hipcc_the_flags_of_nvcc_is_named_and_its_source_is_b
     [build] = left_out(shell)
     assert "1 HIP compile, but with nvcc's --gpu-architecture=sm_70" in build
     assert shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx1100"]["kernels"] == 1
+
+
+def test_a_build_that_lacks_a_file_is_not_given_the_words_of_a_later_step(shell):
+    makefile = "all: a.o later\na.o: absent.hip\n\thipcc -c $<\nlater:\n\ttrue\n"
+    fill(shell.root, {"a/Makefile": makefile, "k.hip": KERNEL})
+    [build] = left_out(shell)
+    assert "No rule to make target 'absent.hip'" in build
