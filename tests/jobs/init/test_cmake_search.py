@@ -49,6 +49,10 @@ if(NOT EXISTS ${P_ROCM}/bin/hipcc)
   message(FATAL_ERROR "no hipcc")
 endif()
 """
+PLACE_AS_OPTION = 'option(ROCM_PATH "" /opt/rocm)\n' + PLACE.partition("\n")[2].replace("P_ROCM", "ROCM_PATH")
+FOLDER_AS_OPTION = (
+    'option(P_MPI_DIR "" /opt/mpi)\ninclude_directories($<BUILD_INTERFACE:${P_MPI_DIR}/include>)\n'
+)
 
 
 @pytest.mark.parametrize(
@@ -61,6 +65,7 @@ endif()
         (NAMED, "-DP_SHARED=OFF"),
         (HEADERS, "-DP_BUILD_EXAMPLES=ON"),
         (PLACE, "-DP_ROCM={rocm}"),
+        (PLACE_AS_OPTION, "-DROCM_PATH={rocm}"),
     ],
     ids=[
         "choices",
@@ -70,6 +75,7 @@ endif()
         "named in the error",
         "headers",
         "place of ROCm",
+        "place as an option",
     ],
 )
 def test_the_argument_without_which_nothing_is_compiled(shell, text, argument):
@@ -282,3 +288,10 @@ def test_a_build_that_is_left_out_is_given_the_error_of_its_hip_part(shell):
     text += 'message(FATAL_ERROR "This needs HIP 4")\n'
     fill(shell.root, {"CMakeLists.txt": START + text, "k.hip": KERNEL})
     assert left_out(shell) == ["the build in the top folder, which gave: This needs HIP 4"]
+
+
+def test_a_folder_that_option_has_set_to_off_is_left_empty(shell):
+    fill(shell.root, {"CMakeLists.txt": START + FOLDER_AS_OPTION + BUILD, "k.hip": bare()})
+    run, config = tried(shell)
+    assert '"OFF/include"' in run.json["tried"][0]["result"]
+    assert config["target"][0]["cmake_args"] == ["-DP_MPI_DIR="]

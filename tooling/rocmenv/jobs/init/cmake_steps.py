@@ -48,6 +48,8 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
         steps += _offered(result)
     if re.search(r"(?i)hip|roc", result.complaint) or not (result.hip or result.error):
         steps += places_of_rocm(result, text)
+    if '"OFF/' in result.complaint:
+        steps += _without_unset_folders(arguments, result, text)
     if result.error:
         steps += _without(result.sought, result) or _without_side_parts(result)
         steps += _named_in_the_error(result)
@@ -124,7 +126,9 @@ def _guessed(result: Result, text: str) -> list[Arguments]:
 
 def places_of_rocm(result: Result, text: str) -> list[Arguments]:
     """The variables for ROCm's folder, where they are unset or name the usual install."""
-    places = {name: "{rocm}" for name in _PLACE_OF_ROCM.findall(text) if name not in result.cache}
+    # One that is declared with option() has OFF for its folder.
+    unset = (n for n in _PLACE_OF_ROCM.findall(text) if n not in result.cache or n in result.switches())
+    places = dict.fromkeys(unset, "{rocm}")
     for name, setting in result.cache.items():
         usual = re.fullmatch(r"/opt/rocm[\w.-]*(/[\w/]*)?", setting.value)
         if usual and setting.kind in ("PATH", "STRING") and name != "CMAKE_INSTALL_PREFIX":
@@ -133,6 +137,12 @@ def places_of_rocm(result: Result, text: str) -> list[Arguments]:
     if re.search(r'(?i)Unknown CMake command "hip_|FindHIP\.cmake', result.log):
         steps.append({"CMAKE_MODULE_PATH": "{rocm}/lib/cmake/hip"})
     return steps
+
+
+def _without_unset_folders(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
+    """option() gives OFF to a folder that the user does not name. The shell finds its libraries anyway."""
+    names = [name for name in result.switches(on=False) if f"${{{name}}}/" in text and name not in arguments]
+    return [dict.fromkeys(names, "")] if names else []
 
 
 def _without(libraries: list[str], result: Result) -> list[Arguments]:
