@@ -290,8 +290,9 @@ def test_a_build_that_is_left_out_is_given_the_error_of_its_hip_part(shell):
     assert left_out(shell) == ["the build in the top folder, which gave: This needs HIP 4"]
 
 
-def test_a_folder_that_option_has_set_to_off_is_left_empty(shell):
-    fill(shell.root, {"CMakeLists.txt": START + FOLDER_AS_OPTION + BUILD, "k.hip": bare()})
+def test_a_folder_that_option_has_set_to_off_is_left_empty_unless_it_is_rocms(shell):
+    rocm = FOLDER_AS_OPTION.replace("P_MPI_DIR", "ROCM_PATH")
+    fill(shell.root, {"CMakeLists.txt": START + FOLDER_AS_OPTION + rocm + BUILD, "k.hip": bare()})
     run, config = tried(shell)
     assert '"OFF/include"' in run.json["tried"][0]["result"]
-    assert config["target"][0]["cmake_args"] == ["-DP_MPI_DIR="]
+    assert config["target"][0]["cmake_args"] == ["-DP_MPI_DIR=", "-DROCM_PATH={rocm}"]

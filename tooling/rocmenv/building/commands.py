@@ -13,7 +13,7 @@ from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
 from rocmenv.project.config import Command
 
-_NO_RULE = re.compile(r"(?m)^\S*make\S*: \*\*\* No rule to make target .*")
+_NO_RULE = re.compile(r"(?m)^\S*make\S*: \*\*\* No rule to make target .*, needed by .*")
 _NO_PROGRAM = re.compile(
     r"(?m)^\S*(?:make(?:\[\d+\])?|sh): (?:(?:line )?\d+: )?(?P<program>[^\s:]+): "
     r"(?:(?:command )?not found|No such file or directory)$"
@@ -115,7 +115,7 @@ def failure(builder: Builder, code: str, what: str, made: Made, rerun: str, root
         elif no_rule := _NO_RULE.search(made.log):
             # With -k, make goes on, and its last line may be that of a step which worked.
             update["excerpt"] = no_rule[0][:200]
-            update["fix"] = "check the goal's name, and that the files which it needs are there"
+            update["fix"] = "add that file, or take it out of the rule"
         elif findings[0].fix == wording.FIRST_ERROR_FIRST:
             update["fix"] = "read its log, or run it again by hand"
         return [findings[0].model_copy(update=update)]

@@ -14,6 +14,7 @@ _CALLS_HIP = re.compile(r"(?i)hipcc|hipcxx|amdclang|--offload-arch|-x ?hip")
 _EXTENSION = re.compile(r"\b(CUDA|HIP|ROCM)Extension\b")
 _NO_LIBRARY = re.compile(r"(?i)tests?|testing|bench(marks?)?|examples?|docs?|tutorials?|scripts|dev")
 _SEARCHED_BELOW = re.compile(r"-I ?\$[({](\w+)[)}]/(\w[\w/.-]*)")
+_ENTERS_ANY_FOLDER = re.compile(r'(-C|\bcd|(?i:add_subdirectory)\s*\()\s*"?\$(?!\{\w+\}/)')
 _INCLUDED = re.compile(r"(?m)^ *[-s]?include +([\w./-]+) *$")
 
 
@@ -72,11 +73,13 @@ class Candidates:
             below.isdisjoint((folder / name).parents) for name in self.calling_hip(folder)
         )
 
-    def is_named_above(self, folder: Path) -> bool:
-        """Then it may be a part of that build, and lack its flags alone."""
+    def may_be_part_of_another(self, folder: Path) -> bool:
+        """Of a build above it, which would give it flags that it lacks alone."""
+        if any(each in folder.parents for each in self.extensions):
+            return True
         name = re.compile(rf"(?<![\w.-]){re.escape(folder.name)}(?![\w.-])")
-        above = [path for path in self._build_files if path.parent in folder.parents]
-        return any(name.search(self._read(path)) for path in above)
+        above = [self._read(path) for path in self._build_files if path.parent in folder.parents]
+        return any(name.search(text) or _ENTERS_ANY_FOLDER.search(text) for text in above)
 
     def scripted(self, sources: list[Path]) -> set[Path]:
         """Those that a script above them may compile for HIP. A script may do anything, so none is tried."""

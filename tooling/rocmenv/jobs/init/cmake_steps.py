@@ -142,7 +142,8 @@ def places_of_rocm(result: Result, text: str) -> list[Arguments]:
 def _without_unset_folders(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     """option() gives OFF to a folder that the user does not name. The shell finds its libraries anyway."""
     names = [name for name in result.switches(on=False) if f"${{{name}}}/" in text and name not in arguments]
-    return [dict.fromkeys(names, "")] if names else []
+    step = {name: "{rocm}" if name in _PLACE_OF_ROCM.findall(text) else "" for name in names}
+    return [step] if step else []
 
 
 def _without(libraries: list[str], result: Result) -> list[Arguments]:

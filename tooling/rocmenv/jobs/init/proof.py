@@ -17,7 +17,9 @@ from rocmenv.project.root import shown
 from rocmenv.sources import c_text
 
 _KERNEL = re.compile(r"__global__|__attribute__\(\(global")
-_FOR_NVIDIA = re.compile(r"--?(gpu-architecture|gencode|generate-code)(=.*)?|-arch=(sm|compute)_\w+")
+_FOR_NVIDIA = re.compile(
+    r"(?<!\S)(--?(gpu-architecture|gencode|generate-code)\S*|-arch[= ](sm_|compute_|native)\w*)"
+)
 _MOST_ASKED = 5
 
 
@@ -45,8 +47,8 @@ def has_kernel(file: Path) -> bool:
 
 def flag_of_nvcc(found: Found) -> str | None:
     """One that names NVIDIA's GPU, if every compile has one: hipcc calls nvcc on that platform."""
-    named = [next(filter(_FOR_NVIDIA.fullmatch, source.flags), None) for source in found.hip]
-    return named[0] if all(named) else None
+    named = [_FOR_NVIDIA.search(" ".join(source.flags)) for source in found.hip]
+    return named[0][0] if named[0] and all(named) else None
 
 
 def file_for(order: Order, found: Found) -> Path | None:

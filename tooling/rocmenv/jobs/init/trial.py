@@ -101,19 +101,30 @@ class _Trial:
             elif best := self._try_folder(folder):
                 kept[folder] = best
         for folder in inner:
-            if self._is_passed_over(folder, _built_by(kept)):
-                best = self._try_folder(folder)
-                # It may be meant for the outer project once that is installed.
-                if best and not best.proof.blames_settings:
-                    kept[folder] = best
+            if self._is_passed_over(folder, _built_by(kept)) and (best := self._try_inner(folder)):
+                kept[folder] = best
         return kept
+
+    def _try_inner(self, folder: Path) -> _Kept | None:
+        """Only if it stands alone: it may be meant for the outer project once that is installed."""
+        try:
+            best = self._try_folder(folder)
+        except UserError as error:
+            # What this one lacks must not cost the outer build its target.
+            self._gaps.failed[folder] = [Tried(what=self._settings.relative(folder), result=error.message)]
+            return None
+        if not best or best.proof.blames_settings:
+            return None
+        order = self._bench.order(best.found.values)
+        misses_a_header = any(needs.included(order, source, None)[1] for source in best.found.hip)
+        return None if misses_a_header else best
 
     def _is_passed_over(self, folder: Path, built: set[Path]) -> bool:
         """Whether it has HIP sources and a build of its own, which the builds above it know nothing of."""
         return (
             any(folder in file.parents for file in self._settings.hip_sources)
             and not any(folder in file.parents for file in built)
-            and not self._candidates.is_named_above(folder)
+            and not self._candidates.may_be_part_of_another(folder)
         )
 
     def _try_folder(self, folder: Path) -> _Kept | None:
