@@ -10,7 +10,7 @@ from tests.support.project import CHECKOUT
 from tests.support.sources import KERNEL
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.parametrize("way", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_install_outside_the_checkout_has_every_file_and_runs_smoke(
     project, source, shell_env, tmp_path, way
 ):

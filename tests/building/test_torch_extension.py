@@ -164,7 +164,7 @@ def test_a_switch_is_spelt_as_its_default():
     assert list(steps) == [{"P_SKIP_HIP": "0"}, {"P_KEEP_CUDA": "TRUE"}, {"FORCE_CUDA": "1"}]
 
 
-@pytest.mark.parametrize("folder", ["dist-packages", "site-packages"])
+@pytest.mark.parametrize("folder", [pytest.param("dist-packages", marks=pytest.mark.slow), "site-packages"])
 def test_a_flag_that_fails_is_found_in_setup_py(shell, tmp_path, folder):
     (tmp_path / folder).mkdir()
     (tmp_path / folder / "torch").symlink_to("/opt/torch/usr/lib/python3/dist-packages/torch")

@@ -82,7 +82,9 @@ def test_the_hook_leaves_nothing_behind_under_strict_options(flake):
     assert run.stdout == ""
 
 
-@pytest.mark.parametrize("awkward", [False, True], ids=["plain", "spaces and non-ASCII"])
+@pytest.mark.parametrize(
+    "awkward", [pytest.param(False, marks=pytest.mark.slow), True], ids=["plain", "spaces and non-ASCII"]
+)
 def test_programs_built_with_no_path_flags_start_with_no_environment(flake, tmp_path, awkward):
     flake.configure(components=["hipblas"])
     if awkward:

@@ -242,7 +242,7 @@ def test_a_tool_of_rocm_that_cmake_looks_for_joins_the_shell(project, source):
 @pytest.mark.parametrize(
     ("rest", "components"),
     [
-        (HEADERS + BUILD, []),
+        pytest.param(HEADERS + BUILD, [], marks=pytest.mark.slow),
         (BUILD, []),
         (BUILD + "if(rocprim_FOUND)\n  target_sources(p PRIVATE more.hip)\nendif()\n", ["rocprim"]),
     ],
