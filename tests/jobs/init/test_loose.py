@@ -1,9 +1,6 @@
 """What `init` does with the HIP sources that no build compiles."""
 
-import pytest
-
 from tests.jobs.init.test_trial import FLAGS, tried
-from tests.support import installs
 from tests.support.overlays import fill
 from tests.support.sources import KERNEL, bare
 
@@ -79,30 +76,6 @@ def test_a_failed_build_is_named_beside_triton_kernels(shell):
     assert "absent-tool" in left_out(shell)[0]
 
 
-def test_a_build_inside_another_that_knows_nothing_of_it_gets_a_target(shell):
-    files = {"Makefile": RULE, "k.hip": bare(), "answer/Makefile": RULE}
-    fill(shell.root, files | {"answer/k.hip": bare() + "int longer = absent;\n"})
-    _, config = tried(shell)
-    assert [each["capture"] for each in config["target"]] == ["make", "make -C answer"]
-    assert shell.rocmenv("smoke", "--json").finding("compile-error")["file"] == "answer/k.hip"
-
-
-@pytest.mark.parametrize(
-    ("outer", "text"),
-    [
-        (RULE + "check:\n\t$(MAKE) -C inner CPPFLAGS=-DSIZE=4\n", KERNEL + "int size = SIZE;\n"),
-        (RULE + "check:\n\tfor d in */; do $(MAKE) -C $$d; done\n", KERNEL + "int size = SIZE;\n"),
-        (RULE, f"#include <installed/outer.h>\n{KERNEL}"),
-    ],
-    ids=["a part of the outer build", "reached by a wildcard", "for the installed project"],
-)
-def test_a_build_that_leans_on_the_outer_one_is_named_and_not_blamed(shell, outer, text):
-    inner = {"inner/Makefile": RULE.replace("$<", "$< small.hip"), "inner/small.hip": bare()}
-    fill(shell.root, {"Makefile": outer, "k.hip": bare(), "inner/k.hip": text + "// more\n" * 99, **inner})
-    [sources] = left_out(shell)
-    assert sources.startswith("inner/k.hip (no target compiles it as HIP)")
-
-
 def test_an_error_directive_is_a_fault_and_no_missing_header(shell):
     fill(shell.root, {"k.hip": f"{KERNEL}#error write the launch\n"})
     assert left_out(shell) == []
@@ -121,13 +94,3 @@ def test_a_build_that_lacks_a_file_is_not_given_the_words_of_a_later_step(shell)
     fill(shell.root, {"a/Makefile": makefile, "k.hip": KERNEL})
     [build] = left_out(shell)
     assert "No rule to make target 'absent.hip'" in build
-
-
-def test_an_inner_build_that_cannot_be_tried_leaves_the_outer_one_its_target(shell, tmp_path_factory):
-    installed = installs.opt_rocm(tmp_path_factory.mktemp("amd"))
-    fill(shell.root, {"Makefile": RULE, "k.hip": bare(), "inner/k.hip": bare()})
-    cmake = "project(p NONE)\nfind_package(rocblas REQUIRED)\nenable_language(HIP)\n"
-    shell.write("inner/CMakeLists.txt", f"cmake_minimum_required(VERSION 3.21)\n{cmake}")
-    run = shell.rocmenv("init", "--arch", "gfx1100", "--rocm-path", installed).succeeded()
-    assert 'capture = "make"' in (shell.root / "rocmenv.toml").read_text()
-    assert "left out: the build in inner, which gave: rocblas" in run.stdout

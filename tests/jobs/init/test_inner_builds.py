@@ -1,0 +1,42 @@
+"""What `init` does with a build in the folder of another."""
+
+import pytest
+
+from tests.jobs.init.test_loose import RULE, left_out
+from tests.jobs.init.test_trial import tried
+from tests.support import installs
+from tests.support.overlays import fill
+from tests.support.sources import KERNEL, bare
+
+
+def test_a_build_inside_another_that_knows_nothing_of_it_gets_a_target(shell):
+    files = {"Makefile": RULE, "k.hip": bare(), "answer/Makefile": RULE}
+    fill(shell.root, files | {"answer/k.hip": bare() + "int longer = absent;\n"})
+    _, config = tried(shell)
+    assert [each["capture"] for each in config["target"]] == ["make", "make -C answer"]
+    assert shell.rocmenv("smoke", "--json").finding("compile-error")["file"] == "answer/k.hip"
+
+
+@pytest.mark.parametrize(
+    ("outer", "text"),
+    [
+        (RULE + "check:\n\t$(MAKE) -C inner CPPFLAGS=-DSIZE=4\n", KERNEL + "int size = SIZE;\n"),
+        (RULE + "check:\n\tfor d in */; do $(MAKE) -C $$d; done\n", KERNEL + "int size = SIZE;\n"),
+        (RULE, f"#include <installed/outer.h>\n{KERNEL}"),
+    ],
+    ids=["a part of the outer build", "reached by a wildcard", "for the installed project"],
+)
+def test_a_build_that_leans_on_the_outer_one_is_named_and_not_blamed(shell, outer, text):
+    inner = {"inner/Makefile": RULE.replace("$<", "$< small.hip"), "inner/small.hip": bare()}
+    fill(shell.root, {"Makefile": outer, "k.hip": bare(), "inner/k.hip": text + "// more\n" * 99, **inner})
+    assert left_out(shell) == ["inner/k.hip (no target compiles it as HIP) and 1 more HIP source"]
+
+
+def test_an_inner_build_that_cannot_be_tried_leaves_the_outer_one_its_target(shell, tmp_path_factory):
+    installed = installs.opt_rocm(tmp_path_factory.mktemp("amd"))
+    fill(shell.root, {"Makefile": RULE, "k.hip": bare(), "inner/k.hip": bare()})
+    cmake = "project(p NONE)\nfind_package(rocblas REQUIRED)\nenable_language(HIP)\n"
+    shell.write("inner/CMakeLists.txt", f"cmake_minimum_required(VERSION 3.21)\n{cmake}")
+    run = shell.rocmenv("init", "--arch", "gfx1100", "--rocm-path", installed).succeeded()
+    assert 'capture = "make"' in (shell.root / "rocmenv.toml").read_text()
+    assert "left out: the build in inner, which gave: rocblas" in run.stdout
