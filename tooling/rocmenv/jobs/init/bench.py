@@ -1,6 +1,6 @@
 """Where candidates are tried: one project, a shell that grows with what they need, and the notes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,11 @@ class Found(NamedTuple):
     values: Values
     hip: Sequence[Source]
     host: Sequence[Source] = ()
+
+
+def built_by(builds: Iterable[Found]) -> set[Path]:
+    """The project's own files, not the copies that were made of them."""
+    return {source.original or source.path for found in builds for source in found.hip}
 
 
 class Bench:

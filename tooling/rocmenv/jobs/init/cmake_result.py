@@ -106,11 +106,11 @@ class Result:
 
     def found(self) -> Needs:
         """The components that CMake has found. The ROCm at hand may have had them without being asked."""
-        return _components(self._packages(found=True))
+        return _components(self.packages(found=True))
 
     def optional(self) -> Needs:
         """The components that CMake has looked for in vain."""
-        return _components(self._packages(found=False))
+        return _components(self.packages(found=False))
 
     def missed(self) -> list[Needs]:
         """What the shell could gain to get further, likeliest first."""
@@ -123,7 +123,7 @@ class Result:
         likely.append(self.optional())
         return [needs for needs in dict.fromkeys(likely) if needs != Needs()]
 
-    def _packages(self, found: bool) -> list[str]:
+    def packages(self, found: bool) -> list[str]:
         """The names that find_package and find_library were given, as far as the cache shows them."""
         names = []
         for name, setting in self.cache.items():

@@ -49,7 +49,7 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     if re.search(r"(?i)hip|roc", result.complaint) or not (result.hip or result.error):
         steps += places_of_rocm(result, text)
     if '"OFF/' in result.complaint:
-        steps += _without_unset_folders(arguments, result, text)
+        steps += _for_unset_folders(arguments, result, text)
     if result.error:
         steps += _without(result.sought, result) or _without_side_parts(result)
         steps += _named_in_the_error(result)
@@ -70,8 +70,7 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
 
 
 def _fetches_what_it_has(result: Result, text: str) -> bool:
-    place = result.cache.get("ROCmCMakeBuildTools_DIR")
-    is_there = place is not None and not place.value.endswith("NOTFOUND")
+    is_there = "ROCmCMakeBuildTools" in result.packages(found=True)
     return is_there and "rocm-cmake" in result.complaint and _OLD_NAME in text
 
 
@@ -139,7 +138,7 @@ def places_of_rocm(result: Result, text: str) -> list[Arguments]:
     return steps
 
 
-def _without_unset_folders(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
+def _for_unset_folders(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     """option() gives OFF to a folder that the user does not name. The shell finds its libraries anyway."""
     names = [name for name in result.switches(on=False) if f"${{{name}}}/" in text and name not in arguments]
     step = {name: "{rocm}" if name in _PLACE_OF_ROCM.findall(text) else "" for name in names}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rocmenv.jobs.init import needs, proof
-from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.bench import Bench, Found, built_by, count
 from rocmenv.jobs.init.report import Tried
 from rocmenv.jobs.init.settings import Settings
 
@@ -55,7 +55,7 @@ class Gaps:
             telling = next((each for each in tries if not _NO_CUDA.search(each.result)), tries[0])
             yield f"the build in {where}, which gave: {telling.result}"
         if len(self.failed) > _MOST_BUILDS:
-            yield f"{count(len(self.failed) - _MOST_BUILDS, 'more build')} with no HIP compile"
+            yield f"{count(len(self.failed) - _MOST_BUILDS, 'more build')} that gave no target"
 
     def _on_sources(self, files: set[Path], reason: str) -> str:
         others = f" and {count(len(files) - 1, 'more HIP source')}" if len(files) > 1 else ""
@@ -64,7 +64,7 @@ class Gaps:
     def _unbuilt(self, kept: Sequence[Found]) -> set[Path]:
         """A build may pass over some of the project's kernels, as with its tests turned off."""
         files = set(self._settings.hip_sources) - self.dropped.keys()
-        files -= {source.original or source.path for found in kept for source in found.hip}
+        files -= built_by(kept)
         files = set(filter(proof.has_kernel, files))
         for found in kept:
             order = self._bench.order(found.values)

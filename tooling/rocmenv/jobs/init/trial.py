@@ -12,7 +12,7 @@ from rocmenv.base.errors import UserError
 from rocmenv.building import matrix
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.init import cmake_search, make_search, needs, proof, torch_search
-from rocmenv.jobs.init.bench import Bench, Found
+from rocmenv.jobs.init.bench import Bench, Found, built_by
 from rocmenv.jobs.init.candidates import Candidates
 from rocmenv.jobs.init.gaps import Gaps
 from rocmenv.jobs.init.loose import Loose
@@ -101,7 +101,8 @@ class _Trial:
             elif best := self._try_folder(folder):
                 kept[folder] = best
         for folder in inner:
-            if self._is_passed_over(folder, _built_by(kept)) and (best := self._try_inner(folder)):
+            built = built_by(each.found for each in kept.values())
+            if self._is_passed_over(folder, built) and (best := self._try_inner(folder)):
                 kept[folder] = best
         return kept
 
@@ -154,7 +155,7 @@ class _Trial:
 
     def _loose(self, builds: dict[Path, _Kept]) -> list[_Kept]:
         """A target for the sources outside the folders of `builds`."""
-        built = _built_by(builds)
+        built = built_by(each.found for each in builds.values())
         files = [
             f for f in self._settings.hip_sources if f not in built and builds.keys().isdisjoint(f.parents)
         ]
@@ -246,10 +247,6 @@ class _Trial:
             return self._proved(again, attempt) if again else None
         result = proof.compile_one(bench, found.values, file)
         return _Kept(found, bench.needs, result)
-
-
-def _built_by(builds: dict[Path, _Kept]) -> set[Path]:
-    return {source.original or source.path for each in builds.values() for source in each.found.hip}
 
 
 def _named_apart(targets: list[Values]) -> list[Values]:
