@@ -8,15 +8,12 @@ import re
 import sys
 import traceback
 import types
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
+from . import unbuilt
 from .inputs import is_installed
 from .isolation import Json
-
-_BUILD_FILES = ("setup.py", "CMakeLists.txt", "meson.build")
 
 
 def place(file: Path, paths: list[str]) -> tuple[Path, list[str]]:
@@ -46,7 +43,7 @@ def load(file: Path, paths: list[str]) -> Any:
         top is not None and is_installed(getattr(top, "__file__", None) or "") and not is_installed(str(file))
     )
     if not is_taken and not any("." in name for name in names) and file.suffix == ".py":
-        module = _import_without_extensions(base, names, paths)
+        module = _import_unbuilt(base, names, paths)
         if module.__file__ and file.samefile(module.__file__):
             return module
     # Its name is another module's, or is one that `import` cannot spell.
@@ -58,20 +55,17 @@ def load(file: Path, paths: list[str]) -> Any:
     return module
 
 
-def _import_without_extensions(base: Path, names: list[str], paths: list[str]) -> Any:
-    """No kernel needs the project's compiled extensions, so a blank stands for one that is not built."""
+def _import_unbuilt(base: Path, names: list[str], paths: list[str]) -> Any:
     while True:
         try:
             return _import(base, names)
         except ImportError as error:
             name = _absent_module(error)
-            if not name or name in sys.modules:
+            if not name:
                 raise
-            if folder := _folder_with(name, base.joinpath(*names), paths):
+            if name not in sys.modules and (folder := _folder_with(name, base.joinpath(*names), paths)):
                 sys.path.append(folder)
-            elif _is_an_extension(name, names[0], [base, *paths]):
-                sys.modules[name] = mock.MagicMock(name=name, __name__=name, __spec__=None)
-            else:
+            elif not unbuilt.stand_in(error, name, names[0], [base, *paths]):
                 raise
 
 
@@ -90,17 +84,6 @@ def _absent_module(error: ImportError) -> str:
         return error.name or ""
     named = re.match(r"cannot import name '(\w+)'", str(error))
     return f"{error.name}.{named[1]}" if named and (error.path or "").endswith("__init__.py") else ""
-
-
-def _is_an_extension(name: str, package: str, folders: Sequence[Path | str]) -> bool:
-    """Whether the project's own build files declare it."""
-    above, _, last = map(re.escape, name.rpartition("."))
-    # The package in front may be left out, or filled in by the build.
-    spelt = rf"({above}\.|[\w.]*\{{\w+\}}[\w.]*\.)?{last}"
-    declared = rf"""(Extension\(|name\s*=|_add_module\(|extension_module\()\s*f?["']?{spelt}["'\s,)]"""
-    files = [Path(folder, file) for folder in folders for file in _BUILD_FILES]
-    texts = (file.read_text("utf-8", "replace") for file in files if file.is_file())
-    return name != package and any(re.search(declared, text) for text in texts)
 
 
 def _import(base: Path, names: list[str]) -> Any:
