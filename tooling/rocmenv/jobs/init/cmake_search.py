@@ -162,12 +162,15 @@ class Search:
     def _configure(self, arguments: Arguments) -> tuple[Result, list[Finding]]:
         order = self._bench.order(self._values(arguments))
         project = Project(order.builder, order.target, order.root, order.archs[0])
-        with project.opened():
-            cache = project.folder / "CMakeCache.txt"
-            cache.unlink(missing_ok=True)
+        with project.opened() as freshness:
+            freshness.drop_settings()
             command = configure_command(project.source, project.folder, project.arch)
             command.remove("--no-warn-unused-cli")
             made = project.run([*command, *project.arguments])
+            if made.ok:
+                # The proof, and the first `smoke`, then need not detect the compilers again.
+                freshness.record_settings()
+            cache = project.folder / "CMakeCache.txt"
             text = cache.read_text("utf-8", "replace") if cache.is_file() else ""
             entries, own_rules = (project.entries(), project.own_rules()) if made.ok else ([], 0)
             rules = project.folder / "build.ninja"
