@@ -188,3 +188,12 @@ setup(ext_modules=[CUDAExtension("ops", ["a.cu"], extra_compile_args=flags)])
     assert found.keys() == {("setup.py", 5), ("setup.py", 6), ("a.cu", 2)}
     assert "-Xfatbin" in found["setup.py", 5]
     assert "asks for C++14" in found["setup.py", 6]
+
+
+def test_init_names_the_module_that_setup_py_misses(shell, tmp_path):
+    shell.write("setup.py", "import absent_helper\nfrom torch.utils.cpp_extension import CUDAExtension\n")
+    shell.write("a.cu", bare())
+    use_torch(shell, tmp_path)
+    said = " ".join(shell.rocmenv("init", "--arch", "gfx942").succeeded().stdout.split())
+    assert "the extension of setup.py, which imports absent_helper: install that for this Python" in said
+    assert "[[target]]" not in (shell.root / "rocmenv.toml").read_text()

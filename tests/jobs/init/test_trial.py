@@ -276,3 +276,21 @@ def test_a_variable_for_the_top_folder_that_the_user_is_to_set(shell):
     run, config = tried(shell)
     assert config["target"][0]["capture"] == "make -C ops/add P_ROOT=../.."
     assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
+
+
+@pytest.mark.parametrize(
+    ("rules", "command"),
+    [
+        ("all: a\nmore: b\n", "make && make b"),
+        ("help:\nhip: a\nmore: b\n", "make hip b"),
+        ("all: a\nb: absent.h\n", "make"),
+    ],
+    ids=["first goal", "named goal", "it cannot be made"],
+)
+def test_a_program_that_make_builds_only_by_its_name(shell, rules, command):
+    makefile = f"{rules}%: %.hip\n\thipcc {FLAGS} -c $< -o $@\n"
+    fill(shell.root, {"Makefile": makefile, "a.hip": bare(), "b.hip": bare(name="b")})
+    _, config = tried(shell)
+    assert [each["capture"] for each in config["target"]] == [command]
+    kernels = shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx1100"]["kernels"]
+    assert kernels == (1 if command == "make" else 2)

@@ -23,6 +23,13 @@ from rocmenv.project.root import working_directory
     metavar="FLAKEREF",
     help="Where the flake takes rocmenv from. By default, where this one came from.",
 )
+@click.option(
+    "--package",
+    "packages",
+    metavar="NAME",
+    multiple=True,
+    help="A package of nixpkgs that the build needs, and init does not find. It can be repeated.",
+)
 @click.option("--no-build", is_flag=True, help="Only read the build files: run and download nothing.")
 @click.option("--github-workflow", is_flag=True, help=f"Also write {WORKFLOW}.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before Nix downloads or builds a shell.")
@@ -31,6 +38,7 @@ from rocmenv.project.root import working_directory
 def command(
     archs: tuple[str, ...],
     source: str | None,
+    packages: tuple[str, ...],
     no_build: bool,
     github_workflow: bool,
     yes: bool,
@@ -46,7 +54,7 @@ def command(
       rocmenv init --arch gfx1100 --arch gfx1200
     """
     trying = None if no_build else Trying(at_terminal(assume_yes=yes), rocm_path)
-    report = init(working_directory(), resolve_archs(archs), source, trying, github_workflow)
+    report = init(working_directory(), resolve_archs(archs), source, trying, github_workflow, packages)
     return finish(report, _show, as_json=as_json)
 
 

@@ -68,7 +68,7 @@ def _defines(value: object) -> object:
     return _listed(value)
 
 
-def _packages(names: list[str]) -> list[str]:
+def package_names(names: list[str]) -> list[str]:
     for name in names:
         if not re.fullmatch(r"[A-Za-z_][\w+'-]*(\.[A-Za-z_][\w+'-]*)*", name, re.ASCII):
             fix = 'give one nixpkgs attribute in each string, as in "numactl" or "llvmPackages.openmp"'
@@ -240,7 +240,7 @@ _ONLY_FOR = {
 class Config(_Table):
     archs: Annotated[Texts, AfterValidator(parse_archs)]
     components: Annotated[Texts, AfterValidator(parse_components)] = []
-    packages: Annotated[Texts, AfterValidator(_packages)] = []
+    packages: Annotated[Texts, AfterValidator(package_names)] = []
     cuda_compat: bool = False
     watch: Annotated[Texts, AfterValidator(_watch)] = []
     tuning: str | None = None

@@ -24,6 +24,11 @@ class Found(NamedTuple):
     values: Values
     hip: Sequence[Source]
     host: Sequence[Source] = ()
+    is_whole: bool = True
+    """False if the build stopped, and so may have more."""
+
+
+Attempt = Callable[[], Found | None]
 
 
 def built_by(builds: Iterable[Found]) -> set[Path]:

@@ -19,6 +19,7 @@ _LACK = re.compile(
     r"|none\s+(was|of the required \S+)\s+found"
     r"|download(ing)?\s+(\S+\s+)?failed|not providing|NOTFOUND|\bno\b[^.]{1,40}\bfound"
 )
+_REPOSITORY = re.compile(r"https?://[\w.-]+/([\w.-]+)/([\w-]+)")
 _UNUSED = re.compile(r"variables were not used by the project:\n((?:\n| +\w+\n)+)")
 
 
@@ -104,6 +105,14 @@ class Result:
         # In an error about a download, these are what it tried, and not what it lacks.
         return [word for word in dict.fromkeys(words) if word.lower() not in ("git", "curl", "ssl")]
 
+    @property
+    def download(self) -> list[str]:
+        """The repository that it failed to fetch: its name, and that with its owner in front."""
+        failed = (
+            _REPOSITORY.findall(self.complaint) if re.search(r"(?i)clon|download", self.complaint) else []
+        )
+        return [name for owner, last in failed[:1] for name in (last, f"{owner}/{last}")]
+
     def found(self) -> Needs:
         """The components that CMake has found. The ROCm at hand may have had them without being asked."""
         return _components(self.packages(found=True))
@@ -116,7 +125,7 @@ class Result:
         """What the shell could gain to get further, likeliest first."""
         # A find_package that is not REQUIRED fails only where its target is used.
         linked = [name for pair in _ABSENT_TARGET.findall(self.complaint) for name in pair]
-        named = [*linked, *self.sought]
+        named = [*linked, *self.sought, *self.download]
         packages = filter(None, map(catalogue.other_package_of, named))
         likely = [_components(named), *(Needs(packages=frozenset([name])) for name in packages)]
         # A project may drop its HIP part without a word where one of ROCm's libraries is absent.

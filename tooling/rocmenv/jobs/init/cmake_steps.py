@@ -2,7 +2,7 @@
 
 import re
 
-from rocmenv.gpu import archs
+from rocmenv.gpu import archs, catalogue
 from rocmenv.jobs.init import cmake_files
 from rocmenv.jobs.init.cmake_result import Result
 from rocmenv.sources.builds import vendor
@@ -53,6 +53,8 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     if result.error:
         steps += _without(result.sought, result) or _without_side_parts(result)
         steps += _named_in_the_error(result)
+    if any(map(catalogue.other_package_of, result.download)) and "FetchContent_MakeAvailable" in text:
+        steps.append({"FETCHCONTENT_TRY_FIND_PACKAGE_MODE": "ALWAYS"})
     if not (is_selected or result.hip):
         steps += _guessed(result, text)
     if result.hip or re.search(r"(?i)arch|gfx|gpu", result.complaint):

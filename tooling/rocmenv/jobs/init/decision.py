@@ -8,6 +8,7 @@ from rocmenv.findings.model import Finding, as_warnings
 from rocmenv.gpu.archs import facts
 from rocmenv.jobs.init import trial
 from rocmenv.jobs.init.bench import count
+from rocmenv.jobs.init.gaps import AFRESH
 from rocmenv.jobs.init.report import InitReport
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.jobs.init.shells import Shells
@@ -33,7 +34,8 @@ def decide(settings: Settings, trying: Trying | None, flake: str, report: InitRe
         settings.archs, settings.targets, needs = verdict.archs, verdict.targets, verdict.needs
         # With no build to ask, the text's components still make the shell useful.
         if verdict.targets:
-            settings.components, settings.packages = sorted(needs.components), sorted(needs.packages)
+            settings.components = sorted(needs.components)
+            settings.packages = sorted({*settings.packages, *needs.packages})
             settings.cuda_compat = needs.cuda_compat
         else:
             report.findings.append(_no_build())
@@ -41,7 +43,7 @@ def decide(settings: Settings, trying: Trying | None, flake: str, report: InitRe
         report.findings += as_warnings(verdict.errors)
         has_failed = verdict.errors or left_out or not verdict.targets
         if has_failed and (empty := git.empty_submodules(settings.root)):
-            left_out.append(f"{', '.join(empty)}: run `git submodule update --init`, then init afresh")
+            left_out.append(f"{', '.join(empty)}: run `git submodule update --init`, then {AFRESH}")
     else:
         left_out = settings.left_out()
     report.archs, report.components = settings.archs, settings.components
@@ -57,10 +59,12 @@ def decide(settings: Settings, trying: Trying | None, flake: str, report: InitRe
 
 
 def _verdict(settings: Settings, trying: Trying, flake: str, report: InitReport) -> trial.Verdict | None:
-    shells = Shells(settings.root, flake, trying.rocm_path, trying.user)
+    shells = Shells(settings.root, settings.packages, flake, trying.rocm_path, trying.user)
     try:
         return trial.run(settings, shells, trying.user.tell)
     except UserError as error:
+        if error.subject in settings.packages:
+            raise UserError(error.code, error.message, "correct --package", subject=error.subject) from error
         report.findings.append(
             Finding(
                 code="build-untried",

@@ -4,20 +4,26 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from rocmenv.gpu import catalogue
 from rocmenv.jobs.init import needs, proof
 from rocmenv.jobs.init.bench import Bench, Found, built_by, count
 from rocmenv.jobs.init.report import Tried
 from rocmenv.jobs.init.settings import Settings
+from rocmenv.project.root import CONFIG_NAME
+from rocmenv.sources.builds import vendor
 
+AFRESH = f"delete {CONFIG_NAME} and run init again"
 _MOST_BUILDS = 5
+_ABSENT_MODULE = re.compile(r"No module named '(\w+)")
+_ABSENT_PACKAGE = re.compile(r'Could NOT find (\w+)|provided by "([\w-]+)"')
 _NO_CUDA = re.compile(r"(?i)find (nvcc|cuda)|nvcc: (command )?(not found|no such)|no CMAKE_CUDA_COMPILER")
 
 
 class Gaps:
     def __init__(self, settings: Settings, bench: Bench) -> None:
         self._settings, self._bench = settings, bench
-        self.extensions: list[Path] = []
-        """The folders whose setup.py gave no GPU code."""
+        self.extensions: dict[Path, list[Tried]] = {}
+        """The folders whose setup.py gave no GPU code, each with its tries."""
         self.untried: list[Path] = []
         self.failed: dict[Path, list[Tried]] = {}
         """The folders whose build gave no target, each with its tries."""
@@ -28,7 +34,9 @@ class Gaps:
         settings, bench = self._settings, self._bench
         if unknown := [arch for arch in settings.archs if arch not in bench.archs]:
             yield f"{', '.join(unknown)}, which the compiler does not know"
-        yield from (self._on_extension(folder / "setup.py") for folder in self.extensions)
+        yield from (
+            self._on_extension(folder / "setup.py", tries) for folder, tries in self.extensions.items()
+        )
         if self.untried:
             first = settings.relative(self.untried[0])
             yield f"{count(len(self.untried), 'more build')}, from {first} on, not tried"
@@ -38,11 +46,17 @@ class Gaps:
                 yield self._on_sources({file for file, why in self.dropped.items() if why == reason}, reason)
             if unbuilt := self._unbuilt(kept):
                 yield self._on_sources(unbuilt, "no target compiles it as HIP")
+        yield from self._on_unknown_package()
         if absent := sorted(bench.absent):
             yield f"{', '.join(absent)}, which this nixpkgs does not have"
 
-    def _on_extension(self, script: Path) -> str:
-        note = f"the extension of {self._settings.relative(script)}, which gave no GPU code for ROCm"
+    def _on_extension(self, script: Path, tries: list[Tried]) -> str:
+        note = f"the extension of {self._settings.relative(script)}"
+        if module := _ABSENT_MODULE.search("\n".join(each.result for each in tries)):
+            # setuptools brought it along until release 82.
+            name = "setuptools<82" if module[1] == "pkg_resources" else "that"
+            return f"{note}, which imports {module[1]}: install {name} for this Python, then {AFRESH}"
+        note += ", which gave no GPU code for ROCm"
         text = self._settings.index.build_text(str(script))
         if "CUDA_HOME" in text and "ROCM_HOME" not in text:
             note += ". It asks for CUDA_HOME, which is None there: have it accept ROCM_HOME too"
@@ -56,6 +70,15 @@ class Gaps:
             yield f"the build in {where}, which gave: {telling.result}"
         if len(self.failed) > _MOST_BUILDS:
             yield f"{count(len(self.failed) - _MOST_BUILDS, 'more build')} that gave no target"
+
+    def _on_unknown_package(self) -> Iterator[str]:
+        """The first that a failed build still missed at its last try."""
+        for tries in self.failed.values():
+            missed = _ABSENT_PACKAGE.search(tries[-1].result) if tries else None
+            name = missed and (missed[1] or missed[2])
+            if name and vendor.of(name) is None and not catalogue.other_package_of(name):
+                yield f"{name}, which init does not know: if nixpkgs has it, {AFRESH} with --package NAME"
+                return
 
     def _on_sources(self, files: set[Path], reason: str) -> str:
         others = f" and {count(len(files) - 1, 'more HIP source')}" if len(files) > 1 else ""

@@ -3,6 +3,7 @@
 import os
 import re
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
@@ -25,7 +26,12 @@ def nix_string(text: str) -> str:
 
 
 def init(
-    root: Path, archs: list[str], source: str | None, trying: Trying | None = None, workflow: bool = False
+    root: Path,
+    archs: list[str],
+    source: str | None,
+    trying: Trying | None = None,
+    workflow: bool = False,
+    packages: Sequence[str] = (),
 ) -> InitReport:
     """Without `trying`, the project's build files are only read."""
     report = InitReport()
@@ -44,7 +50,12 @@ def init(
         contents["flake.nix"] = _template("flake.nix").replace(_PLACEHOLDER, url)
         if os.path.lexists(root / "flake.nix"):
             report.lines_to_add["flake.nix"] = _flake_lines(url)
-    contents[CONFIG_NAME] = _config(root, archs, trying, contents["flake.nix"], report)
+    if os.path.lexists(root / CONFIG_NAME):
+        _describe_kept(config.load(root / CONFIG_NAME), archs, packages, report)
+    else:
+        settings = Settings(root, archs, config.package_names(list(packages)))
+        decide(settings, trying, contents["flake.nix"], report)
+        contents[CONFIG_NAME] = settings.text()
     if workflow:
         contents[WORKFLOW] = (DATA / "github/rocmenv.yml").read_text(encoding="utf-8")
     if os.path.lexists(root / ".envrc") and "rocm-shell" not in _existing(root / ".envrc"):
@@ -74,19 +85,19 @@ def _existing(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
 
 
-def _config(root: Path, archs: list[str], trying: Trying | None, flake: str, report: InitReport) -> str:
-    if os.path.lexists(root / CONFIG_NAME):
-        kept = config.load(root / CONFIG_NAME)
-        report.archs, report.components = kept.archs, kept.components
-        if lacking := [arch for arch in archs if arch not in kept.archs]:
-            message, fix = f"{CONFIG_NAME} is there already, so --arch had no effect", "add them to its archs"
-            report.findings.append(
-                Finding(code="usage", severity="warning", message=message, fix=fix, archs=lacking)
-            )
-        return ""
-    settings = Settings(root, archs)
-    decide(settings, trying, flake, report)
-    return settings.text()
+def _describe_kept(
+    kept: config.Config, archs: list[str], packages: Sequence[str], report: InitReport
+) -> None:
+    report.archs, report.components = kept.archs, kept.components
+    if lacking := [arch for arch in archs if arch not in kept.archs]:
+        message, fix = f"{CONFIG_NAME} is there already, so --arch had no effect", "add them to its archs"
+        report.findings.append(
+            Finding(code="usage", severity="warning", message=message, fix=fix, archs=lacking)
+        )
+    if not set(packages) <= set(kept.packages):
+        message = f"{CONFIG_NAME} is there already, so --package had no effect"
+        fix = "add them to its packages, or delete it and run init again"
+        report.findings.append(Finding(code="usage", severity="warning", message=message, fix=fix))
 
 
 def _flake_lines(url: str) -> str:

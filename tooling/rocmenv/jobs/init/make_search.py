@@ -137,4 +137,4 @@ def capture(bench: Bench, name: str, command: str, text: str = "") -> Found | No
     if seen.failure:
         result += f"; {seen.failure[0].excerpt or seen.failure[0].message}"
     bench.note(command, result)
-    return Found(values, seen.hip, seen.host) if seen.hip else None
+    return Found(values, seen.hip, seen.host, not seen.failure) if seen.hip else None

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
@@ -21,7 +22,7 @@ _VENDORED = re.compile(r"(?i)(third|3rd)[-_]?party|extern(als?)?|vendor(ed)?|_?d
 
 
 class Settings:
-    def __init__(self, root: Path, archs: list[str]) -> None:
+    def __init__(self, root: Path, archs: list[str], packages: Sequence[str] = ()) -> None:
         self.root = Path(os.path.realpath(root))
         found = survey.take(Scope([root], exclude=()), config=None)
         self.index = found.index
@@ -32,7 +33,7 @@ class Settings:
         self.archs, self.archs_from = self._archs(archs)
         self.build = HipBuild(found, self.archs)
         self.components = [name for name in self.build.components() if name not in BASE]
-        self.packages: list[str] = []
+        self.packages = list(packages)
         self.cuda_compat = self.build.includes("math_constants.h")
         own = [p for p in self.build.hip_sources() if p.is_relative_to(self.root) and not self.is_vendored(p)]
         _, self.needing_torch = include_dirs.find(own, self.files, self.index)

@@ -15,8 +15,11 @@ from rocmenv.toolchain.model import Toolchain
 
 
 class Shells:
-    def __init__(self, root: Path, flake: str, rocm_path: Path | None, user: resolve.User) -> None:
-        """`flake` is the text of a flake.nix that reads the config beside it, or empty if there is none."""
+    def __init__(
+        self, root: Path, packages: list[str], flake: str, rocm_path: Path | None, user: resolve.User
+    ) -> None:
+        """Each shell has `packages`. `flake` is a flake.nix that reads the config beside it, or empty."""
+        self._given = Needs(packages=frozenset(packages))
         self._root, self._flake, self._user = root, flake, user
         self._has_nix = bool(flake) and rocm_path is None and nix.available()
         self._at_hand = discovery.at(rocm_path, "--rocm-path") if rocm_path else None
@@ -24,6 +27,7 @@ class Shells:
 
     def having(self, needs: Needs, archs: list[str]) -> Toolchain:
         """With no Nix, the ROCm at hand, whatever it has."""
+        needs = needs.joined(self._given)
         at_hand = self._at_hand = self._at_hand or self._find()
         if at_hand and (not self._has_nix or _offers(at_hand).covers(needs)):
             return at_hand

@@ -11,11 +11,12 @@ from rocmenv.base import process
 from rocmenv.base.errors import UserError
 from rocmenv.building import matrix
 from rocmenv.findings.model import Finding
-from rocmenv.jobs.init import cmake_search, make_search, needs, proof, torch_search
-from rocmenv.jobs.init.bench import Bench, Found, built_by
+from rocmenv.jobs.init import cmake_search, needs, proof, torch_search
+from rocmenv.jobs.init.bench import Attempt, Bench, Found, built_by, count
 from rocmenv.jobs.init.candidates import Candidates
 from rocmenv.jobs.init.gaps import Gaps
 from rocmenv.jobs.init.loose import Loose
+from rocmenv.jobs.init.make_attempts import MakeAttempts
 from rocmenv.jobs.init.needs import Needs
 from rocmenv.jobs.init.report import Tried
 from rocmenv.jobs.init.settings import Settings, Values
@@ -24,8 +25,6 @@ from rocmenv.toolchain.model import Toolchain
 
 _MOST_FOLDERS = 50
 _SECONDS_FOR_A_STEP = 600
-
-Attempt = Callable[[], Found | None]
 
 
 class Verdict(NamedTuple):
@@ -136,11 +135,18 @@ class _Trial:
         first = len(self._bench.tried)
         if best := self._best(self._attempts(folder)):
             return best
+        tries = self._bench.tried[first:]
         if folder in self._candidates.extensions:
-            self._gaps.extensions.append(folder)
-        elif self._candidates.is_hip_build(folder):
-            self._gaps.failed[folder] = self._bench.tried[first:]
+            self._gaps.extensions[folder] = tries
+        elif self._candidates.is_hip_build(folder) and not self._is_for_the_host(folder, tries):
+            self._gaps.failed[folder] = tries
         return None
+
+    def _is_for_the_host(self, folder: Path, tries: list[Tried]) -> bool:
+        """Such as a test of the installed library: nothing is left out with it."""
+        has_hip = any(folder in file.parents for file in self._settings.hip_sources)
+        is_inner = folder != self._settings.root
+        return is_inner and not has_hip and all(each.result == count(0, "HIP compile") for each in tries)
 
     def _wrappers(self) -> dict[Path, _Kept]:
         """A CMake project whose only HIP is that of another project, which it holds."""
@@ -179,25 +185,7 @@ class _Trial:
             yield self._cmake_attempt(folder, vendored=False)
         if folder in self._candidates.make:
             self._require("make")
-            yield from self._make_attempts(folder)
-
-    def _make_attempts(self, folder: Path) -> Iterator[Attempt]:
-        settings, candidates = self._settings, self._candidates
-        text, copies = candidates.text_below(folder, "make"), ""
-        for absent, sample in candidates.templates(folder).items():
-            text += "\n" + settings.index.build_text(str(sample))
-            copies += make_search.copy(settings.relative(sample), settings.relative(absent))
-        where = settings.relative(folder)
-
-        def attempt(command: str) -> Attempt:
-            name = settings.name(folder)
-            return functools.partial(make_search.capture, self._bench, name, copies + command, text)
-
-        for command in make_search.commands(where, text, candidates.calling_hip(folder)):
-            yield attempt(command)
-            if "file not found" in self._bench.tried[-1].result:
-                yield from (attempt(f"{command} {top}") for top in candidates.top_folders(folder, text)[:2])
-        yield from map(attempt, make_search.listed_commands(self._bench, copies, where, text))
+            yield from MakeAttempts(self._settings, self._candidates, self._bench, folder)
 
     def _cmake_attempt(self, folder: Path, vendored: bool) -> Attempt:
         self._require("cmake", "ninja")

@@ -1,0 +1,70 @@
+"""What `init` does about a library or a module that a build misses."""
+
+from rocmenv.jobs.init.cmake_result import Result
+from rocmenv.jobs.init.needs import Needs
+from tests.jobs.init.test_loose import left_out
+from tests.jobs.init.test_trial import FLAGS, tried
+from tests.support.overlays import fill
+from tests.support.sources import bare
+
+# It has a HIP compile without the seconds that CMake takes to detect that language.
+START = "cmake_minimum_required(VERSION 3.24)\nproject(p CXX)\n"
+BUILD = f"""add_custom_command(OUTPUT k.o COMMAND hipcc {FLAGS} -c ${{CMAKE_SOURCE_DIR}}/k.hip -o k.o)
+add_custom_target(p ALL DEPENDS k.o)
+"""
+FETCHES = """include(FetchContent)
+FetchContent_Declare(nlohmann_json GIT_REPOSITORY https://example.invalid/nlohmann/json.git)
+FetchContent_MakeAvailable(nlohmann_json)
+"""
+UNKNOWN = """if(NOT "$ENV{nativeBuildInputs} $ENV{buildInputs}" MATCHES numactl)
+  message(FATAL_ERROR "Could NOT find Placement")
+endif()
+"""
+
+
+def test_a_download_that_fails_is_met_from_nixpkgs(project, source):
+    fill(project.root, {"CMakeLists.txt": START + FETCHES + BUILD, "k.hip": bare()})
+    _, config = tried(project, "--from", source)
+    assert config["packages"] == ["nlohmann_json"]
+    assert "-DFETCHCONTENT_TRY_FIND_PACKAGE_MODE=ALWAYS" in config["target"][0]["capture"]
+
+
+def test_a_download_is_known_by_its_repository():
+    def missed(error):
+        return Result([], "", f"CMake Error at a:9 (b):\n  {error}\n", "").missed()
+
+    url = "https://example.invalid/google/googletest"
+    assert missed(f"Failed to clone repository: '{url}.git'") == [Needs(packages=frozenset(["gtest"]))]
+    assert missed(f"error: downloading '{url}/archive/v1.zip' failed") == missed(f"Failed to clone {url}")
+    assert missed(f"See {url} for help") == []
+
+
+def test_a_package_that_init_does_not_know_is_asked_for_and_then_taken(project, source):
+    fill(project.root, {"CMakeLists.txt": START + UNKNOWN + BUILD, "k.hip": '#include "made.h"\n' + bare()})
+    run = project.rocmenv("init", "--arch", "gfx1100", "--from", source).succeeded()
+    assert "left out: Placement, which init does not know" in run.stdout
+    assert "[[target]]" not in (project.root / "rocmenv.toml").read_text()
+
+    again = project.rocmenv("init", "--package", "numactl", "--json").succeeded()
+    assert "--package had no effect" in again.finding("usage")["message"]
+
+    for name in ("rocmenv.toml", "flake.nix"):
+        (project.root / name).unlink()
+    project.write("made.h", "")
+    _, config = tried(project, "--from", source, "--package", "numactl")
+    assert (config["packages"], len(config["target"])) == (["numactl"], 1)
+
+
+def test_a_wrong_package_is_an_error_and_nothing_is_written(project, source):
+    fill(project.root, {"k.hip": bare()})
+    for name, problem in (("absent", "is not in this nixpkgs"), ('a"b', "is not the name of a package")):
+        run = project.rocmenv("init", "--arch", "gfx1100", "--from", source, "--package", name, "--json")
+        assert problem in run.json["findings"][0]["message"]
+        assert not (project.root / "rocmenv.toml").exists()
+
+
+def test_an_inner_build_for_the_host_alone_is_no_gap(shell):
+    host = "cmake_minimum_required(VERSION 3.21)\nproject(t NONE)\nset(USES hip)\n"
+    fill(shell.root, {"k.hip": bare(), "client/CMakeLists.txt": host, "gpu/CMakeLists.txt": host})
+    shell.write("gpu/more.hip", bare(name="more"))
+    assert left_out(shell) == ["the build in gpu, which gave: 0 HIP compiles"]
