@@ -72,3 +72,28 @@ def test_a_header_of_rocm_5_is_said_to_have_moved_whether_or_not_its_component_i
     shell.write("a.hip", f"#include <{header}>\n")
     finding = shell.rocmenv("smoke", "--json", "--arch", "gfx1100", "a.hip").finding(code)
     assert finding["fix"].endswith(f"the header is <{header.removesuffix('.h')}/{header}>")
+
+
+@pytest.mark.parametrize(
+    ("statement", "header"),
+    [
+        ("assert(to)", "cassert"),
+        ("memcpy(to, to + 4, 4)", "cstring"),
+        ("std::chrono::steady_clock::now()", "chrono"),
+    ],
+)
+def test_a_standard_name_without_its_header_is_cured_by_the_fix(shell, statement, header):
+    text = f"#include <hip/hip_runtime.h>\nvoid host(char *to) {{ {statement}; }}\n"
+    shell.write("k.hip", text)
+    [finding] = diagnose(compile_for(shell, "gfx1100", "k.hip").stderr, Advice(), shell.root)
+    assert f"`#include <{header}>`" in finding.fix
+    shell.write("k.hip", f"#include <{header}>\n{text}")
+    compile_for(shell, "gfx1100", "k.hip").succeeded()
+
+
+def test_a_wrong_call_of_memcpy_is_not_put_down_to_its_header(shell):
+    shell.write(
+        "k.hip", "#include <cstring>\n#include <hip/hip_runtime.h>\nvoid f() { memcpy(1.5, 2, 3); }\n"
+    )
+    [finding] = diagnose(compile_for(shell, "gfx1100", "k.hip").stderr, Advice(), shell.root)
+    assert ("memcpy" in finding.message, "#include" in finding.fix) == (True, False)

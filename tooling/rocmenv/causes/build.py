@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
 
+from rocmenv.causes import standard_names
 from rocmenv.causes.diagnostic import Place, parse_message
 from rocmenv.causes.first_error import first_error
 from rocmenv.causes.hit import Hit
@@ -81,17 +82,17 @@ def _unknown(log: str, scene: Scene) -> Sighting:
     pieces = _windows(log)
     for window in pieces:
         if hit := first_error(window, scene):
-            return _compile_error(_wording(hit), hit.users_place, scene)
+            return _compile_error(_wording(hit), hit.users_place, scene, window.text)
     last = _SUMMARY.sub("", pieces[-1].text).strip().rpartition("\n")[2]
     if last:
         return _compile_error(f"the command failed: {last}", None, scene)
     return _compile_error("the command failed and printed nothing", None, scene)
 
 
-def _compile_error(message: str, place: Place | None, scene: Scene) -> Sighting:
+def _compile_error(message: str, place: Place | None, scene: Scene, log: str = "") -> Sighting:
     if len(message) > _LONGEST_MESSAGE:
         message = message[:_LONGEST_MESSAGE] + "..."
-    fix = wording.FIRST_ERROR_FIRST
+    fix = standard_names.fix_for(message, log) or wording.FIRST_ERROR_FIRST
     if absent := _ABSENT.search(message):
         name = next(filter(None, absent.groups()))
         if component := other_component_of(name):
