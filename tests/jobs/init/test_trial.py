@@ -294,3 +294,8 @@ def test_a_program_that_make_builds_only_by_its_name(shell, rules, command):
     assert [each["capture"] for each in config["target"]] == [command]
     kernels = shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx1100"]["kernels"]
     assert kernels == (1 if command == "make" else 2)
+
+
+def test_a_switch_that_is_named_after_a_library_comes_after_one_for_hip():
+    text = "ifdef P_HIPBLAS\nendif\nifdef P_NO_RCCL\nendif\nifdef P_OPENMP\nendif\nifdef USE_HIP\nendif\n"
+    assert make_search.commands(".", text) == ["make", "make USE_HIP=1", "make P_HIPBLAS=1"]

@@ -5,6 +5,7 @@ import re
 from rocmenv.gpu import archs, catalogue
 from rocmenv.jobs.init import cmake_files
 from rocmenv.jobs.init.cmake_result import Result
+from rocmenv.jobs.init.needs import is_for_a_library
 from rocmenv.sources.builds import vendor
 
 Arguments = dict[str, str]
@@ -56,7 +57,7 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     if any(map(catalogue.other_package_of, result.download)) and "FetchContent_MakeAvailable" in text:
         steps.append({"FETCHCONTENT_TRY_FIND_PACKAGE_MODE": "ALWAYS"})
     if not (is_selected or result.hip):
-        steps += _guessed(result, text)
+        steps += _guessed(result, text) + _named_after_a_library(result)
     if result.hip or re.search(r"(?i)arch|gfx|gpu", result.complaint):
         steps += _arch_settings(result, text)
     if not (result.hip or result.error):
@@ -77,7 +78,8 @@ def _fetches_what_it_has(result: Result, text: str) -> bool:
 
 
 def _selects_hip(name: str, value: str, result: Result) -> bool:
-    is_option = bool(cmake_files.HIP_OPTION.fullmatch(name)) and cmake_files.is_on(value)
+    is_option = bool(cmake_files.HIP_OPTION.fullmatch(name) or is_for_a_library(name))
+    is_option = is_option and cmake_files.is_on(value)
     return is_option or bool(_AMD_VALUE.fullmatch(value)) or value == _value_for_hip(name, result)
 
 
@@ -95,6 +97,12 @@ def _offered(result: Result) -> list[Arguments]:
         if value and value != setting.value and (result.choices(name) or vendor.of(name) is not False):
             steps.append({name: value})
     return [step | _no_cuda(result) for step in steps]
+
+
+def _named_after_a_library(result: Result) -> list[Arguments]:
+    """Such as P_HIPBLAS, in a project whose GPU back end began with that library."""
+    names = [name for name in result.switches(on=False) if is_for_a_library(name)]
+    return [{name: "ON"} | _no_cuda(result) for name in sorted(names, key=len)[:2]]
 
 
 def _value_for_hip(name: str, result: Result) -> str | None:

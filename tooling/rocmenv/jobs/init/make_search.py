@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rocmenv.building.targets import capture as capturing
 from rocmenv.building.targets.recording import record
 from rocmenv.jobs.init.bench import Bench, Found, count
-from rocmenv.jobs.init.needs import Needs
+from rocmenv.jobs.init.needs import Needs, is_for_a_library
 from rocmenv.jobs.init.settings import Values
 from rocmenv.project.kinds import kind_of
 from rocmenv.sources.builds import vendor
@@ -104,8 +104,10 @@ def _switches(text: str) -> list[list[str]]:
     pairs = [*_COMPARISON.findall(text), *((name, value) for value, name in _REVERSED.findall(text))]
     pairs += [(name, "1") for name in _DEFINED.findall(text)]
     settings = []
-    for name, value in pairs:
-        is_switch = vendor.switch(name) or re.fullmatch(r"(?i)(\w+_)?(hip|rocm|amd)", name)
+    # A switch that is named after a library may only add that to a back end which another one selects.
+    for name, value in sorted(pairs, key=lambda pair: is_for_a_library(pair[0])):
+        is_named = re.fullmatch(r"(?i)(\w+_)?(hip|rocm|amd)", name) or is_for_a_library(name)
+        is_switch = vendor.switch(name) or is_named
         if vendor.of(value) or (is_switch and value.lower() in ("1", "on", "yes", "true", "y")):
             settings.append([f"{name}={value}"])
     return settings

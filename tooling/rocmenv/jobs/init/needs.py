@@ -42,6 +42,13 @@ class Needs(NamedTuple):
         return self.joined(other) == self.joined(Needs())
 
 
+def is_for_a_library(switch: str) -> bool:
+    """Whether its name ends in that of one of ROCm's libraries, and does not turn that off."""
+    *before, last = switch.lower().split("_")
+    is_library = last in catalogue.COMPONENT_NAMES and last.startswith(("hip", "roc", "rccl", "miopen"))
+    return is_library and {"no", "disable", "without", "system"}.isdisjoint(before)
+
+
 def of_failure(findings: Sequence[Finding]) -> Needs:
     """What a failed step missed."""
     named = [f.message.partition(" ")[0] for f in findings if f.code == "component-missing"]
