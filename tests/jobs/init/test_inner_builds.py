@@ -3,7 +3,7 @@
 import pytest
 
 from tests.jobs.init.test_loose import RULE, left_out
-from tests.jobs.init.test_trial import tried
+from tests.jobs.init.test_trial import FLAGS, tried
 from tests.support import installs
 from tests.support.overlays import fill
 from tests.support.sources import KERNEL, bare
@@ -40,3 +40,11 @@ def test_an_inner_build_that_cannot_be_tried_leaves_the_outer_one_its_target(she
     run = shell.rocmenv("init", "--arch", "gfx1100", "--rocm-path", installed).succeeded()
     assert 'capture = "make"' in (shell.root / "rocmenv.toml").read_text()
     assert "left out: the build in inner, which gave: rocblas" in run.stdout
+
+
+def test_builds_with_no_gpu_source_come_last_and_only_some_are_tried(shell):
+    host = {f"host{number}/Makefile": "GPU = hipcc\nall:\n" for number in range(9)}
+    fill(shell.root, host | {"z/Makefile": f"k.o: k.hip\n\thipcc {FLAGS} -c $<\n", "z/k.hip": bare()})
+    run = shell.rocmenv("init", "--arch", "gfx1100").succeeded()
+    assert run.stdout.startswith("tried make -C z: 1 HIP compile")
+    assert "left out: 1 more build, from host8 on, not tried" in run.stdout

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from rocmenv.jobs.init.settings import Settings
-from rocmenv.project.kinds import is_for_make, kind_of
+from rocmenv.project.kinds import GPU_SUFFIXES, is_for_make, kind_of
 from rocmenv.sources.builds import vendor
 from rocmenv.sources.builds.triton_kernels import launching_files
 
@@ -47,10 +47,13 @@ class Candidates:
             and (_CALLS_HIP.search(self.text_below(path.parent, "make")) or self.templates(path.parent))
         ]
         self.triton = self._triton_files()
+        gpu_sources = [*settings.hip_sources, *(path for path in self._own if path.suffix in GPU_SUFFIXES)]
+        self.with_gpu_source = {folder for path in gpu_sources for folder in path.parents}
 
     def folders(self) -> list[Path]:
-        """Outermost first."""
-        return sorted({*self.extensions, *self.cmake, *self.make}, key=lambda path: (len(path.parts), path))
+        """Outermost first, but those with no GPU source last."""
+        folders = {*self.extensions, *self.cmake, *self.make}
+        return sorted(folders, key=lambda path: (path not in self.with_gpu_source, len(path.parts), path))
 
     def _read(self, path: Path) -> str:
         return self._settings.index.build_text(str(path))

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +24,9 @@ from rocmenv.jobs.init.settings import Settings, Values
 from rocmenv.jobs.init.shells import Shells
 from rocmenv.toolchain.model import Toolchain
 
-_MOST_FOLDERS = 50
+_MOST_FOLDERS = 150
+# Such a folder may build sources from elsewhere, but most often builds for the host or for OpenMP.
+_MOST_WITH_NO_GPU_SOURCE = 8
 _SECONDS_FOR_A_STEP = 600
 
 
@@ -70,7 +73,7 @@ class _Trial:
     def __init__(self, settings: Settings, candidates: Candidates, bench: Bench) -> None:
         self._settings, self._candidates, self._bench = settings, candidates, bench
         self._gaps = Gaps(settings, bench)
-        self._folders_tried = 0
+        self._folders_tried: Counter[bool] = Counter()
 
     def verdict(self) -> Verdict:
         builds = self._builds() or self._wrappers()
@@ -128,8 +131,9 @@ class _Trial:
         )
 
     def _try_folder(self, folder: Path) -> _Kept | None:
-        self._folders_tried += 1
-        if self._folders_tried > _MOST_FOLDERS:
+        has_source = folder in self._candidates.with_gpu_source
+        self._folders_tried[has_source] += 1
+        if self._folders_tried[has_source] > (_MOST_FOLDERS if has_source else _MOST_WITH_NO_GPU_SOURCE):
             self._gaps.untried.append(folder)
             return None
         first = len(self._bench.tried)
@@ -144,7 +148,7 @@ class _Trial:
 
     def _is_for_the_host(self, folder: Path, tries: list[Tried]) -> bool:
         """Such as a test of the installed library: nothing is left out with it."""
-        has_hip = any(folder in file.parents for file in self._settings.hip_sources)
+        has_hip = folder in self._candidates.with_gpu_source
         is_inner = folder != self._settings.root
         return is_inner and not has_hip and all(each.result == count(0, "HIP compile") for each in tries)
 
