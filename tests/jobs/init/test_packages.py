@@ -5,7 +5,7 @@ from rocmenv.jobs.init.needs import Needs
 from tests.jobs.init.test_loose import left_out
 from tests.jobs.init.test_trial import FLAGS, tried
 from tests.support.overlays import fill
-from tests.support.sources import bare
+from tests.support.sources import bare, target
 
 # It has a HIP compile without the seconds that CMake takes to detect that language.
 START = "cmake_minimum_required(VERSION 3.24)\nproject(p CXX)\n"
@@ -68,3 +68,22 @@ def test_an_inner_build_for_the_host_alone_is_no_gap(shell):
     fill(shell.root, {"k.hip": bare(), "client/CMakeLists.txt": host, "gpu/CMakeLists.txt": host})
     shell.write("gpu/more.hip", bare(name="more"))
     assert left_out(shell) == ["the build in gpu, which gave: 0 HIP compiles"]
+
+
+def test_a_flag_that_the_compiler_refuses_is_not_taken_for_a_missing_package(shell):
+    text = START + 'set(CMAKE_CXX_FLAGS "${P_FLAG}")\nfind_package(Threads REQUIRED)\n'
+    fill(shell.root, {"CMakeLists.txt": text})
+    shell.configure(rest=target(cmake=".", cmake_args=["-DP_FLAG=-fonly-for-amd"]))
+    finding = shell.rocmenv("smoke", "--json").finding("compile-error")
+    assert finding["message"].startswith("the project gives the compiler -fonly-for-amd, which it refuses")
+    shell.configure(rest=target(cmake="."))
+    assert shell.rocmenv("smoke", "--json").codes == ["no-gpu-code"]
+
+
+def test_with_no_target_the_sources_that_were_dropped_are_still_named(shell):
+    stops = 'project(p NONE)\nmessage(FATAL_ERROR "-- ERROR!: libplace Not Found")\nset(USES hip)\n'
+    fill(shell.root, {"CMakeLists.txt": START.partition("project")[0] + stops})
+    shell.write("k.hip", '#include "place.h"\n' + bare())
+    sources, package = left_out(shell)
+    assert sources == "k.hip (place.h is not found)"
+    assert package.startswith("libplace, which init does not know")

@@ -17,10 +17,14 @@ from rocmenv.building.cache import identity, ninja
 from rocmenv.building.cache.ninja import Freshness
 from rocmenv.building.targets import custom_commands
 from rocmenv.building.work import Outcome
+from rocmenv.findings.model import Finding
 from rocmenv.project import compile_commands, flags, globs
 from rocmenv.project.compile_commands import Entry
 from rocmenv.project.config import Target
 from rocmenv.toolchain.model import Toolchain
+
+_PROBED = re.compile(r"Could NOT find (Threads|OpenMP)")
+_REFUSED_FLAG = re.compile(r"error: (?:unknown argument:?|unrecognized command.line option) ['‘](-[^'’]+)")
 
 
 def missing_tool(toolchain: Toolchain) -> str | None:
@@ -77,7 +81,20 @@ class Project:
         if made.ok:
             return None
         freshness.drop_settings()
-        return Outcome(self.builder.findings(made, self.rerun(), self.source, [self.source]))
+        return Outcome(self.why_not_configured(made))
+
+    def why_not_configured(self, made: Made) -> list[Finding]:
+        first, *rest = self.builder.findings(made, self.rerun(), self.source, [self.source])
+        record = self.folder / "CMakeFiles/CMakeConfigureLog.yaml"
+        # These are sought by compiling, so a flag that the compiler refuses makes them seem absent.
+        if _PROBED.match(first.message) and record.is_file():
+            last_probe = record.read_text("utf-8", "replace").rpartition('kind: "try_compile')[2]
+            if refused := _REFUSED_FLAG.search(last_probe):
+                message = f"the project gives the compiler {refused[1]}, which it refuses: {first.message}"
+                fix = 'choose the compiler that it is for, as in cmake_args = ["-DCMAKE_CXX_COMPILER=hipcc"]'
+                fix += ", or drop the flag. Some, such as -parallel-jobs, are in AMD's build of clang alone"
+                first = first.model_copy(update={"code": "compile-error", "message": message, "fix": fix})
+        return [first, *rest]
 
     def _configure_command(self) -> list[str]:
         return [*configure_command(self.source, self.folder, self.arch), *self.arguments]

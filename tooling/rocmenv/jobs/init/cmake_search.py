@@ -176,7 +176,7 @@ class Search:
             rules = project.folder / "build.ninja"
             is_usual = made.ok and bool(_USUAL_INSTALL.search(rules.read_bytes()))
         order.builder.forget_files()
-        findings = [] if made.ok else order.builder.findings(made, project.rerun(), project.source)
+        findings = [] if made.ok else project.why_not_configured(made)
         error = findings[0].message if findings else None
         return Result(entries, text, made.log, error, own_rules, is_usual), findings
 

@@ -63,7 +63,8 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     if not (result.hip or result.error):
         steps += [{name: "ON"} for name in result.switches(on=False) if _ANY_GPU.fullmatch(name)][:1]
     is_for_the_compiler = re.search(r"(?i)hip|rocm|clang|cxx_compiler|c\+\+ compiler", result.complaint)
-    if not result.hip and (is_for_the_compiler or not result.lacks_something):
+    refuses_a_flag = "which it refuses" in (result.error or "")
+    if not result.hip and (is_for_the_compiler or refuses_a_flag or not result.lacks_something):
         steps.append({COMPILER: "hipcc"})
     if not all(entry.archs for entry in result.hip):
         steps.append({FLAGS: "--offload-arch={arch}"})

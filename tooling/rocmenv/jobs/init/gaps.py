@@ -15,7 +15,9 @@ from rocmenv.sources.builds import vendor
 AFRESH = f"delete {CONFIG_NAME} and run init again"
 _MOST_BUILDS = 5
 _ABSENT_MODULE = re.compile(r"No module named '(\w+)")
-_ABSENT_PACKAGE = re.compile(r'Could NOT find (\w+)|provided by "([\w-]+)"')
+_ABSENT_PACKAGE = re.compile(
+    r'Could NOT find (\w+)|.*provided by "([\w-]+)"|\W*(?:ERROR\W*)?(\w+) (?i:not found)'
+)
 _NO_CUDA = re.compile(r"(?i)find (nvcc|cuda)|nvcc: (command )?(not found|no such)|no CMAKE_CUDA_COMPILER")
 
 
@@ -42,10 +44,10 @@ class Gaps:
             yield f"{count(len(self.untried), 'more build')}, from {first} on, not tried"
         if kept:
             yield from self._on_builds()
-            for reason in dict.fromkeys(self.dropped.values()):
-                yield self._on_sources({file for file, why in self.dropped.items() if why == reason}, reason)
-            if unbuilt := self._unbuilt(kept):
-                yield self._on_sources(unbuilt, "no target compiles it as HIP")
+        for reason in dict.fromkeys(self.dropped.values()):
+            yield self._on_sources({file for file, why in self.dropped.items() if why == reason}, reason)
+        if kept and (unbuilt := self._unbuilt(kept)):
+            yield self._on_sources(unbuilt, "no target compiles it as HIP")
         yield from self._on_unknown_package()
         if absent := sorted(bench.absent):
             yield f"{', '.join(absent)}, which this nixpkgs does not have"
@@ -74,8 +76,8 @@ class Gaps:
     def _on_unknown_package(self) -> Iterator[str]:
         """The first that a failed build still missed at its last try."""
         for tries in self.failed.values():
-            missed = _ABSENT_PACKAGE.search(tries[-1].result) if tries else None
-            name = missed and (missed[1] or missed[2])
+            missed = _ABSENT_PACKAGE.match(tries[-1].result) if tries else None
+            name = missed and next(filter(None, missed.groups()))
             if name and vendor.of(name) is None and not catalogue.other_package_of(name):
                 yield f"{name}, which init does not know: if nixpkgs has it, {AFRESH} with --package NAME"
                 return

@@ -176,10 +176,8 @@ class _Trial:
         doubtful |= self._candidates.scripted(files)
         search = Loose(self._settings, self._bench, files, doubtful)
         best = self._best(iter([search.find]))
-        if not best or best.proof.blames_settings:
-            return []
         self._gaps.dropped = search.left_out
-        return [best]
+        return [best] if best and not best.proof.blames_settings else []
 
     def _attempts(self, folder: Path) -> Iterator[Attempt]:
         name, where = self._settings.name(folder), self._settings.relative(folder)
