@@ -23,6 +23,9 @@ from rocmenv.project.compile_commands import Entry
 from rocmenv.project.config import Target
 from rocmenv.toolchain.model import Toolchain
 
+# CMake identifies the compiler with a file that uses no header and no GPU library, and takes 2 s to read
+# them all the same. It tries these flags first, and its own if they fail.
+QUICK_DETECTION = "-DCMAKE_HIP_COMPILER_ID_TEST_FLAGS_FIRST=-v -nogpuinc -nogpulib"
 _PROBED = re.compile(r"Could NOT find (Threads|OpenMP)")
 _REFUSED_FLAG = re.compile(r"error: (?:unknown argument:?|unrecognized command.line option) ['‘](-[^'’]+)")
 
@@ -77,7 +80,7 @@ class Project:
     def configure(self, freshness: Freshness) -> Outcome | None:
         """Returns the failure, if it fails. It always runs: CMake does not say all that it reads."""
         freshness.drop_stale_settings()
-        made = self.run(self._configure_command())
+        made = self.run([*self._configure_command(), QUICK_DETECTION])
         if made.ok:
             return None
         freshness.drop_settings()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rocmenv.building import commands
 from rocmenv.building.targets import compiles
-from rocmenv.building.targets.cmake_project import Project, configure_command
+from rocmenv.building.targets.cmake_project import QUICK_DETECTION, Project, configure_command
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.init import cmake_steps, make_search, proof
 from rocmenv.jobs.init.bench import Bench, Found, count
@@ -166,7 +166,7 @@ class Search:
             freshness.drop_settings()
             command = configure_command(project.source, project.folder, project.arch)
             command.remove("--no-warn-unused-cli")
-            made = project.run([*command, *project.arguments])
+            made = project.run([*command, *project.arguments, QUICK_DETECTION])
             if made.ok:
                 # The proof, and the first `smoke`, then need not detect the compilers again.
                 freshness.record_settings()
