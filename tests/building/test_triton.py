@@ -281,14 +281,15 @@ def test_a_blank_stands_only_for_an_extension_that_the_project_declares(triton, 
 @pytest.mark.parametrize(
     ("start", "status"),
     [
-        ("from ._version import __version__", "passed"),
+        ("from ._version import __version__, git_version", "passed"),
+        ("from .lib import __version__", "failed"),
         ("from .other_version import __version__", "failed"),
         ("import importlib.metadata as m\n__version__ = m.version('My_Lib')", "passed"),
         ("import importlib.metadata as m\n__version__ = m.version('another')", "skipped"),
     ],
 )
 def test_a_blank_stands_for_the_version_that_only_an_install_would_give(triton, start, status):
-    triton.write("pyproject.toml", 'name = "my-lib"\nversion_file = "lib/_version.py"\n')
+    triton.write("pyproject.toml", 'name = "my-lib"\nname = "lib"\nversion_file = "lib/_version.py"\n')
     triton.write("lib/__init__.py", start)
     triton.write("lib/k.py", HEAD + "from lib import __version__\n" + kernel("k") + launch("k"))
     triton.configure(["gfx942"], rest=target(triton="lib/*.py"))

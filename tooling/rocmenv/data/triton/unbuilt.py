@@ -11,23 +11,28 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-_BUILD_FILES = ("setup.py", "setup.cfg", "pyproject.toml", "CMakeLists.txt", "meson.build")
+_BUILD_FILES = ("setup.py", "CMakeLists.txt", "meson.build")
+_METADATA_FILES = ("setup.py", "setup.cfg", "pyproject.toml")
 _VERSION = "0.0.0"
 
 
 def stand_in(error: ImportError, name: str, package: str, folders: Sequence[Path | str]) -> bool:
     """Whether a blank now stands for `name`, which the import of `package` missed."""
-    files = [Path(folder, file) for folder in folders for file in _BUILD_FILES]
-    text = "\n".join(file.read_text("utf-8", "replace") for file in files if file.is_file())
+    text = _text(folders, _METADATA_FILES)
     if isinstance(error, importlib.metadata.PackageNotFoundError):
         return _is_the_project(name, package, text) and _install(name)
     if name in sys.modules or name == package:
         return False
-    if _is_an_extension(name, text):
+    if _is_an_extension(name, _text(folders, _BUILD_FILES)):
         sys.modules[name] = mock.MagicMock(name=name, __name__=name, __spec__=None)
     elif _is_a_version_file(name, package, text):
         sys.modules[name] = _version_module(name)
     return name in sys.modules
+
+
+def _text(folders: Sequence[Path | str], names: Sequence[str]) -> str:
+    files = [Path(folder, name) for folder in folders for name in names]
+    return "\n".join(file.read_text("utf-8", "replace") for file in files if file.is_file())
 
 
 def _is_an_extension(name: str, text: str) -> bool:
@@ -44,11 +49,13 @@ def _is_a_version_file(name: str, package: str, text: str) -> bool:
 
 
 def _version_module(name: str) -> types.ModuleType:
+    def value(attribute: str) -> object:
+        if attribute.startswith("__") and "version" not in attribute:
+            raise AttributeError(attribute)
+        return tuple(map(int, _VERSION.split("."))) if "tuple" in attribute else _VERSION
+
     module = types.ModuleType(name)
-    numbers = tuple(map(int, _VERSION.split(".")))
-    vars(module).update(
-        __version__=_VERSION, version=_VERSION, __version_tuple__=numbers, version_tuple=numbers
-    )
+    vars(module)["__getattr__"] = value
     return module
 
 
