@@ -77,8 +77,8 @@ def test_a_header_of_rocm_5_is_said_to_have_moved_whether_or_not_its_component_i
 @pytest.mark.parametrize(
     ("statement", "header"),
     [
-        ("assert(to)", "cassert"),
-        ("memcpy(to, to + 4, 4)", "cstring"),
+        ("assert(to)", "assert.h"),
+        ("memcpy(to, to + 4, 4)", "string.h"),
         ("std::chrono::steady_clock::now()", "chrono"),
     ],
 )
