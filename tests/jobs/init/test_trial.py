@@ -299,3 +299,14 @@ def test_a_program_that_make_builds_only_by_its_name(shell, rules, command):
 def test_a_switch_that_is_named_after_a_library_comes_after_one_for_hip():
     text = "ifdef P_HIPBLAS\nendif\nifdef P_NO_RCCL\nendif\nifdef P_OPENMP\nendif\nifdef USE_HIP\nendif\n"
     assert make_search.commands(".", text) == ["make", "make USE_HIP=1", "make P_HIPBLAS=1"]
+
+
+def test_no_goal_is_added_that_does_more_than_build_or_lacks_its_library(shell, tmp_path):
+    rules = f"all: a\nmore: b\ninstall:\n\ttouch {tmp_path}/installed\n"
+    makefile = f"{rules}%: %.hip\n\thipcc {FLAGS} -c $< -o $@\n"
+    sources = {"a.hip": bare(), "install.hip": bare(), "b.hip": bare(before="#include <absent.h>")}
+    fill(shell.root, {"Makefile": makefile, **sources})
+    run, config = tried(shell)
+    assert [each["capture"] for each in config["target"]] == ["make"]
+    assert "make b" in [each["what"] for each in run.json["tried"]]
+    assert not (tmp_path / "installed").exists()

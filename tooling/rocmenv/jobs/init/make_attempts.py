@@ -6,12 +6,15 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from rocmenv.jobs.init import make_search
+from rocmenv.jobs.init import make_search, needs
 from rocmenv.jobs.init.bench import Attempt, Bench, Found, built_by
 from rocmenv.jobs.init.candidates import Candidates
 from rocmenv.jobs.init.settings import Settings
 
 _MOST_GOALS = 20
+_DOES_MORE = re.compile(
+    r"(?i)(dist)?clean|(un)?install|run|tests?|check|docker|deploy|publish|upload|release"
+)
 
 
 class MakeAttempts:
@@ -50,21 +53,31 @@ class MakeAttempts:
         goals = [file.stem for file in others if self._is_a_goal(file.stem)]
         if not goals:
             return found
-        needs, last = bench.needs, bench.tried[-1]
+        before, last = bench.needs, bench.tried[-1]
         with_goals = f"{command} {shlex.join(sorted(set(goals))[:_MOST_GOALS])}"
         # Once a goal is named, make no longer builds its first.
         for wider in (with_goals, f"{command} && {with_goals}"):
             more = self._capture(wider)
             if not more or not more.is_whole or built_by([more]) <= built:
                 break
+            if self._misses_a_header(more, built):
+                break
             if built_by([more]) > built:
                 return more
-        bench.restart(needs)
+        bench.restart(before)
         # What is said next is said of the call that is kept.
         bench.tried.sort(key=lambda each: each is last)
         return found
 
+    def _misses_a_header(self, more: Found, built: set[Path]) -> bool:
+        """The Makefile may leave a program out for want of its library."""
+        order = self._bench.order(more.values)
+        added = (source for source in more.hip if (source.original or source.path) not in built)
+        absent = (header for source in added for header in needs.included(order, source, None)[1])
+        return any(needs.of_header(header) == needs.Needs() for header in absent)
+
     def _is_a_goal(self, name: str) -> bool:
-        return not name.startswith("-") and bool(
-            re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w./-])", self._text)
-        )
+        if name.startswith("-") or _DOES_MORE.fullmatch(name):
+            return False
+        # Not in a recipe, whose lines start with a tab.
+        return bool(re.search(rf"(?m)^(?!\t).*(?<![\w./-]){re.escape(name)}(?![\w./-])", self._text))
