@@ -18,6 +18,7 @@ from rocmenv.project.root import CONFIG_NAME
 
 _TEMPLATE = DATA / "template"
 WORKFLOW = ".github/workflows/rocmenv.yml"
+_URL = re.compile(r'(?m)^[^#\n]*\brocmenv\.url\s*=\s*("(?:[^"\\]|\\.)*")')
 _PLACEHOLDER = '"flake:rocmenv"'
 
 
@@ -54,7 +55,7 @@ def init(
         _describe_kept(config.load(root / CONFIG_NAME), archs, packages, report)
     else:
         settings = Settings(root, archs, config.package_names(list(packages)))
-        decide(settings, trying, contents["flake.nix"], report)
+        decide(settings, trying, contents["flake.nix"] or _like(root / "flake.nix"), report)
         contents[CONFIG_NAME] = settings.text()
     if workflow:
         contents[WORKFLOW] = (DATA / "github/rocmenv.yml").read_text(encoding="utf-8")
@@ -83,6 +84,12 @@ def _template(name: str) -> str:
 
 def _existing(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+
+def _like(flake: Path) -> str:
+    """A flake for the tries that takes rocmenv from where the project's does. Empty if that is unclear."""
+    url = _URL.search(_existing(flake))
+    return _template("flake.nix").replace(_PLACEHOLDER, url[1]) if url else ""
 
 
 def _describe_kept(

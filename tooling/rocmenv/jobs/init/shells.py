@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -58,8 +59,14 @@ class Shells:
             folder = Path(name).resolve()
             (folder / "flake.nix").write_text(self._flake, encoding="utf-8", errors="replace")
             (folder / CONFIG_NAME).write_text(config, encoding="utf-8")
+            if self._is_the_projects() and (lock := self._root / "flake.lock").is_file():
+                shutil.copyfile(lock, folder / lock.name)
             env = resolve.environment(resolve.built(folder, self._user), self._user, root=self._root)
         return rocm_shell.of_environment(env, "the new flake")
+
+    def _is_the_projects(self) -> bool:
+        own = self._root / "flake.nix"
+        return own.is_file() and own.read_text("utf-8", "replace") == self._flake
 
 
 def _offers(toolchain: Toolchain) -> Needs:
