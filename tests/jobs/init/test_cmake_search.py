@@ -63,7 +63,7 @@ FOLDER_AS_OPTION = (
         (NUMBERS, "-DP_KIND=2"),
         (PREFIXED, "-DP_BACKEND=P_BACKEND_HIP"),
         (NAMED, "-DP_SHARED=OFF"),
-        (HEADERS, "-DP_BUILD_EXAMPLES=ON"),
+        ('option(P_USE_RCCL "" OFF)\n' + HEADERS, "-DP_BUILD_EXAMPLES=ON"),
         (HEADERS.replace("BUILD_EXAMPLES", "HIPBLAS"), "-DP_HIPBLAS=ON"),
         (PLACE, "-DP_ROCM={rocm}"),
         (PLACE_AS_OPTION, "-DROCM_PATH={rocm}"),
@@ -201,6 +201,7 @@ def test_what_an_error_misses_is_needed_and_an_optional_package_is_not():
     assert missed(linked.format("other::thing")) == []
     assert missed("A BLAS library was not found") == [Needs(packages=frozenset(["openblas"]))]
     assert missed("The BLAS library is too old") == []
+    assert missed("Could NOT find HALF (missing: HALF_INCLUDE_DIRS)") == [Needs(frozenset(["half"]))]
 
 
 def test_what_pkg_config_misses_is_needed():

@@ -48,11 +48,10 @@ def test_a_package_that_init_does_not_know_is_asked_for_and_then_taken(project, 
     again = project.rocmenv("init", "--package", "numactl", "--json").succeeded()
     assert "--package had no effect" in again.finding("usage")["message"]
 
-    for name in ("rocmenv.toml", "flake.nix"):
-        (project.root / name).unlink()
+    (project.root / "rocmenv.toml").unlink()
     project.write("made.h", "")
-    _, config = tried(project, "--from", source, "--package", "numactl")
-    assert (config["packages"], len(config["target"])) == (["numactl"], 1)
+    _, config = tried(project, "--package", "numactl")
+    assert (config["packages"], "capture" in config["target"][0]) == (["numactl"], True)
 
 
 def test_a_wrong_package_is_an_error_and_nothing_is_written(project, source):

@@ -147,5 +147,8 @@ def _knows_hip(entry: Entry) -> bool:
 
 
 def _components(names: list[str]) -> Needs:
-    owners = filter(None, map(catalogue.owner_of_cmake_package, names))
+    # One with no CMake package is sought by its own name, from a module of the project's.
+    owners = filter(
+        None, (catalogue.owner_of_cmake_package(n) or catalogue.COMPONENTS.get(n.lower()) for n in names)
+    )
     return Needs(frozenset(owner.name for owner in owners))

@@ -57,7 +57,7 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     if any(map(catalogue.other_package_of, result.download)) and "FetchContent_MakeAvailable" in text:
         steps.append({"FETCHCONTENT_TRY_FIND_PACKAGE_MODE": "ALWAYS"})
     if not (is_selected or result.hip):
-        steps += _guessed(result, text) + _named_after_a_library(result)
+        steps += _guessed(result, text)
     if result.hip or re.search(r"(?i)arch|gfx|gpu", result.complaint):
         steps += _arch_settings(result, text)
     if not (result.hip or result.error):
@@ -70,6 +70,8 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
         steps.append({FLAGS: "--offload-arch={arch}"})
     if not result.error:
         steps += _with_side_parts(result)
+    if not (is_selected or result.hip):
+        steps += _named_after_a_library(result)
     return [step for step in steps if arguments.keys().isdisjoint(step)]
 
 

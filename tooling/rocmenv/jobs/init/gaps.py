@@ -10,13 +10,12 @@ from rocmenv.jobs.init.bench import Bench, Found, built_by, count
 from rocmenv.jobs.init.report import Tried
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.project.root import CONFIG_NAME
-from rocmenv.sources.builds import vendor
 
 AFRESH = f"delete {CONFIG_NAME} and run init again"
 _MOST_BUILDS = 5
-_ABSENT_MODULE = re.compile(r"No module named '(\w+)")
+_ABSENT_MODULE = re.compile(r"No module named '(\w+)'")
 _ABSENT_PACKAGE = re.compile(
-    r'Could NOT find (\w+)|.*provided by "([\w-]+)"|\W*(?:ERROR\W*)?(\w+) (?i:not found)'
+    r'Could NOT find (\w+)|.*provided by "([\w-]+)"|\W*(?:ERROR\W*)?(lib\w+) (?i:not found)'
 )
 _NO_CUDA = re.compile(r"(?i)find (nvcc|cuda)|nvcc: (command )?(not found|no such)|no CMAKE_CUDA_COMPILER")
 
@@ -78,7 +77,7 @@ class Gaps:
         for tries in self.failed.values():
             missed = _ABSENT_PACKAGE.match(tries[-1].result) if tries else None
             name = missed and next(filter(None, missed.groups()))
-            if name and vendor.of(name) is None and not catalogue.other_package_of(name):
+            if name and not _is_known(name) and self._bench.matrix.builder.toolchain.kind == "nix":
                 yield f"{name}, which init does not know: if nixpkgs has it, {AFRESH} with --package NAME"
                 return
 
@@ -97,3 +96,9 @@ class Gaps:
                 if files:
                     files -= set(map(Path, needs.own_files(order, source)))
         return files
+
+
+def _is_known(name: str) -> bool:
+    """As a package of nixpkgs, or as one of ROCm's or NVIDIA's."""
+    is_for_a_gpu = re.match(r"(?i)(lib)?(hip|roc|amd|[rn]ccl|miopen|cuda|cudnn|cublas|nv)", name)
+    return bool(is_for_a_gpu or name.lower() in catalogue.COMPONENT_NAMES or catalogue.other_package_of(name))

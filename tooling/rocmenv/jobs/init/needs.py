@@ -17,6 +17,7 @@ from rocmenv.sources.libraries import is_torch
 from rocmenv.toolchain.advice import packages_advised
 
 _COMPAT_HEADER = "math_constants.h"
+_NOT_FOR_IT = {"no", "not", "disable", "without", "skip", "system", "download", "external"}
 _C_STANDARD = re.compile(r"-std=(c|gnu)\d\w")
 
 
@@ -46,7 +47,7 @@ def is_for_a_library(switch: str) -> bool:
     """Whether its name ends in that of one of ROCm's libraries, and does not turn that off."""
     *before, last = switch.lower().split("_")
     is_library = last in catalogue.COMPONENT_NAMES and last.startswith(("hip", "roc", "rccl", "miopen"))
-    return is_library and {"no", "disable", "without", "system"}.isdisjoint(before)
+    return is_library and _NOT_FOR_IT.isdisjoint(before)
 
 
 def of_failure(findings: Sequence[Finding]) -> Needs:
