@@ -86,3 +86,15 @@ def test_with_no_target_the_sources_that_were_dropped_are_still_named(shell):
     sources, package = left_out(shell)
     assert sources == "k.hip (place.h is not found)"
     assert package.startswith("libplace, which init does not know")
+
+
+def test_a_part_that_cannot_be_downloaded_is_turned_off(shell):
+    fetches = """option(BUILD_WITH_TUNER "" ON)
+if(BUILD_WITH_TUNER)
+  execute_process(COMMAND git clone https://example.invalid/someone/Tuner.git ${CMAKE_BINARY_DIR}/tuner
+    COMMAND_ERROR_IS_FATAL ANY)
+endif()
+"""
+    fill(shell.root, {"CMakeLists.txt": START + fetches + BUILD, "k.hip": bare()})
+    _, config = tried(shell)
+    assert "-DBUILD_WITH_TUNER=OFF" in config["target"][0]["capture"]

@@ -108,10 +108,10 @@ class Result:
     @property
     def download(self) -> list[str]:
         """The repository that it failed to fetch: its name, and that with its owner in front."""
-        failed = (
-            _REPOSITORY.findall(self.complaint) if re.search(r"(?i)clon|download", self.complaint) else []
-        )
-        return [name for owner, last in failed[:1] for name in (last, f"{owner}/{last}")]
+        # It may be git or pip that names it, outside CMake's own error.
+        has_failed = self.complaint and re.search(r"(?i)clon(e|ing)|download", self.log)
+        named = _REPOSITORY.findall(self.log) if has_failed else []
+        return [name for owner, last in named[-1:] for name in (last, f"{owner}/{last}")]
 
     def found(self) -> Needs:
         """The components that CMake has found. The ROCm at hand may have had them without being asked."""

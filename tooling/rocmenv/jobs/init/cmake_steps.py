@@ -52,7 +52,7 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     if '"OFF/' in result.complaint:
         steps += _for_unset_folders(arguments, result, text)
     if result.error:
-        steps += _without(result.sought, result) or _without_side_parts(result)
+        steps += _without([*result.sought, *result.download], result) or _without_side_parts(result)
         steps += _named_in_the_error(result)
     if any(map(catalogue.other_package_of, result.download)) and "FetchContent_MakeAvailable" in text:
         steps.append({"FETCHCONTENT_TRY_FIND_PACKAGE_MODE": "ALWAYS"})

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
 from rocmenv.building import matrix
-from rocmenv.findings.model import Finding
+from rocmenv.findings.model import Finding, merge
 from rocmenv.jobs.init import cmake_search, needs, proof, torch_search
 from rocmenv.jobs.init.bench import Attempt, Bench, Found, built_by, count
 from rocmenv.jobs.init.candidates import Candidates
@@ -90,7 +90,7 @@ class _Trial:
             _named_apart([each.found.values for each in kept]),
             functools.reduce(Needs.joined, (each.needs for each in kept), Needs()),
             self._bench.tried,
-            [error for each in kept for error in each.proof.errors[:1]],
+            merge(error for each in kept for error in each.proof.errors[:1]),
             list(self._gaps.notes([each.found for each in kept])),
         )
 
