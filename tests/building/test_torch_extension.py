@@ -197,3 +197,22 @@ def test_init_names_the_module_that_setup_py_misses(shell, tmp_path):
     said = " ".join(shell.rocmenv("init", "--arch", "gfx942").succeeded().stdout.split())
     assert "the extension of setup.py, which imports absent_helper: install that for this Python" in said
     assert "[[target]]" not in (shell.root / "rocmenv.toml").read_text()
+
+
+def test_the_cxx_sources_are_hip_where_setup_py_makes_hipcc_their_compiler(shell, tmp_path):
+    setup = f"""import os
+from setuptools import setup
+from torch.utils.cpp_extension import CUDAExtension
+
+os.environ["CXX"] = os.environ.get("P_COMPILER", "hipcc")
+setup(ext_modules=[CUDAExtension("ops", ["a.cpp"], extra_compile_args={[*BARE_FLAGS, "-DGIVEN"]!r})])
+"""
+    shell.write("setup.py", setup)
+    shell.write("a.cpp", bare(before="#ifndef GIVEN\n#error not given\n#endif"))
+    use_torch(shell, tmp_path)
+    for compiler, codes, kernels in (("hipcc", [], 1), ("g++", ["no-gpu-code"], 0)):
+        shell.configure(
+            ["gfx942"], rest=target(torch_extension=".") + f'env = {{ P_COMPILER = "{compiler}" }}\n'
+        )
+        run = shell.rocmenv("smoke", "--json")
+        assert (run.codes, run.cells["code", "gfx942"]["kernels"] or 0) == (codes, kernels)

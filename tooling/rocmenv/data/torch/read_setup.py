@@ -22,6 +22,7 @@ from unittest import mock
 from watch import Watch  # type: ignore[import-not-found, unused-ignore]
 
 GPU_SUFFIXES = (".cu", ".cuh", ".hip")
+CXX_SUFFIXES = (".cpp", ".cc", ".cxx")
 
 
 class Captured(BaseException):
@@ -79,7 +80,18 @@ def declared_extensions() -> list[Any]:
     return []
 
 
-def gpu_flags(builder: Any, extension: Any, scratch: Path) -> list[str]:
+def hip_sources(extension: Any) -> dict[str, list[str]]:
+    """By the prefix of torch's name for their flags. A setup.py may have hipcc compile its C++ too."""
+    is_all_hip = os.path.basename(os.environ.get("CXX", "").partition(" ")[0]) == "hipcc"
+    suffixes = {"cuda_": GPU_SUFFIXES, "": CXX_SUFFIXES if is_all_hip else ()}
+    groups = {
+        prefix: sorted(source for source in extension.sources if source.endswith(ends))
+        for prefix, ends in suffixes.items()
+    }
+    return {prefix: sources for prefix, sources in groups.items() if sources}
+
+
+def gpu_flags(builder: Any, extension: Any, scratch: Path, prefix: str) -> list[str]:
     """What torch's own build would give hipcc. It is stopped where it would write its ninja file."""
     builder.is_ninja_available = lambda: True
     builder._write_ninja_file_and_compile_objects = capture
@@ -91,7 +103,8 @@ def gpu_flags(builder: Any, extension: Any, scratch: Path) -> list[str]:
     try:
         command.run()
     except Captured as call:
-        return shlex.split(" ".join([*call.args[0]["cuda_cflags"], *call.args[0]["cuda_post_cflags"]]))
+        given = call.args[0]
+        return shlex.split(" ".join([*given[f"{prefix}cflags"], *given[f"{prefix}post_cflags"]]))
     raise RuntimeError(f"torch would compile nothing for {extension.name}")
 
 
@@ -108,9 +121,9 @@ def read(request: dict[str, Any], scratch: Path, watch: Watch) -> dict[str, Any]
     compiles = []
     for extension in extensions:
         extension.sources = [os.path.abspath(source) for source in extension.sources]
-        if sources := sorted(source for source in extension.sources if source.endswith(GPU_SUFFIXES)):
+        for prefix, sources in hip_sources(extension).items():
             plain = builder.CUDAExtension(extension.name, sources)
-            flags, defaults = (gpu_flags(builder, each, scratch) for each in (extension, plain))
+            flags, defaults = (gpu_flags(builder, each, scratch, prefix) for each in (extension, plain))
             compiles.append({"sources": sources, "flags": flags, "defaults": defaults})
     names = [extension.name for extension in extensions]
     return {**answer, "compiles": compiles, "extensions": names, "searched": searched}
