@@ -299,3 +299,14 @@ def test_a_folder_that_option_has_set_to_off_is_left_empty_unless_it_is_rocms(sh
     run, config = tried(shell)
     assert '"OFF/include"' in run.json["tried"][0]["result"]
     assert config["target"][0]["cmake_args"] == ["-DP_MPI_DIR=", "-DROCM_PATH={rocm}"]
+
+
+@pytest.mark.parametrize("has_kernel", [False, True])
+def test_hipcc_is_forced_only_on_cxx_that_has_a_kernel(shell, has_kernel):
+    text = START.replace("NONE", "CXX") + "find_package(hip REQUIRED)\nadd_library(p OBJECT h.cpp)\n"
+    source = '#include <hip/hip_runtime_api.h>\n#include "h.hpp"\n'
+    header = KERNEL if has_kernel else "#ifdef __HIPCC__\n#error never meant for hipcc\n#endif\n"
+    fill(shell.root, {"CMakeLists.txt": text, "h.cpp": source, "h.hpp": header})
+    notes = left_out(shell)
+    assert ("-DCMAKE_CXX_COMPILER=hipcc" in (shell.root / "rocmenv.toml").read_text()) == has_kernel
+    assert any("has no kernel" in note for note in notes) != has_kernel

@@ -13,6 +13,7 @@ from rocmenv.jobs.init import cmake_steps, make_search, proof
 from rocmenv.jobs.init.bench import Bench, Found, count
 from rocmenv.jobs.init.cmake_result import Result
 from rocmenv.jobs.init.cmake_steps import Arguments
+from rocmenv.jobs.init.gaps import HOST_ONLY
 from rocmenv.jobs.init.needs import Needs
 from rocmenv.jobs.init.settings import Values
 
@@ -49,6 +50,7 @@ class Search:
             bench.grow(Needs(frozenset(["rocm-cmake"])))
         pending = [_Try(self._guess, bench.needs), _Try({}, bench.needs)]
         for_capture = None
+        without_hip: list[Arguments] = []
         while pending and len(self._seen) < _MOST_TRIES:
             arguments, needs, error_before = pending.pop(0)
             if arguments in self._seen:
@@ -56,6 +58,11 @@ class Search:
             self._seen.append(arguments)
             bench.restart(needs)
             result = self._try(arguments)
+            if not (result.hip or result.error):
+                without_hip.append(arguments)
+            elif _before_hipcc(arguments) in without_hip and self._is_host_code(arguments, result):
+                bench.tried[-1].result += HOST_ONLY
+                return None
             if result.needs_clang:
                 arguments, result = self._with_clang(arguments, result)
             if result.uses_usual_install and (result.hip or result.own_rules):
@@ -76,6 +83,12 @@ class Search:
 
     def _values(self, arguments: Arguments) -> Values:
         return {"name": self._name, "cmake": self._folder, "cmake_args": _words(arguments)}
+
+    def _is_host_code(self, arguments: Arguments, result: Result) -> bool:
+        """Under hipcc it takes branches that its own build never does, and their faults are not its own."""
+        order = self._bench.order(self._values(arguments))
+        sources = [compiles.of_entry(entry, []) for entry in result.hip]
+        return bool(sources) and not any(proof.has_gpu_code(order, source) for source in sources)
 
     def _with_clang(self, arguments: Arguments, result: Result) -> tuple[Arguments, Result]:
         """hipcc is second, as it makes HIP of the plain C++ too."""
@@ -191,6 +204,13 @@ class Search:
         words = [word for word in words if not word.startswith(("--no-warn", "-DCMAKE_EXPORT"))]
         configure = shlex.join([*words, *arguments])
         return make_search.capture(bench, self._name, f"{configure} && cmake --build {build} -- -k 0")
+
+
+def _before_hipcc(arguments: Arguments) -> Arguments | None:
+    """Those of the try to which this one only adds hipcc."""
+    if arguments.get(cmake_steps.COMPILER) != "hipcc":
+        return None
+    return {name: value for name, value in arguments.items() if name != cmake_steps.COMPILER}
 
 
 def _words(arguments: Arguments) -> list[str]:

@@ -12,6 +12,7 @@ from rocmenv.jobs.init.settings import Settings
 from rocmenv.project.root import CONFIG_NAME
 
 AFRESH = f"delete {CONFIG_NAME} and run init again"
+HOST_ONLY = ", but only of host code: it has no kernel to check"
 _MOST_BUILDS = 5
 _ABSENT_MODULE = re.compile(r"No module named '(\w+)'")
 _ABSENT_PACKAGE = re.compile(
@@ -43,6 +44,8 @@ class Gaps:
             yield f"{count(len(self.untried), 'more build')}, from {first} on, not tried"
         if kept:
             yield from self._on_builds()
+        elif any(each.result.endswith(HOST_ONLY) for each in bench.tried):
+            yield "the CMake project, whose C++ has no kernel, and so is the same for every arch"
         for reason in dict.fromkeys(self.dropped.values()):
             yield self._on_sources({file for file, why in self.dropped.items() if why == reason}, reason)
         if kept and (unbuilt := self._unbuilt(kept)):

@@ -20,6 +20,7 @@ _KERNEL = re.compile(r"__global__|__attribute__\(\(global")
 _FOR_NVIDIA = re.compile(
     r"(?<!\S)(--?(gpu-architecture|gencode|generate-code)\S*|-arch[= ](sm_|compute_|native)\w*)"
 )
+_OF_KERNEL_TEMPLATES = re.compile(r"(thrust|hipcub|rocprim|rocwmma|ck|ck_tile|RAJA|alpaka)/|Kokkos_")
 _MOST_ASKED = 5
 
 
@@ -43,6 +44,13 @@ def has_kernel(file: Path) -> bool:
     except OSError:
         return False
     return bool(_KERNEL.search(text) and _KERNEL.search(c_text.blank(text)))
+
+
+def has_gpu_code(order: Order, source: Source) -> bool:
+    """In itself or the project's headers, or from a library whose templates are kernels."""
+    if source.path.suffix in GPU_SUFFIXES or any(map(has_kernel, map(Path, needs.own_files(order, source)))):
+        return True
+    return any(map(_OF_KERNEL_TEMPLATES.match, needs.names_included(order, source)))
 
 
 def flag_of_nvcc(found: Found) -> str | None:
