@@ -48,3 +48,11 @@ def test_builds_with_no_gpu_source_come_last_and_only_some_are_tried(shell):
     run = shell.rocmenv("init", "--arch", "gfx1100").succeeded()
     assert run.stdout.startswith("tried make -C z: 1 HIP compile")
     assert "left out: 1 more build, from host8 on, not tried" in run.stdout
+
+
+def test_a_build_below_an_extension_is_left_to_its_setup_py(shell):
+    setup = "from torch.utils.cpp_extension import CUDAExtension\n"
+    fill(shell.root, {"setup.py": setup, "csrc/Makefile": RULE, "csrc/k.hip": bare()})
+    run, config = tried(shell)
+    assert [each.get("torch_extension") for each in config["target"]] == ["."]
+    assert [each["what"] for each in run.json["tried"]] == ["setup.py"]
