@@ -74,11 +74,12 @@ def _may_matter(path: Path, script: Path) -> bool:
 def _script(order: Order) -> Path:
     given = order.target.torch_extension or "."
     path = Path(os.path.normpath(order.root / given))
-    script = path if path.name == "setup.py" else path / "setup.py"
+    is_script = path.suffix == ".py" and not path.is_dir()
+    script = path if is_script else path / "setup.py"
     if not script.is_file():
-        raise UserError(
-            "target-invalid", f'"{given}" has no setup.py', "name the folder that has it", subject=given
-        )
+        message = f'there is no file "{given}"' if is_script else f'"{given}" has no setup.py'
+        fix = "name the folder that has setup.py, or the Python file that builds the extension"
+        raise UserError("target-invalid", message, fix, subject=given)
     return script
 
 
@@ -170,7 +171,7 @@ def _require_present(paths: list[Path], mirror: translation.Mirror, script: Path
             problem, fix = "is outside the project", "move rocmenv.toml to a folder above it, or exclude it"
         else:
             problem, fix = "does not exist", "correct the name, or fetch the submodule that has it"
-        message = f"setup.py names {shown(path)}, which {problem}"
+        message = f"{script.name} names {shown(path)}, which {problem}"
         raise NoSources(
             Outcome([Finding(code="target-invalid", message=message, file=shown(script), fix=fix)])
         )

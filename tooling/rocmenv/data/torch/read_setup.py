@@ -1,6 +1,6 @@
-"""Runs in the user's Python: how a ROCm build of torch would compile the extensions of a setup.py.
+"""Runs in the user's Python: how a ROCm build of torch would compile the extensions of a script.
 
-Usage: read_setup.py SCRATCH, in the folder of setup.py, within a copy of the project.
+Usage: read_setup.py SCRATCH, in the script's folder, within a copy of the project.
 It reads SCRATCH/request.json and writes SCRATCH/answer.json.
 """
 
@@ -9,6 +9,7 @@ from __future__ import annotations
 import importlib.util
 import json
 import os
+import re
 import runpy
 import shlex
 import sys
@@ -19,10 +20,12 @@ from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
+from loads import Loads  # type: ignore[import-not-found, unused-ignore]
 from watch import Watch  # type: ignore[import-not-found, unused-ignore]
 
 GPU_SUFFIXES = (".cu", ".cuh", ".hip")
 CXX_SUFFIXES = (".cpp", ".cc", ".cxx")
+_CALLS_SETUP = re.compile(rb"\bext_modules\b")
 
 
 class Captured(BaseException):
@@ -67,14 +70,13 @@ def leave_sources_untranslated(builder: Any) -> None:
     builder.CUDAExtension = extension
 
 
-def declared_extensions() -> list[Any]:
-    """Run setup.py as far as its call of setup(), which is where a download or a build would start."""
+def declared_extensions(script: Path) -> list[Any]:
+    """Run it as far as its call of setup(), which is where a download or a build would start."""
     for name in ("setuptools", "distutils.core"):
         vars(import_module(name))["setup"] = capture
-    sys.argv = ["setup.py", "build_ext"]
-    sys.path.insert(0, os.getcwd())
+    sys.argv = [script.name, "build_ext"]
     try:
-        runpy.run_path(os.path.abspath("setup.py"), run_name="__main__")
+        runpy.run_path(str(script), run_name="__main__")
     except Captured as call:
         return list(call.args[0].get("ext_modules") or [])
     return []
@@ -117,7 +119,30 @@ def read(request: dict[str, Any], scratch: Path, watch: Watch) -> dict[str, Any]
     leave_sources_untranslated(builder)
     os.environ.update(request["env"])
     watch.start()
-    extensions = declared_extensions()
+    script = Path(request["script"])
+    sys.path.insert(0, str(script.parent))
+    if script.name == "setup.py" or _CALLS_SETUP.search(script.read_bytes()):
+        names, compiles = of_setup(builder, script, scratch)
+    else:
+        names, compiles = of_loads(Loads(builder, script, Path(request["copy"])), script, scratch)
+    return {**answer, "compiles": compiles, "extensions": names, "searched": searched}
+
+
+def of_loads(loads: Loads, script: Path, scratch: Path) -> tuple[list[str], list[dict[str, Any]]]:
+    sys.argv = [script.name]
+    loads.run_script()
+    compiles = []
+    for call in loads.calls:
+        if sources := sorted(source for source in call.sources if source.endswith(GPU_SUFFIXES)):
+            flags, defaults = (loads.flags(call, scratch, with_its_own) for with_its_own in (True, False))
+            compiles.append(
+                {"sources": sources, "flags": flags, "defaults": defaults, "hipified": call.include_dirs}
+            )
+    return [call.name for call in loads.calls], compiles
+
+
+def of_setup(builder: Any, script: Path, scratch: Path) -> tuple[list[str], list[dict[str, Any]]]:
+    extensions = declared_extensions(script)
     compiles = []
     for extension in extensions:
         extension.sources = [os.path.abspath(source) for source in extension.sources]
@@ -125,17 +150,16 @@ def read(request: dict[str, Any], scratch: Path, watch: Watch) -> dict[str, Any]
             plain = builder.CUDAExtension(extension.name, sources)
             flags, defaults = (gpu_flags(builder, each, scratch, prefix) for each in (extension, plain))
             compiles.append({"sources": sources, "flags": flags, "defaults": defaults})
-    names = [extension.name for extension in extensions]
-    return {**answer, "compiles": compiles, "extensions": names, "searched": searched}
+    return [extension.name for extension in extensions], compiles
 
 
-def describe(error: BaseException, copy: str) -> dict[str, Any]:
+def describe(error: BaseException, copy: str, script: str) -> dict[str, Any]:
     """The error, at the last line of the project's own that it came through."""
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
         places.append((error.filename or "", error.lineno))
     own = [place for place in places if place[0].startswith(copy + os.sep)]
-    file, line = own[-1] if own else (os.path.abspath("setup.py"), None)
+    file, line = own[-1] if own else (script, None)
     first_line = str(error).strip().partition("\n")[0]
     return {"error": f"{type(error).__name__}: {first_line}", "file": file, "line": line}
 
@@ -149,7 +173,7 @@ def main(scratch: Path) -> None:
             answer = read(request, scratch, watch)
     except (Exception, SystemExit) as error:
         traceback.print_exc()
-        answer = describe(error, request["copy"])
+        answer = describe(error, request["copy"], request["script"])
     (scratch / "answer.json").write_text(json.dumps({**answer, **watch.seen()}))
 
 

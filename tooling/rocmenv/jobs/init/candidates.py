@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from rocmenv.jobs.init import torch_scripts
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.project.kinds import GPU_SUFFIXES, is_for_make, kind_of
 from rocmenv.sources.builds import vendor
@@ -11,7 +12,6 @@ from rocmenv.sources.builds.triton_kernels import launching_files
 
 _NAMES_HIP = re.compile(r"(?i)(?<![a-z])(hip|hipcc|rocm)(?![a-z])")
 _CALLS_HIP = re.compile(r"(?i)hipcc|hipcxx|amdclang|--offload-arch|-x ?hip")
-_EXTENSION = re.compile(r"\b(CUDA|HIP|ROCM)Extension\b")
 _NO_LIBRARY = re.compile(r"(?i)tests?|testing|bench(marks?)?|examples?|docs?|tutorials?|scripts|dev")
 _SEARCHED_BELOW = re.compile(r"-I ?\$[({](\w+)[)}]/(\w[\w/.-]*)")
 _ENTERS_ANY_FOLDER = re.compile(r'(-C|\bcd|(?i:add_subdirectory)\s*\()\s*"?\$(?!\{\w+\}/)')
@@ -27,11 +27,7 @@ class Candidates:
         self._settings = settings
         self._own = [path for path in settings.files if not settings.is_vendored(path)]
         self._build_files = [path for path in self._own if _kind(path) in ("cmake", "make")]
-        self.extensions = [
-            path.parent
-            for path in self._own
-            if path.name == "setup.py" and _EXTENSION.search(self._read(path))
-        ]
+        self.extensions, self.scripts = torch_scripts.find(self._own, self._read)
         self.cmake = [
             path.parent
             for path in self._build_files
@@ -47,8 +43,11 @@ class Candidates:
             and (_CALLS_HIP.search(self.text_below(path.parent, "make")) or self.templates(path.parent))
         ]
         self.triton = self._triton_files()
-        gpu_sources = [*settings.hip_sources, *(path for path in self._own if path.suffix in GPU_SUFFIXES)]
-        self.with_gpu_source = {folder for path in gpu_sources for folder in path.parents}
+        self.gpu_sources = {
+            *settings.hip_sources,
+            *(path for path in self._own if path.suffix in GPU_SUFFIXES),
+        }
+        self.with_gpu_source = {folder for path in self.gpu_sources for folder in path.parents}
 
     def folders(self) -> list[Path]:
         """Outermost first, but those with no GPU source last."""

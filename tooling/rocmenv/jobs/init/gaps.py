@@ -25,7 +25,7 @@ class Gaps:
     def __init__(self, settings: Settings, bench: Bench) -> None:
         self._settings, self._bench = settings, bench
         self.extensions: dict[Path, list[Tried]] = {}
-        """The folders whose setup.py gave no GPU code, each with its tries."""
+        """The scripts that gave no GPU code, each with its tries."""
         self.untried: list[Path] = []
         self.failed: dict[Path, list[Tried]] = {}
         """The folders whose build gave no target, each with its tries."""
@@ -36,9 +36,7 @@ class Gaps:
         settings, bench = self._settings, self._bench
         if unknown := [arch for arch in settings.archs if arch not in bench.archs]:
             yield f"{', '.join(unknown)}, which the compiler does not know"
-        yield from (
-            self._on_extension(folder / "setup.py", tries) for folder, tries in self.extensions.items()
-        )
+        yield from (self._on_extension(script, tries) for script, tries in self.extensions.items())
         if self.untried:
             first = settings.relative(self.untried[0])
             yield f"{count(len(self.untried), 'more build')}, from {first} on, not tried"
@@ -90,7 +88,7 @@ class Gaps:
 
     def _unbuilt(self, kept: Sequence[Found]) -> set[Path]:
         """A build may pass over some of the project's kernels, as with its tests turned off."""
-        files = set(self._settings.hip_sources) - self.dropped.keys()
+        files = {*self._settings.hip_sources, *self._settings.needing_torch} - self.dropped.keys()
         files -= built_by(kept)
         files = set(filter(proof.has_kernel, files))
         for found in kept:

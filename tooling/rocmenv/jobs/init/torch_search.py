@@ -25,7 +25,9 @@ _ON_TO_OFF = {on: off for off, on in _OFF_TO_ON.items()}
 _SELECTS = re.compile(r"(\w+_)?(TARGET|BACKEND|DEVICE|PLATFORM)")
 
 
-def find(bench: Bench, name: str, folder: str) -> Found | None:
+def find(bench: Bench, name: str, script: str) -> Found | None:
+    folder, _, file = script.rpartition("/")
+    where = (folder or ".") if file == "setup.py" else script
     # Each with the obstacle that it is meant to remove.
     pending: list[tuple[dict[str, str], str]] = [({}, "")]
     seen: list[dict[str, str]] = []
@@ -34,10 +36,9 @@ def find(bench: Bench, name: str, folder: str) -> Found | None:
         if env in seen:
             continue
         seen.append(env)
-        script = f"{folder}/setup.py".removeprefix("./")
         what = " ".join([*(f"{variable}={value}" for variable, value in env.items()), script])
         bench.tell(f"trying {what}")
-        values: Values = {"name": name, "torch_extension": folder, "env": env}
+        values: Values = {"name": name, "torch_extension": where, "env": env}
         sources = torch_extension.sources(bench.order(values))
         if isinstance(sources, list):
             bench.note(what, count(len(sources), "HIP compile"))

@@ -27,6 +27,7 @@ from rocmenv.toolchain.model import Toolchain
 _MOST_FOLDERS = 150
 # Such a folder may build sources from elsewhere, but most often builds for the host or for OpenMP.
 _MOST_WITH_NO_GPU_SOURCE = 8
+_MOST_SCRIPTS = 12
 _SECONDS_FOR_A_STEP = 600
 
 
@@ -49,7 +50,7 @@ class _Kept(NamedTuple):
 def run(settings: Settings, shells: Shells, tell: Callable[[str], None]) -> Verdict | None:
     """None if there is nothing to try. A UserError means that nothing can be tried here."""
     candidates = Candidates(settings)
-    if not (candidates.folders() or candidates.triton or settings.targets):
+    if not (candidates.folders() or candidates.scripts or candidates.triton or settings.targets):
         return None
     tell("init will run this project's build files, aside; with --no-build it only reads them")
     toolchain = shells.having(Needs(), settings.archs)
@@ -78,6 +79,7 @@ class _Trial:
     def verdict(self) -> Verdict:
         builds = self._builds() or self._wrappers()
         kept = [*builds.values(), *self._loose(builds)]
+        kept += self._scripts(kept)
         if files := self._candidates.triton:
             self._bench.restart()
             values: Values = {"name": "triton-kernels", "triton": self._candidates.triton_patterns()}
@@ -141,7 +143,7 @@ class _Trial:
             return best
         tries = self._bench.tried[first:]
         if folder in self._candidates.extensions:
-            self._gaps.extensions[folder] = tries
+            self._gaps.extensions[self._candidates.extensions[folder]] = tries
         elif self._candidates.is_hip_build(folder) and not self._is_for_the_host(folder, tries):
             self._gaps.failed[folder] = tries
         return None
@@ -171,7 +173,8 @@ class _Trial:
         ]
         if not files:
             return []
-        with_a_build = {*self._gaps.failed, *self._gaps.untried, *self._gaps.extensions}
+        with_a_build = {*self._gaps.failed, *self._gaps.untried}
+        with_a_build |= {script.parent for script in self._gaps.extensions}
         doubtful = {file for file in files if not with_a_build.isdisjoint(file.parents)}
         doubtful |= self._candidates.scripted(files)
         search = Loose(self._settings, self._bench, files, doubtful)
@@ -179,9 +182,31 @@ class _Trial:
         self._gaps.dropped = search.left_out
         return [best] if best and not best.proof.blames_settings else []
 
+    def _scripts(self, before: list[_Kept]) -> list[_Kept]:
+        """A target for each other script whose extension has sources that no target has yet."""
+        bench, kept = self._bench, list(before)
+        for number, script in enumerate(self._candidates.scripts):
+            built = built_by(each.found for each in kept)
+            if self._candidates.gpu_sources <= built:
+                break
+            if number == _MOST_SCRIPTS:
+                self._gaps.untried += self._candidates.scripts[number:]
+                break
+            where, first = self._settings.relative(script), len(bench.tried)
+            attempt = functools.partial(torch_search.find, bench, where.removesuffix(".py"), where)
+            bench.restart()
+            found = attempt()
+            if found is None:
+                self._gaps.extensions[script] = bench.tried[first:]
+            elif found.hip and built_by([found]) <= built:
+                bench.tried[-1].result += ", which another target has"
+            elif proved := self._proved(found, attempt):
+                kept.append(proved)
+        return kept[len(before) :]
+
     def _attempts(self, folder: Path) -> Iterator[Attempt]:
-        name, where = self._settings.name(folder), self._settings.relative(folder)
-        if folder in self._candidates.extensions:
+        if script := self._candidates.extensions.get(folder):
+            name, where = self._settings.name(folder), self._settings.relative(script)
             yield functools.partial(torch_search.find, self._bench, name, where)
         if folder in self._candidates.cmake:
             yield self._cmake_attempt(folder, vendored=False)

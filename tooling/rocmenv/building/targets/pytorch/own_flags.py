@@ -33,7 +33,7 @@ class Blame:
             return finding
         refused = _REFUSED.match(finding.message)
         if refused and refused[1] in self._words("flags"):
-            message = f"setup.py gives {refused[1]} to hipcc, which does not take it"
+            message = f"{self.script.name} gives {refused[1]} to hipcc, which does not take it"
             fix = "give nvcc's flags only where torch.version.hip is None"
             return self._at(refused[1], finding, message, fix)
         used = _STANDARD.findall(finding.rerun or "")[-1:]
@@ -42,7 +42,8 @@ class Blame:
             return finding
         if used[0] not in self._words("flags") or not self._is_in_torch(finding):
             return finding
-        message = f"setup.py asks for C++{used[0][-2:]}, and this torch's headers need C++{needed[0][-2:]}"
+        message = f"{self.script.name} asks for C++{used[0][-2:]}"
+        message += f", and this torch's headers need C++{needed[0][-2:]}"
         fix = f"remove the flag, and torch gives its own. The compiler said: {finding.message}"
         return self._at(used[0], finding, message, fix)
 

@@ -1,4 +1,4 @@
-"""What a setup.py would compile for the GPU. The answer is kept until one of its inputs changes."""
+"""What a script such as setup.py would compile for the GPU. It is kept until one of its inputs changes."""
 
 import json
 import os
@@ -25,7 +25,10 @@ class Setup(NamedTuple):
     """The package's folder."""
     is_rocm: bool
     compiles: list[dict[str, list[str]]]
-    """For each extension that has GPU code, its `sources`, their `flags`, and torch's `defaults`."""
+    """For each extension that has GPU code, its `sources`, their `flags`, and torch's `defaults`.
+
+    One that `load` builds also has the folders whose headers are `hipified`.
+    """
     generated: dict[str, str]
     """The files that setup.py wrote: name in the tree -> text."""
     inputs: list[str]
@@ -74,6 +77,7 @@ def _run(python: Python, tree: Tree, script: Path, arch: str, env: dict[str, str
         request = {
             "project": tree.top,
             "copy": copy,
+            "script": copy / script.relative_to(tree.top),
             "arch": arch,
             "env": env,
             "rocm_version": toolchain.version or "7.0.0",
@@ -116,14 +120,14 @@ def _in_project(reply: Reply, copy: Path, top: Path) -> Reply:
 def _checked(python: Python, reply: Reply, script: Path) -> dict[str, Any]:
     answer = reply.answer
     if answer is None:
-        raise python.failure("reading setup.py", reply.made)
+        raise python.failure(f"reading {script.name}", reply.made)
     if answer.get("absent"):
         raise NoSources(Outcome(not_run=("skipped", f"torch is not installed for {python.program}")))
     if "error" in answer:
         is_import = answer["error"].startswith("ModuleNotFoundError")
         finding = Finding(
             code="command-failed",
-            message=f"setup.py failed: {answer['error']}",
+            message=f"{script.name} failed: {answer['error']}",
             file=shown(answer["file"]),
             line=answer["line"],
             fix=f"install the module for {python.program}"
@@ -134,7 +138,7 @@ def _checked(python: Python, reply: Reply, script: Path) -> dict[str, Any]:
         declared = ", ".join(answer["extensions"]) or "no extension"
         finding = Finding(
             code="no-gpu-code",
-            message=f"on ROCm, setup.py compiles no .cu or .hip file: it declares {declared}",
+            message=f"on ROCm, {script.name} compiles no .cu or .hip file: it declares {declared}",
             file=shown(script),
             fix='set the variable that turns its GPU code on, as in env = { FORCE_CUDA = "1" }. '
             "If it tests CUDA_HOME, have it accept "
@@ -142,6 +146,6 @@ def _checked(python: Python, reply: Reply, script: Path) -> dict[str, Any]:
         )
     else:
         return answer
-    failure = python.failure("reading setup.py", reply.made, finding)
+    failure = python.failure(f"reading {script.name}", reply.made, finding)
     failure.depends_on_arch, failure.variables = _depends_on_arch(answer), answer["variables"]
     raise failure

@@ -92,7 +92,12 @@ class Mirror:
         """torch translates the sources, and the headers below setup.py's folder that are not vendored."""
         if path in sources:
             return True
-        if path.suffix not in _HIPIFIED_SUFFIXES or not path.is_relative_to(self._home):
+        if path.suffix not in _HIPIFIED_SUFFIXES:
+            return False
+        if loaded := [each["hipified"] for each in self._setup.compiles if "hipified" in each]:
+            # `load` looks for headers in the include folders alone.
+            return any(path.is_relative_to(folder) for folders in loaded for folder in folders)
+        if not path.is_relative_to(self._home):
             return False
         vendored = path.relative_to(self._home).parts[0] in ("third_party", "build")
         return not vendored or any(map(path.is_relative_to, self._searched))

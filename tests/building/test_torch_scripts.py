@@ -1,0 +1,82 @@
+"""Extensions that another script than setup.py builds, with real torch."""
+
+import tomllib
+
+import pytest
+
+from rocmenv.jobs.init import torch_scripts
+from tests.building.test_torch_extension import place, snapshot, use_torch
+from tests.support.overlays import fill
+from tests.support.sources import BARE_FLAGS, bare
+
+LOADER = f"""from torch.utils.cpp_extension import load
+from .settings import FLAGS
+
+first = load("first", ["csrc/a.cu"], extra_cuda_cflags=FLAGS, extra_include_paths=["csrc/listed"])
+
+def second(verbose=False):
+    return load(name="second", sources=["csrc/b.cu", "csrc/bind.cpp"], extra_cuda_cflags={BARE_FLAGS!r})
+
+raise SystemExit("the program that follows is not run")
+"""
+NEEDS_HIPIFY = "typedef int hipError_t;\ncudaError_t status();\n"
+SETUP = "from setuptools import setup\nfrom torch.utils.cpp_extension import CUDAExtension\n"
+
+
+@pytest.mark.testbed
+def test_init_finds_the_extensions_that_a_module_loads(shell, tmp_path):
+    files = {
+        "ops/__init__.py": "",
+        "ops/settings.py": f"FLAGS = {[*BARE_FLAGS, '-DOWN=1']!r}",
+        "ops/build.py": LOADER,
+        "csrc/a.cu": bare("*out = OWN;", before='#include "a.h"'),
+        "csrc/listed/a.h": NEEDS_HIPIFY,
+        "csrc/b.cu": bare(name="b", before='#include "b.h"'),
+        "csrc/b.h": "",
+        "csrc/bind.cpp": "#error not GPU code",
+    }
+    fill(shell.root, files)
+    use_torch(shell, tmp_path)
+    shell.rocmenv("init", "--arch", "gfx942").succeeded()
+    config = tomllib.loads((shell.root / "rocmenv.toml").read_text())
+    assert [each["torch_extension"] for each in config["target"]] == ["ops/build.py"]
+    before = snapshot(shell.root)
+    assert shell.rocmenv("smoke", "--json").succeeded().cells["ops/build", "gfx942"]["kernels"] == 2
+    assert snapshot(shell.root) == before
+
+    # `load` translates no header outside its include folders.
+    shell.write("csrc/b.h", NEEDS_HIPIFY)
+    assert [place(each) for each in shell.rocmenv("smoke", "--json").json["findings"]] == [("csrc/b.h", 2)]
+
+
+@pytest.mark.testbed
+def test_init_takes_the_setup_script_for_rocm(shell, tmp_path):
+    call = SETUP + f"setup(ext_modules=[CUDAExtension('ops', ['SOURCE'], extra_compile_args={BARE_FLAGS!r})])"
+    files = {"setup.py": call.replace("SOURCE", "a.cu"), "setup_rocm.py": call.replace("SOURCE", "b.hip")}
+    fill(shell.root, files | {"a.cu": "#error for NVIDIA", "b.hip": bare()})
+    use_torch(shell, tmp_path)
+    run = shell.rocmenv("init", "--arch", "gfx942", "--json").succeeded()
+    assert [(each["what"], each["result"]) for each in run.json["tried"]] == [
+        ("setup_rocm.py", "1 HIP compile"),
+        ("b.hip for gfx942", "passed, with 1 kernel"),
+    ]
+    (shell.root / "setup_rocm.py").unlink()
+    assert 'no file "setup_rocm.py"' in shell.rocmenv("smoke", "--json").finding("target-invalid")["message"]
+
+
+def test_the_scripts_that_may_build_an_extension(tmp_path):
+    declaring = SETUP + "setup(ext_modules=[CUDAExtension()])"
+    files = {
+        "one/setup.py": "from tools import made\nsetup(ext_modules=made())",
+        "one/tools.py": "def made(): return [CUDAExtension()]",
+        "two/setup_a.py": declaring,
+        "two/setup_b.py": declaring,
+        "two/jit.py": "from torch.utils.cpp_extension import (\n  ROCM_HOME,\n  load)",
+        "plain/setup.py": "setup(ext_modules=[Extension()])",
+        "plain/inline.py": "from torch.utils.cpp_extension import load_inline\nfrom json import load",
+    }
+    found = torch_scripts.find(
+        [tmp_path / name for name in files], lambda path: files[str(path.relative_to(tmp_path))]
+    )
+    assert set(found.of_folders.values()) == {tmp_path / "one/setup.py", tmp_path / "two/setup_a.py"}
+    assert found.others == [tmp_path / "two/setup_b.py", tmp_path / "two/jit.py"]
