@@ -246,3 +246,18 @@ def test_a_call_of_what_libdevice_lacks_for_amd_is_named(triton):
     text += kernel("k", "tl.store(x, libdevice.fast_powf(tl.load(x), 2.0))") + launch("k", "n")
     _, run = cell(triton, text)
     assert run.finding("compile-error")["message"] == "k: libdevice has no fast_powf for AMD GPUs"
+
+
+def test_an_operand_of_a_dot_takes_the_type_of_the_other(triton):
+    body = "at = tl.zeros((16, 32), tl.int32)\n"
+    body += "    product = tl.dot(tl.load(x + at).to(tl.int8), tl.load(weights + tl.trans(at)))\n"
+    body += "    tl.store(x, tl.sum(product))"
+    found, _ = cell(triton, kernel("k", body, ", weights") + launch("k", "64, n"))
+    assert found["status"] == "passed"
+
+
+@pytest.mark.parametrize(("flag", "status"), [("USE_TMA", "passed"), ("USE_BIAS", "skipped")])
+def test_only_a_flag_for_nvidias_hardware_is_guessed_to_be_off(triton, flag, status):
+    body = f"if {flag}:\n        tl.extra.cuda.absent(x)\n    tl.store(x, 1)"
+    found, _ = cell(triton, kernel("k", body, f", {flag}: tl.constexpr") + launch("k", "64, n"))
+    assert found["status"] == status

@@ -12,10 +12,11 @@ _FRACTION = re.compile(
     r"(?i)(^|_)(eps|epsilon|scale|alpha|beta|temp|temperature|smoothing|mult\w*|softcap|p)(_|$)"
 )
 _WIDTH = re.compile(r"(?i)bits?$|bit_?width")
-_FLAG = re.compile(r"(?i)(has|have|is|use|even|return|store)_")
+_FLAG = re.compile(r"(?i)(has|have|is|use|even|return|store|allow|enable)_")
+_FOR_NVIDIA = re.compile(r"(?i)(?<![a-z])(tma|pdl|warp_?specializ\w*|hopper|blackwell)(?![a-z])")
 # A kernel can take these as parameters too.
 _OPTIONS = {"num_warps": 4, "num_stages": 2, "waves_per_eu": 0, "matrix_instr_nonkdim": 0, "kpack": 1}
-_ELEMENTS = {
+ELEMENTS = {
     "int8": "i8",
     "uint8": "u8",
     "int16": "i16",
@@ -46,7 +47,7 @@ def values(name: str, usage: Usage) -> list[Any]:
         # Tiles of three or more dimensions are slow to compile.
         return [64 if sum("size" in each for each in usage.roles.values()) < 3 else 32]
     if "flag" in roles or _FLAG.match(name):
-        return [True, False]
+        return [False] if _FOR_NVIDIA.search(name) else [True, False]
     if _is_fraction(name, roles) and len(set(usage.choices[name])) < 2:
         return [0.5]
     if usage.choices[name]:
@@ -61,8 +62,8 @@ def kind(name: str, usage: Usage, passed: ast.expr | None, is_tensor: bool) -> s
         return "tensordesc<fp16[64,64]>"
     if is_tensor or "pointer" in roles or ("ptr" in name.lower() and "stride" not in name.lower()):
         for keyword in getattr(passed, "keywords", ()):
-            if keyword.arg == "dtype" and getattr(keyword.value, "attr", "") in _ELEMENTS:
-                return "*" + _ELEMENTS[keyword.value.attr]
+            if keyword.arg == "dtype" and getattr(keyword.value, "attr", "") in ELEMENTS:
+                return "*" + ELEMENTS[keyword.value.attr]
         return "*i32" if "index" in roles else "*fp32"
     return "fp32" if _is_fraction(name, roles) else "i32"
 

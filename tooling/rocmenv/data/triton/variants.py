@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from .guesses import ELEMENTS
 from .isolation import Json
 from .launches import Kernel, Launch
 
 _HOLDS_INTEGERS = re.compile(r"(?i)len|idx|ind(ex|ic)|offs|table|cu_|pos|ids?(_|$)|loc|count|start|seed")
 # The type that an error asks for, by its words, for a parameter that was guessed to be a pointer.
 _ASKED_FOR = {r"(?i)bool|\bu?int1\b": "*i1", r"to pointer": "*i64", r"bitcast.* size 8$": "*u8"}
+_UNLIKE = re.compile(r"same dtype\. Got (\w+) and (\w+)")
 _OTHER_SCALARS = {"i32": ("*fp32", "fp32"), "fp32": ("i32", "*fp32")}
 _OTHER_SIZES = (16, 128, 1)
 
@@ -24,6 +26,9 @@ def for_error(launch: Launch, kernel: Kernel, said: Json) -> Iterator[Launch]:
     for words, kind in _ASKED_FOR.items():
         if re.search(words, said["error"]):
             yield from (_typed(launch, [name], kind) for name in pointers)
+    if unlike := _UNLIKE.search(said["error"]):
+        kinds = [ELEMENTS.get(name, name) for name in unlike.groups() if name != "fp32"]
+        yield from (_typed(launch, [name], f"*{kind}") for kind in kinds for name in pointers)
     if pointers:
         yield _in_half_precision(launch)
     if dtypes := [name for name in suspects if launch.values.get(name) == "tl.float32"]:
