@@ -37,8 +37,8 @@ def generated(copy: Path) -> list[str]:
     return found
 
 
-def make(root: Path, copy: Path) -> list[str]:
-    """Returns the names that it copied. What was compiled is left out, so that the build compiles it."""
+def make(root: Path, copy: Path, with_built: bool = False) -> list[str]:
+    """Returns the names that it copied. By default nothing compiled, so that the build compiles it."""
     copy.mkdir(parents=True, exist_ok=True)
     copied = []
     for name in _files(root):
@@ -47,7 +47,7 @@ def make(root: Path, copy: Path) -> list[str]:
         try:
             if original.is_symlink():
                 new.symlink_to(_link_in_copy(original, root, copy))
-            elif not original.is_file() or _is_built(original):
+            elif not original.is_file() or (not with_built and _is_built(original)):
                 continue
             elif original.stat().st_size > _LARGEST_COPIED:
                 new.symlink_to(original)

@@ -40,3 +40,13 @@ def empty_submodules(folder: Path) -> list[str]:
     staged = list_files(folder, "--stage") if (folder / ".gitmodules").is_file() else None
     names = [line.partition("\t")[2] for line in staged or () if line.startswith("160000 ")]
     return [name for name in names if not any((folder / name).glob("*"))]
+
+
+def lend_history(project: Path, copy: Path) -> None:
+    """Make `copy` a repository of its own with the commits of `project`, for a build that asks for them."""
+    if (project / ".git").exists():
+        clone = ["git", "clone", "--quiet", "--shared", "--bare", "--", str(project), str(copy / ".git")]
+        if process.run(clone, timeout=60).ok:
+            process.run(
+                ["git", "config", "--file", ".git/config", "core.bare", "false"], cwd=copy, timeout=60
+            )

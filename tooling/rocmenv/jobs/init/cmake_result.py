@@ -39,6 +39,8 @@ class Result:
     own_rules: int = 0
     uses_usual_install: bool = False
     """Whether a command of the build names /opt/rocm."""
+    rewritten: str | None = None
+    """A file of the project's that the step has changed."""
 
     @property
     def hip(self) -> list[Entry]:

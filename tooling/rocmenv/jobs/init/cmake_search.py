@@ -8,8 +8,10 @@ from typing import NamedTuple
 from rocmenv.building import commands
 from rocmenv.building.targets import compiles
 from rocmenv.building.targets.cmake_project import QUICK_DETECTION, Project, configure_command
+from rocmenv.building.targets.order import Order
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.init import cmake_steps, make_search, proof
+from rocmenv.jobs.init.aside import Aside
 from rocmenv.jobs.init.bench import Bench, Found, count
 from rocmenv.jobs.init.cmake_result import Result
 from rocmenv.jobs.init.cmake_steps import Arguments
@@ -20,6 +22,9 @@ from rocmenv.jobs.init.settings import Values
 _MOST_TRIES = 14
 # A project that does not find it downloads it, or gives up.
 _ROCM_CMAKE = re.compile(r"(?i:find_package)\s*\(\s*(ROCM|ROCmCMakeBuildTools)\b")
+_MAY_REWRITE = re.compile(
+    r"(?i)(execute_process|exec_program)\s*\([^)]*(hipify|patch|\bsed\b|apply|python|perl|\.(sh|py|pl)\b|script)"
+)
 _USUAL_INSTALL = re.compile(
     rb"(?m)^(?:  (?:COMMAND|INCLUDES|FLAGS) =|build (?!.*CMakeCache)).*[ =I\"]/opt/rocm"
 )
@@ -37,6 +42,7 @@ class Search:
         """`guess` are the arguments that the files suggest, and `text` is all their text."""
         self._bench, self._name, self._folder, self._text = bench, name, folder, text
         self._seen: list[Arguments] = []
+        self._aside: Aside | None = None
         self._guess: Arguments = {}
         for word in guess:
             variable, _, value = word.removeprefix("-D").partition("=")
@@ -45,6 +51,13 @@ class Search:
                 self._guess[variable] = value
 
     def find(self) -> Found | None:
+        if not _MAY_REWRITE.search(self._text):
+            return self._search()
+        with self._bench.matrix.builder.store.task_folder() as scratch:
+            self._aside = Aside(self._bench.root, scratch.resolve())
+            return self._search()
+
+    def _search(self) -> Found | None:
         bench, self._seen = self._bench, []
         if _ROCM_CMAKE.search(self._text):
             bench.grow(Needs(frozenset(["rocm-cmake"])))
@@ -67,6 +80,8 @@ class Search:
                 arguments, result = self._with_clang(arguments, result)
             if result.uses_usual_install and (result.hip or result.own_rules):
                 arguments, result = self._with_this_rocm(arguments, result)
+            if result.rewritten and (result.hip or result.own_rules):
+                return self._capture(_Try(arguments, bench.needs))
             if result.own_rules and (found := self._capture(_Try(arguments, bench.needs))):
                 return found
             if result.hip and result.is_for(bench.archs[0]):
@@ -84,10 +99,14 @@ class Search:
     def _values(self, arguments: Arguments) -> Values:
         return {"name": self._name, "cmake": self._folder, "cmake_args": _words(arguments)}
 
+    def _order(self, arguments: Arguments) -> Order:
+        order = self._bench.order(self._values(arguments))
+        return order._replace(root=self._aside.root) if self._aside else order
+
     def _is_host_code(self, arguments: Arguments, result: Result) -> bool:
         """Under hipcc it takes branches that its own build never does, and their faults are not its own."""
-        order = self._bench.order(self._values(arguments))
-        sources = [compiles.of_entry(entry, []) for entry in result.hip]
+        order = self._order(arguments)
+        sources = [compiles.of_entry(entry, []) for entry in result.hip if not result.rewritten]
         return bool(sources) and not any(proof.has_gpu_code(order, source) for source in sources)
 
     def _with_clang(self, arguments: Arguments, result: Result) -> tuple[Arguments, Result]:
@@ -123,12 +142,16 @@ class Search:
         fewer = {name: value for name, value in arguments.items() if not value.startswith("{rocm}")}
         if fewer != arguments and fewer not in self._seen:
             without, _ = self._configure(fewer)
-            if (len(without.hip), without.uses_usual_install) == (len(result.hip), result.uses_usual_install):
+            is_same = len(without.hip) == len(result.hip) and not without.rewritten
+            if is_same and without.uses_usual_install == result.uses_usual_install:
                 return fewer, without
         return arguments, result
 
     def _found(self, arguments: Arguments, result: Result) -> Found | None:
         bench = self._bench
+        if self._aside:
+            # These arguments have been seen to leave the project's files alone.
+            result, _ = self._configure_in(bench.order(self._values(arguments)))
         hip = [compiles.of_entry(entry, []) for entry in result.hip]
         host = [compiles.of_entry(entry, []) for entry in result.entries if not entry.is_hip]
         used = {name: value for name, value in arguments.items() if name not in result.unused}
@@ -169,11 +192,19 @@ class Search:
             outcome += ", and HIP's flags for a compiler that cannot take them"
         if result.own_rules:
             outcome += f", and {result.own_rules} by custom commands"
+        if result.rewritten:
+            outcome += f"; it rewrites {result.rewritten}, so it is run in a copy"
         bench.note(what, result.error or outcome)
         return result
 
     def _configure(self, arguments: Arguments) -> tuple[Result, list[Finding]]:
-        order = self._bench.order(self._values(arguments))
+        result, findings = self._configure_in(self._order(arguments))
+        if self._aside:
+            result.rewritten = self._aside.restore()
+            result.error = result.error and result.error.replace(str(self._aside.root), str(self._bench.root))
+        return result, findings
+
+    def _configure_in(self, order: Order) -> tuple[Result, list[Finding]]:
         project = Project(order.builder, order.target, order.root, order.archs[0])
         with project.opened() as freshness:
             freshness.drop_settings()

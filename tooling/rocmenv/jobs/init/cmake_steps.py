@@ -61,7 +61,8 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     if result.hip or re.search(r"(?i)arch|gfx|gpu", result.complaint):
         steps += _arch_settings(result, text)
     if not (result.hip or result.error):
-        steps += [{name: "ON"} for name in result.switches(on=False) if _ANY_GPU.fullmatch(name)][:1]
+        switches = [*result.switches(on=False), *_undeclared(result, text)]
+        steps += [{name: "ON"} for name in switches if _ANY_GPU.fullmatch(name)][:1]
     is_for_the_compiler = re.search(r"(?i)hip|rocm|clang|cxx_compiler|c\+\+ compiler", result.complaint)
     refuses_a_flag = "which it refuses" in (result.error or "")
     if not result.hip and (is_for_the_compiler or refuses_a_flag or not result.lacks_something):
@@ -100,6 +101,12 @@ def _offered(result: Result) -> list[Arguments]:
         if value and value != setting.value and (result.choices(name) or vendor.of(name) is not False):
             steps.append({name: value})
     return [step | _no_cuda(result) for step in steps]
+
+
+def _undeclared(result: Result, text: str) -> list[str]:
+    """The switches that the files test, and that no option() puts in the cache."""
+    tested = re.findall(r"(?i:if)\s*\(\s*(?:\$\{)?(\w+)\}?\s*\)", text)
+    return [name for name in tested if _FEATURE.fullmatch(name) and name not in result.cache]
 
 
 def _named_after_a_library(result: Result) -> list[Arguments]:
