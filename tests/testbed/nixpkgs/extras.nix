@@ -62,6 +62,9 @@ in
         cp -r ${whole}/include $out
         sed "s#^libdir=.*#libdir=${out}/lib#; s#^includedir=.*#includedir=$out/include#; s#=/usr\$#=${out}#" \
           ${whole}/lib/pkgconfig/numa.pc >$out/lib/pkgconfig/numa.pc
+        # As the setup hook of nixpkgs' CMake does for every input.
+        mkdir -p $out/nix-support
+        echo "export CMAKE_INCLUDE_PATH=$out/include CMAKE_LIBRARY_PATH=${out}/lib" >$out/nix-support/setup-hook
       '';
       outputs = {
         outputs = [ "out" "dev" ];

@@ -91,4 +91,11 @@ rec {
   eigen = package "eigen" "5.0.1" [ "libeigen3-dev" ] "";
   hwloc = package "hwloc" "2.15.0" [ "libhwloc-dev" "libhwloc15" ] "mv include/x86_64-linux-gnu/hwloc/* include/hwloc";
   metis = package "metis" "5.1.0" [ "libmetis-dev" "libmetis5" ] "";
+  catch2_3 = package "catch2" "3" [ "libcatch2-dev" ] "";
+  cli11 = package "cli11" "2" [ "libcli11-dev" ] "";
+  cxxopts = package "cxxopts" "3" [ "libcxxopts-dev" ] "";
+  doctest = package "doctest" "2" [ "doctest-dev" ] "";
+  gsl = package "gsl" "2.8" [ "libgsl-dev" "libgsl28" "libgslcblas0" ] "";
+  libpng = package "libpng" "1.6" [ "libpng-dev" "libpng16-16t64" ] "";
+  libtiff = package "libtiff" "4.7" [ "libtiff-dev" "libtiff6" ] "mv include/x86_64-linux-gnu/* include";
 }
