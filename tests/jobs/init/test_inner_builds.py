@@ -56,3 +56,20 @@ def test_a_build_below_an_extension_is_left_to_its_setup_py(shell):
     run, config = tried(shell)
     assert [each.get("torch_extension") for each in config["target"]] == ["."]
     assert [each["what"] for each in run.json["tried"]] == ["setup.py"]
+
+
+def test_an_example_that_needs_a_build_which_failed_gets_no_target(shell):
+    stops = """cmake_minimum_required(VERSION 3.21)
+project(p NONE)
+option(P_NETWORK "for hip" ON)
+if(P_NETWORK)
+  message(FATAL_ERROR "turn off P_NETWORK")
+endif()
+message(FATAL_ERROR "it stops here")
+"""
+    files = {"CMakeLists.txt": stops, "cmake/check.hip": KERNEL, "free/Makefile": RULE, "free/k.hip": bare()}
+    fill(shell.root, files | {"example/Makefile": RULE, "example/k.hip": "#include <p/made.h>\n" + bare()})
+    notes = left_out(shell)
+    assert notes[0] == "the build in the top folder, which gave: it stops here"
+    assert notes[1].startswith("the build in example, which gave: failed: 'p/made.h' file not found")
+    assert shell.rocmenv("smoke", "--json").succeeded().statuses == {("free", "gfx1100"): "passed"}

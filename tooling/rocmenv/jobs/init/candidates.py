@@ -33,6 +33,7 @@ class Candidates:
             for path in self._build_files
             if path.name == "CMakeLists.txt"
             and re.search(r"(?im)^\s*project\s*\(", self._read(path))
+            and not self._needs_the_one_above(path)
             and _NAMES_HIP.search(self.text_below(path.parent, "cmake"))
         ]
         self.make = [
@@ -56,6 +57,13 @@ class Candidates:
 
     def _read(self, path: Path) -> str:
         return self._settings.index.build_text(str(path))
+
+    def _needs_the_one_above(self, file: Path) -> bool:
+        """A part may call project(), but CMake does not start from a file that asks for no version."""
+        above = (folder / file.name for folder in file.parents[1:])
+        return "cmake_minimum_required" not in self._read(file).lower() and any(
+            each in self._build_files for each in above
+        )
 
     def text_below(self, folder: Path, kind: str) -> str:
         """Of the build files of one kind, outermost first, without comments."""
@@ -82,6 +90,11 @@ class Candidates:
         name = re.compile(rf"(?<![\w.-]){re.escape(folder.name)}(?![\w.-])")
         above = [self._read(path) for path in self._build_files if path.parent in folder.parents]
         return any(name.search(text) or _ENTERS_ANY_FOLDER.search(text) for text in above)
+
+    def loose_sources(self) -> list[Path]:
+        """The HIP sources, less those that a CMake project keeps to test the compiler with."""
+        checks = {folder / "cmake" for folder in self.cmake}
+        return [file for file in self._settings.hip_sources if checks.isdisjoint(file.parents)]
 
     def scripted(self, sources: list[Path]) -> set[Path]:
         """Those that a script above them may compile for HIP. A script may do anything, so none is tried."""

@@ -67,9 +67,7 @@ class Gaps:
     def _on_builds(self) -> Iterator[str]:
         for folder, tries in list(self.failed.items())[:_MOST_BUILDS]:
             where = "the top folder" if folder == self._settings.root else self._settings.relative(folder)
-            # That its CUDA part does not build says nothing of its HIP part.
-            telling = next((each for each in tries if not _NO_CUDA.search(each.result)), tries[0])
-            yield f"the build in {where}, which gave: {telling.result}"
+            yield f"the build in {where}, which gave: {_furthest(tries).result}"
         if len(self.failed) > _MOST_BUILDS:
             yield f"{count(len(self.failed) - _MOST_BUILDS, 'more build')} that gave no target"
 
@@ -78,7 +76,13 @@ class Gaps:
         for tries in self.failed.values():
             missed = _ABSENT_PACKAGE.match(tries[-1].result) if tries else None
             name = missed and next(filter(None, missed.groups()))
-            if name and not _is_known(name) and self._bench.matrix.builder.toolchain.kind == "nix":
+            # An example may ask for the project itself, as it is once installed.
+            is_own = str(name).lower() == self._settings.root.name.lower()
+            if (
+                name
+                and not (is_own or _is_known(name))
+                and self._bench.matrix.builder.toolchain.kind == "nix"
+            ):
                 yield f"{name}, which init does not know: if nixpkgs has it, {AFRESH} with --package NAME"
                 return
 
@@ -97,6 +101,17 @@ class Gaps:
                 if files:
                     files -= set(map(Path, needs.own_files(order, source)))
         return files
+
+
+def _furthest(tries: list[Tried]) -> Tried:
+    """The first, or one that added to its arguments and so got past its error to another."""
+    # That its CUDA part does not build says nothing of its HIP part.
+    best = next((each for each in tries if not _NO_CUDA.search(each.result)), tries[0])
+    for each in tries:
+        is_next = each.what.startswith(best.what + " ") and "COMPILER" not in each.what
+        if is_next and "HIP compile" not in best.result + each.result:
+            best = each
+    return best
 
 
 def _is_known(name: str) -> bool:

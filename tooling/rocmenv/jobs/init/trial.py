@@ -102,13 +102,22 @@ class _Trial:
         for folder in self._candidates.folders():
             if folder not in self._candidates.extensions and not kept.keys().isdisjoint(folder.parents):
                 inner.append(folder)
-            elif best := self._try_folder(folder):
+            elif best := self._try_outer(folder):
                 kept[folder] = best
         for folder in inner:
             built = built_by(each.found for each in kept.values())
             if self._is_passed_over(folder, built) and (best := self._try_inner(folder)):
                 kept[folder] = best
         return kept
+
+    def _try_outer(self, folder: Path) -> _Kept | None:
+        """One below a build that failed may need what that would have made or installed."""
+        is_below_a_failure = not self._gaps.failed.keys().isdisjoint(folder.parents)
+        best = self._try_folder(folder)
+        if best and is_below_a_failure and best.proof.blames_settings:
+            self._gaps.failed[folder] = self._bench.tried[-1:]
+            return None
+        return best
 
     def _try_inner(self, folder: Path) -> _Kept | None:
         """Only if it stands alone: it may be meant for the outer project once that is installed."""
@@ -168,9 +177,8 @@ class _Trial:
     def _loose(self, builds: dict[Path, _Kept]) -> list[_Kept]:
         """A target for the sources outside the folders of `builds`."""
         built = built_by(each.found for each in builds.values())
-        files = [
-            f for f in self._settings.hip_sources if f not in built and builds.keys().isdisjoint(f.parents)
-        ]
+        files = [file for file in self._candidates.loose_sources() if file not in built]
+        files = [file for file in files if builds.keys().isdisjoint(file.parents)]
         if not files:
             return []
         with_a_build = {*self._gaps.failed, *self._gaps.untried}
