@@ -261,7 +261,8 @@ def test_a_function_that_triton_refuses_fails_its_file(triton, text, status):
 def test_a_kernel_is_checked_though_its_package_imports_an_unbuilt_extension(triton):
     triton.write("lib/__init__.py", "import unbuilt_extension\nSIZE = 4\n")
     triton.write("lib/free.py", HEAD + kernel("free") + launch("free"))
-    triton.write("lib/tied.py", HEAD + "from lib import SIZE\n" + kernel("tied") + launch("tied"))
+    tied = kernel("tied", "unbuilt_extension.fill(x)") + launch("tied")
+    triton.write("lib/tied.py", HEAD + "from lib import unbuilt_extension\n" + tied)
     triton.configure(["gfx942"], rest=target(triton="lib/*.py"))
     run = smoke(triton).succeeded()
     assert run.cells["code", "gfx942"]["kernels"] == 1

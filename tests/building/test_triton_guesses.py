@@ -261,3 +261,26 @@ def test_only_a_flag_for_nvidias_hardware_is_guessed_to_be_off(triton, flag, sta
     body = f"if {flag}:\n        tl.extra.cuda.absent(x)\n    tl.store(x, 1)"
     found, _ = cell(triton, kernel("k", body, f", {flag}: tl.constexpr") + launch("k", "64, n"))
     assert found["status"] == status
+
+
+def test_the_operands_of_a_scaled_dot_are_bytes(triton):
+    body = "at, few = tl.zeros((32, 32), tl.int32), tl.zeros((32, 2), tl.int32)\n"
+    body += "    a, b, s = tl.load(left + at), tl.load(right + at), tl.load(scales + few)\n"
+    body += '    tl.store(x + at, tl.dot_scaled(a, s, "e2m1", b, s, "e2m1"))'
+    found, _ = cell(triton, kernel("k", body, ", left, right, scales") + launch("k", "64, n, n, n"))
+    assert found["status"] == "passed"
+
+
+def test_an_error_is_placed_at_its_own_line(triton):
+    _, run = cell(triton, kernel("k", "tl.store(x, 1)\n    tl.stor(x, 2)") + launch("k"))
+    assert (run.finding("compile-error")["file"], run.finding("compile-error")["line"]) == ("k.py", 7)
+
+
+def test_an_argument_that_triton_does_not_take_is_no_fault_of_a_guess(triton):
+    _, run = cell(triton, kernel("k", "tl.store(x, tl.load(x, gone=True))") + launch("k", "n"))
+    assert "unexpected keyword argument 'gone'" in run.finding("compile-error")["message"]
+
+
+def test_a_function_that_only_prints_and_is_never_launched_is_no_kernel(triton):
+    found, _ = cell(triton, kernel("show", "tl.device_print(str(x))") + kernel("k") + launch("k"))
+    assert (found["status"], found["kernels"]) == ("passed", 1)

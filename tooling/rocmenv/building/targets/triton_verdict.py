@@ -36,7 +36,7 @@ def outcomes(order: Order, answers: list[Answer], arch: str) -> list[Outcome]:
     for outcome in skipped:
         outcome.not_run = "skipped", f"{len(skipped)} of {len(found)} kernels could not be checked"
     built = [answer for answer, outcome in zip(answers, found, strict=True) if outcome.code]
-    return [*found, Outcome(_guesses(order, built), cached=cached)]
+    return [*found, Outcome([*_guesses(order, built), *_blanks(built)], cached=cached)]
 
 
 def _fault(answer: Answer) -> tuple[object, ...]:
@@ -147,3 +147,14 @@ def _guesses(order: Order, built: list[Answer]) -> list[Finding]:
             log=order.builder.store.write_log(listing),
         )
     ]
+
+
+def _blanks(built: list[Answer]) -> list[Finding]:
+    using = [answer for answer in built if answer.said.get("blanks")]
+    if not using:
+        return []
+    names = ", ".join(sorted({name for answer in using for name in answer.said["blanks"]}))
+    who = using[0].kernel.name if len(using) == 1 else f"{len(using)} kernels"
+    message = f"{who} built with a blank for what this Python lacks: {names}"
+    fix = "install that, to check the import too"
+    return [Finding(code="package-blank", severity="info", message=message, fix=fix)]

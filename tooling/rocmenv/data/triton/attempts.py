@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from . import compiling, guesses, isolation, launches, variants
+from .absent import Blank
 from .inputs import Inputs
 from .isolation import Json
 from .launches import Kernel, Launch
@@ -35,6 +36,8 @@ def answer(job: Json, modules: dict[str, Any], target: Any, folder: Path, inputs
             return {"state": "unused"}
         fix = "define it at the top of a module, or add the file to the target's exclude"
         return {"state": "skipped", "error": f"{name} is defined inside a function", "fix": fix}
+    if not (job["sites"] or job["named"]) and kernel.usage.only_prints():
+        return {"state": "unused"}
     trial = Trial(job, target, folder, inputs)
     with isolation.watched(folder / "sites.log", job.get("timeout", 0)):
         sites = [Site(file, line, column, modules.get(file)) for file, line, column, _ in job["sites"]]
@@ -164,6 +167,7 @@ class Trial:
         folder = Path(tempfile.mkdtemp(dir=self._folder))
 
         def work() -> None:
+            Blank.is_compiling = True
             with isolation.watched(folder / "log", self._job.get("timeout", 0)):
                 said = compiling.attempt(kernel, launch, self._job, self._target, folder)
             isolation.write(folder / "said.json", {**said, "inputs": self._inputs.so_far()})

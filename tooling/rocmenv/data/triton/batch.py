@@ -12,11 +12,13 @@ import sys
 import tempfile
 import time
 import traceback
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from . import attempts, isolation, loading
+from .absent import Blanks
 from .inputs import Inputs
 from .isolation import Json
 from .machine import Machine
@@ -31,6 +33,10 @@ class Batch:
         self.jobs: dict[int, Json] = dict(enumerate(request["jobs"]))
         self.timeout: float = request.get("timeout", 0)
         self.inputs, self.machine = Inputs(str(folder)), Machine()
+        self.blanks = Blanks()
+        self.with_blanks: dict[str, Any] = {}
+        """The modules that could be imported only so, by their files."""
+        self.lost_with_blanks: set[str] = set()
 
     def run(self) -> None:
         # Line tables would put the checkout's path in the code object.
@@ -72,8 +78,14 @@ class Batch:
             importing.unlink(missing_ok=True)
             status = isolation.apart(partial(self._import_and_compile, pending, lost))
             if importing.exists():
-                file, arch = json.loads(importing.read_bytes())["at"]
-                lost[file, arch] = {**isolation.death(status, self.folder / "import.log"), "unsteady": True}
+                file, arch, has_blanks = json.loads(importing.read_bytes())["at"]
+                if has_blanks:
+                    self.lost_with_blanks.add(file)
+                else:
+                    lost[file, arch] = {
+                        **isolation.death(status, self.folder / "import.log"),
+                        "unsteady": True,
+                    }
             elif self._unanswered(numbers) == pending:
                 return
 
@@ -90,8 +102,7 @@ class Batch:
                 failures[file] = lost[file, first["arch"]]
                 self.machine.was_asked = True  # It may have asked before it died.
                 continue
-            isolation.write(self.folder / "importing.json", {"at": [file, first["arch"]]})
-            with isolation.watched(self.folder / "import.log", self.timeout and max(self.timeout, 1)):
+            with self._importing(file, first["arch"], has_blanks=False):
                 try:
                     modules[file] = loading.load(Path(file), paths)
                 except (Exception, SystemExit) as error:
@@ -100,11 +111,31 @@ class Batch:
                         "log": traceback.format_exc(),
                     }
                     modules[file] = loading.so_far(error, Path(file))
-            (self.folder / "importing.json").unlink()
+        # Last, so that the files which need no blank meet none.
+        for file, failure in failures.items():
+            if failure.get("lacks_a_module") and file not in self.lost_with_blanks:
+                with self._importing(file, first["arch"], has_blanks=True):
+                    self._import_with_blanks(file)
         if self.machine.was_asked:
             numbers = [number for number in numbers if self.jobs[number]["arch"] == first["arch"]]
         work = [partial(self._compile, number, modules, failures) for number in numbers]
         isolation.together(work, self.request.get("cores", 1))
+
+    @contextlib.contextmanager
+    def _importing(self, file: str, arch: str, has_blanks: bool) -> Iterator[None]:
+        isolation.write(self.folder / "importing.json", {"at": [file, arch, has_blanks]})
+        with isolation.watched(self.folder / "import.log", self.timeout and max(self.timeout, 1)):
+            yield
+        (self.folder / "importing.json").unlink()
+
+    def _import_with_blanks(self, file: str) -> None:
+        try:
+            self.with_blanks[file] = self.blanks.load(
+                partial(loading.load, Path(file), self.request["paths"])
+            )
+        except (Exception, SystemExit) as error:
+            if so_far := loading.so_far(error, Path(file)):
+                self.with_blanks[file] = so_far
 
     def _files(self, job: Json) -> list[str]:
         """The kernel's, and launchers in its package or the target. Another script may do anything."""
@@ -126,12 +157,17 @@ class Batch:
         folder = self.folder / str(number)
         folder.mkdir(exist_ok=True)
         said = failure = failures.get(job["file"], {})
+        if job["file"] in self.with_blanks:
+            own |= {file: self.with_blanks[file] for file in own if file in self.with_blanks}
         # A script may stop at its first use of the GPU, after it has defined its kernels.
         if not failure or (failure["state"] == "skipped" and own.get(job["file"])):
-            said = attempts.answer(job, own, self.machine.target, folder, self.inputs)
+            with contextlib.suppress(Exception) if failure else contextlib.nullcontext():
+                said = attempts.answer(job, own, self.machine.target, folder, self.inputs)
         # What the rest of the file would have defined may be the cause of any fault.
         if failure and said["state"] != "built":
             said = failure
+        elif job["file"] in self.with_blanks:
+            said["blanks"] = self.blanks.names
         version = sys.modules["triton"].__version__
         self._answer(number, {**said, "seconds": time.monotonic() - started, "version": version})
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import inspect
 import os
 import re
 import traceback
@@ -16,6 +17,7 @@ from .launches import OPTIONS, Kernel, Launch
 _NOT_THERE = re.compile(
     r"NameError\(.(\w+) is not defined|AttributeError(?:\(.|: )module |unsupported AST node"
     r"|(?:has|have) been removed|Cannot access global variable"
+    r"|unexpected keyword argument|AST \w+ operator|Implicit conversion of CUDA"
 )
 _NOT_IN_LIBDEVICE = re.compile(r"hip\.libdevice\W+ has no attribute \W+(\w+)")
 
@@ -98,7 +100,7 @@ def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
     if not hasattr(node, "lineno") or getattr(error, "src", None) != kernel.function.src:
         return said
     said.update(front_end=True, assertion=type(cause).__name__ == "CompileTimeAssertionFailure")
-    said["reached"] = _reached(error)
+    said.update(reached=_reached(error), line=_line_in_the_file(kernel.function, node.lineno))
     missing = _NOT_THERE.search(text)
     # A name that some branch assigns is there, for values that take that branch.
     said["not_there"] = bool(missing) and not kernel.usage.assigns(missing[1] if missing else "")
@@ -113,6 +115,13 @@ def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
         made_from = _deciding(kernel)
     said["suspects"] = [name for name in launch.guessed if name in made_from]
     return said
+
+
+def _line_in_the_file(function: Any, line: int) -> int:
+    """Triton counts from `def`, and Python from the first decorator."""
+    lines, first = inspect.getsourcelines(function.fn)
+    decorators = next(number for number, text in enumerate(lines) if text.lstrip().startswith("def "))
+    return first + decorators + line - 1
 
 
 def _import_of(name: str, kernel: Kernel) -> Json | None:

@@ -64,6 +64,8 @@ def kind(name: str, usage: Usage, passed: ast.expr | None, is_tensor: bool) -> s
         for keyword in getattr(passed, "keywords", ()):
             if keyword.arg == "dtype" and getattr(keyword.value, "attr", "") in ELEMENTS:
                 return "*" + ELEMENTS[keyword.value.attr]
+        if "bytes" in roles:
+            return "*u8"
         return "*i32" if "index" in roles else "*fp32"
     return "fp32" if _is_fraction(name, roles) else "i32"
 

@@ -10,6 +10,7 @@ from typing import Any
 from unittest import mock
 
 from . import guesses
+from .absent import Blank
 from .isolation import Json
 from .sites import Site, Unknown
 from .usage import Usage
@@ -135,6 +136,8 @@ def make(kernel: Kernel, job: Json, site: Site | None, tuned: Json, other_branch
             _type(launch, kernel, job, parameter, site, passed.get(name))
         elif name in kernel.heuristics:
             continue
+        elif isinstance(tuned.get(name), Blank):
+            guess(name)
         elif name in tuned:
             launch.values[name] = tuned[name]
         elif site and name in passed:
@@ -146,7 +149,7 @@ def make(kernel: Kernel, job: Json, site: Site | None, tuned: Json, other_branch
             launch.values[name] = value = getattr(value, "value", value) if _is_constexpr(value) else value
             if not sure:
                 guess(name, value)
-        elif parameter and parameter.has_default:
+        elif parameter and parameter.has_default and not isinstance(parameter.default, Blank):
             launch.values[name] = parameter.default
         elif parameter and site:
             guess(name)

@@ -142,4 +142,5 @@ def failure(error: BaseException, file: Path, paths: list[str]) -> Json:
         return {**said, "state": "broken", "status": 1, "error": text}
     # Anything else may be for want of a package or of a GPU.
     fix = "install what it needs for this Python, or add the file to the target's exclude"
+    said["lacks_a_module"] = isinstance(error, ModuleNotFoundError)
     return {**said, "state": "skipped", "error": f"the import fails with {text[:160]}", "fix": fix}

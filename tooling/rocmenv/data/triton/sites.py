@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .absent import Blank
+
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _TENSOR = re.compile(r"(Optional\[)?(torch\.)?\w*Tensor(\]| \| None)?")
 _GPU = re.compile(
@@ -105,9 +107,12 @@ class Site:
         sure = all(value.sure for value in values.values())
         try:
             code = compile(ast.Expression(node), "<launch>", "eval")
-            return Value(eval(code, {name: value.value for name, value in values.items()}), sure)
+            result = eval(code, {name: value.value for name, value in values.items()})
         except Exception as error:
             raise Unknown from error
+        if isinstance(result, Blank):
+            raise Unknown
+        return Value(result, sure)
 
     def _keywords(self, node: ast.expr) -> Iterator[tuple[str, ast.expr]]:
         """Those of a call, or the entries of a dict that `**` spreads."""
@@ -149,6 +154,8 @@ class Site:
             if any(_is_store(node, name.id) for node in ast.walk(scope)):
                 raise Unknown
             scope = self._scope(scope)
+        if isinstance(self._globals.get(name.id), Blank):
+            raise Unknown
         if name.id in self._globals:
             return Value(self._globals[name.id], True)
         # A file that was not imported still has its literals.

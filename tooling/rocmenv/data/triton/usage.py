@@ -6,6 +6,8 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
+from .absent import Blank
+
 _MEMORY = ("load", "store", "make_block_ptr", "make_tensor_descriptor")
 _SHAPED = ("arange", "zeros", "full", "reshape", "broadcast_to")
 # A compare-and-swap is nearly always a lock.
@@ -28,8 +30,8 @@ class Usage:
         self.tree = function.parse()
         self.has_assembly: bool = "inline_asm" in function.src
         self.roles: dict[str, set[str]] = {name: set() for name in function.arg_names}
-        """Of: pointer, index (points at integers), descriptor, size, factor (of a size), count,
-        bound (of a loop), flag, tested, dtype, precision (of a dot), called."""
+        """Of: pointer, index (points at integers), bytes (at packed numbers), descriptor, size,
+        factor (of a size), count, bound (of a loop), flag, tested, dtype, precision (of a dot), called."""
         self.choices: dict[str, list[Any]] = {name: [] for name in function.arg_names}
         """What it is compared with."""
         self._assigned: dict[str, list[ast.expr]] = {}
@@ -57,14 +59,21 @@ class Usage:
                 pending |= names_in(value) - found
         return found & self.roles.keys()
 
+    def only_prints(self) -> bool:
+        """As a helper for debugging does, whose calls have been taken out."""
+        prints = any(_called(node).endswith("print") for node in ast.walk(self.tree))
+        return prints and not any(roles & {"pointer", "descriptor"} for roles in self.roles.values())
+
     def assigns(self, name: str) -> bool:
         return name in self._assigned
 
     def resolve(self, node: ast.AST) -> Any:
         """The global that a name or an attribute stands for, if any."""
         if isinstance(node, ast.Attribute):
-            return getattr(self.resolve(node.value), node.attr, None)
-        return self._globals.get(node.id) if isinstance(node, ast.Name) else None
+            found = getattr(self.resolve(node.value), node.attr, None)
+        else:
+            found = self._globals.get(node.id) if isinstance(node, ast.Name) else None
+        return None if isinstance(found, Blank) else found
 
     def _mark(self, names: Any, role: str) -> None:
         for name in names:
@@ -108,6 +117,9 @@ class Usage:
             self._mark(self.sources(call), "bound")
             for bound in call.args:
                 self._mark(self._loaded(bound, set()), "index")
+        elif name == "dot_scaled":
+            for operand in call.args[:5]:
+                self._mark(self._loaded(operand, set()), "bytes")
         elif name in ("to", "cast"):
             types += call.args[-1:]
         elif name in _SHAPED:
