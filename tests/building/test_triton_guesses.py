@@ -284,3 +284,11 @@ def test_an_argument_that_triton_does_not_take_is_no_fault_of_a_guess(triton):
 def test_a_function_that_only_prints_and_is_never_launched_is_no_kernel(triton):
     found, _ = cell(triton, kernel("show", "tl.device_print(str(x))") + kernel("k") + launch("k"))
     assert (found["status"], found["kernels"]) == ("passed", 1)
+
+
+def test_a_guess_that_takes_too_long_to_compile_is_made_smaller(triton):
+    body = "for _ in tl.static_range((N // 16) ** 12):\n        tl.store(x + tl.arange(0, N), 1)"
+    triton.write("k.py", HEAD + kernel("k", body) + launch("k", "n"))
+    triton.configure(["gfx942"], rest=target(triton="k.py", timeout=4))
+    assert smoke(triton).succeeded().finding("value-guessed")["message"].endswith("N = 16")
+    assert smoke(triton).cells["code", "gfx942"]["cached"]

@@ -23,6 +23,8 @@ from .sites import Site
 # Triton can print one of these, exit 0 and return a code object.
 LLVM_ERROR = re.compile(r"(?m)^(?:\S+: )?(?:LLVM ERROR|error): ")
 _MOST_VARIANTS = 40
+# A loop that is unrolled over a guessed size can take hours.
+_SECONDS_FOR_A_GUESS = 90
 
 
 def answer(job: Json, modules: dict[str, Any], target: Any, folder: Path, inputs: Inputs) -> Json:
@@ -101,14 +103,15 @@ class Trial:
                 said, launch = second, other
         elif _is_in_the_back_end(said):
             said["persists"] = not has_other or _is_in_the_back_end(self._compile(kernel, other))
-        elif said["state"] == "lds" and said["suspects"]:
-            for variant in variants.smaller(launch, kernel):
+        elif (said["state"] == "lds" or said.get("timed_out")) and said["suspects"]:
+            for variant in variants.smaller(launch, kernel, only_tiles=said["state"] != "lds"):
                 if (second := self._compile(kernel, variant))["state"] == "built":
                     said, launch = second, variant
                     break
         elif said.get("not_there"):
             if not has_other or self._compile(kernel, other).get("error") == said["error"]:
                 said["suspects"] = []
+        self.unsteady |= bool(said.get("timed_out"))
         said["guessed"] = launch.spelt(launch.guessed).get("constants", {})
         return {**said, "blamed": launch.spelt(said["suspects"]), "launch": str(launch)}
 
@@ -166,16 +169,20 @@ class Trial:
             return {"state": "threads", "threads": threads, "suspects": suspects}
         folder = Path(tempfile.mkdtemp(dir=self._folder))
 
+        seconds = self._job.get("timeout", 0)
+        if variants.guessed_sizes(launch, kernel):
+            seconds = min(seconds, _SECONDS_FOR_A_GUESS)
+
         def work() -> None:
             Blank.is_compiling = True
-            with isolation.watched(folder / "log", self._job.get("timeout", 0)):
+            with isolation.watched(folder / "log", seconds):
                 said = compiling.attempt(kernel, launch, self._job, self._target, folder)
             isolation.write(folder / "said.json", {**said, "inputs": self._inputs.so_far()})
 
         status = isolation.apart(work)
         if not (folder / "said.json").exists():
             said = isolation.death(status, folder / "log")
-            self.unsteady |= said["timed_out"] or not LLVM_ERROR.search(said["log"])
+            self.unsteady |= not said["timed_out"] and not LLVM_ERROR.search(said["log"])
             # A type cannot make a compile endless, as a size or a count can.
             suspects = [name for name in launch.guessed if name in launch.values or not said["timed_out"]]
             return {**said, "suspects": suspects}

@@ -124,7 +124,8 @@ class Batch:
     @contextlib.contextmanager
     def _importing(self, file: str, arch: str, has_blanks: bool) -> Iterator[None]:
         isolation.write(self.folder / "importing.json", {"at": [file, arch, has_blanks]})
-        with isolation.watched(self.folder / "import.log", self.timeout and max(self.timeout, 1)):
+        seconds = self.timeout and max(self.timeout, 1)
+        with isolation.watched(self.folder / "import.log", min(seconds, 60) if has_blanks else seconds):
             yield
         (self.folder / "importing.json").unlink()
 
@@ -166,6 +167,8 @@ class Batch:
         # What the rest of the file would have defined may be the cause of any fault.
         if failure and said["state"] != "built":
             said = failure
+            if job["file"] in self.with_blanks and len(self.blanks.names) > 1:
+                said = {**said, "fix": f"{said['fix']}. It lacks {', '.join(sorted(self.blanks.names))}"}
         elif job["file"] in self.with_blanks:
             said["blanks"] = self.blanks.names
         version = sys.modules["triton"].__version__

@@ -38,7 +38,7 @@ def for_error(launch: Launch, kernel: Kernel, said: Json) -> Iterator[Launch]:
         yield _typed(launch, named, "*i32")
     yield from (_typed(launch, [name], "*i32") for name in pointers)
     if said["assertion"] or re.search(r"(?i)shape|dimension|arange|numel", said["error"]):
-        for name in _guessed_sizes(launch, kernel):
+        for name in guessed_sizes(launch, kernel):
             if name in suspects:
                 yield from (_valued(launch, [name], size) for size in _OTHER_SIZES)
     for name in suspects:
@@ -47,15 +47,15 @@ def for_error(launch: Launch, kernel: Kernel, said: Json) -> Iterator[Launch]:
         )
 
 
-def smaller(launch: Launch, kernel: Kernel) -> Iterator[Launch]:
-    """Guesses that need less LDS: half precision, then the least tiles that `tl.dot` takes."""
-    if (half := _in_half_precision(launch)) != launch:
+def smaller(launch: Launch, kernel: Kernel, only_tiles: bool) -> Iterator[Launch]:
+    """Guesses that need less: half precision, then the least tiles that `tl.dot` takes."""
+    if not only_tiles and (half := _in_half_precision(launch)) != launch:
         yield half
-    if large := [name for name in _guessed_sizes(launch, kernel) if launch.values[name] > 16]:
+    if large := [name for name in guessed_sizes(launch, kernel) if launch.values[name] > 16]:
         yield _valued(launch, large, 16)
 
 
-def _guessed_sizes(launch: Launch, kernel: Kernel) -> list[str]:
+def guessed_sizes(launch: Launch, kernel: Kernel) -> list[str]:
     sizes = [name for name in launch.guessed if "size" in kernel.usage.roles.get(name, ())]
     return [name for name in sizes if isinstance(launch.values.get(name), int)]
 

@@ -91,11 +91,6 @@ class Candidates:
         above = [self._read(path) for path in self._build_files if path.parent in folder.parents]
         return any(name.search(text) or _ENTERS_ANY_FOLDER.search(text) for text in above)
 
-    def loose_sources(self) -> list[Path]:
-        """The HIP sources, less those that a CMake project keeps to test the compiler with."""
-        checks = {folder / "cmake" for folder in self.cmake}
-        return [file for file in self._settings.hip_sources if checks.isdisjoint(file.parents)]
-
     def scripted(self, sources: list[Path]) -> set[Path]:
         """Those that a script above them may compile for HIP. A script may do anything, so none is tried."""
         found = set()

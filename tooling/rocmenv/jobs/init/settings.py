@@ -36,6 +36,9 @@ class Settings:
         self.packages = list(packages)
         self.cuda_compat = self.build.includes("math_constants.h")
         own = [p for p in self.build.hip_sources() if p.is_relative_to(self.root) and not self.is_vendored(p)]
+        # What a CMake project keeps there is for testing the compiler.
+        checks = {path.with_name("cmake") for path in self.files if path.name == "CMakeLists.txt"}
+        own = [path for path in own if checks.isdisjoint(path.parents)]
         _, self.needing_torch = include_dirs.find(own, self.files, self.index)
         self.hip_sources = [path for path in own if path not in self.needing_torch]
         # Another project's code counts only in one that has no HIP of its own, and so is a wrapper.

@@ -177,7 +177,7 @@ class _Trial:
     def _loose(self, builds: dict[Path, _Kept]) -> list[_Kept]:
         """A target for the sources outside the folders of `builds`."""
         built = built_by(each.found for each in builds.values())
-        files = [file for file in self._candidates.loose_sources() if file not in built]
+        files = [file for file in self._settings.hip_sources if file not in built]
         files = [file for file in files if builds.keys().isdisjoint(file.parents)]
         if not files:
             return []
