@@ -42,14 +42,17 @@ def test_a_kernel_that_needs_nothing_of_it_is_built_and_that_is_said(triton):
     "text",
     [
         kernel("k", "plots.helper(x)\n    tl.store(x, 1)") + launch("k"),
-        "while not plots.ready():\n    pass\n" + kernel("k"),
+        "while True:\n    plots.wait()\n" + kernel("k") + launch("k"),
+        "SIZE = 100 if plots.is_rocm() else 64\n" + kernel("k") + launch("k", "SIZE"),
+        'open("data", "w").write(str(list(plots.rows())))\n' + kernel("k") + launch("k"),
     ],
-    ids=["the kernel uses it", "the import hangs on it"],
+    ids=["the kernel uses it", "the import hangs on it", "it chooses a size", "it would be saved"],
 )
 def test_what_a_blank_breaks_is_skipped_for_the_package(triton, text):
     run = checked(triton, {"k.py": "import plots\n" + text}, timeout=4).succeeded()
     assert run.statuses == {("code", "gfx942"): "skipped"}
     assert run.finding("kernel-skipped")["message"].endswith("No module named 'plots'")
+    assert not (triton.root / "data").exists()
 
 
 def test_a_file_that_does_without_the_package_meets_no_blank(triton):

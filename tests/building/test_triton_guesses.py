@@ -292,3 +292,9 @@ def test_a_guess_that_takes_too_long_to_compile_is_made_smaller(triton):
     triton.configure(["gfx942"], rest=target(triton="k.py", timeout=4))
     assert smoke(triton).succeeded().finding("value-guessed")["message"].endswith("N = 16")
     assert smoke(triton).cells["code", "gfx942"]["cached"]
+
+
+def test_a_flag_for_nvidias_hardware_is_off_where_the_launch_may_set_it(triton):
+    body = "if USE_TMA:\n        tl.extra.cuda.absent(x)\n    tl.store(x, 1)"
+    run = "def run(x):\n    tma = False\n    if x.ok():\n        tma = True\n    k[(1,)](x, 64, tma)\n"
+    assert cell(triton, kernel("k", body, ", USE_TMA: tl.constexpr") + run)[0]["status"] == "passed"

@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
+import os
 import sys
 import types
 from collections.abc import Callable, Iterator
 from importlib.machinery import ModuleSpec
 from typing import Any
+from unittest import mock
+
+from .inputs import is_installed
 
 # A kernel is made of these.
 _NEEDED = ("triton", "torch")
+_CHANGES = (
+    "os.remove",
+    "os.rename",
+    "os.rmdir",
+    "os.truncate",
+    "shutil.rmtree",
+    "os.system",
+    "subprocess.Popen",
+)
 
 
 class Blank:
@@ -46,11 +60,17 @@ class Blank:
         return iter(())
 
     def __bool__(self) -> bool:
-        self._itself()
+        self._refuse_to_decide()
         return False
 
     def __eq__(self, other: object) -> bool:
-        return self._itself() is other
+        self._refuse_to_decide()
+        return self is other
+
+    def _refuse_to_decide(self) -> None:
+        """The project may be asking which GPU there is, and a wrong answer would choose other constants."""
+        if self.is_compiling or not is_installed(sys._getframe(2).f_code.co_filename):
+            raise ModuleNotFoundError("the answer takes a package that is not installed")
 
     __hash__ = object.__hash__
 
@@ -68,21 +88,42 @@ class _Module(types.ModuleType):
 
 
 class Blanks:
-    def __init__(self) -> None:
+    def __init__(self, scratch: str) -> None:
         self.names: list[str] = []
+        self._scratch, self._is_importing = scratch, False
 
     def load(self, importing: Callable[[], Any]) -> Any:
         """What `importing` returns once it has a blank for each package that it misses."""
         while True:
             try:
-                return importing()
+                with self._read_only():
+                    return importing()
             except ModuleNotFoundError as error:
                 name = (error.name or "").partition(".")[0]
                 if not name or name in (*_NEEDED, *sys.modules) or importlib.util.find_spec(name):
                     raise
                 if not self.names:
                     sys.meta_path.append(self)
+                    sys.addaudithook(self._audit)
                 self.names.append(name)
+
+    @contextlib.contextmanager
+    def _read_only(self) -> Iterator[None]:
+        """A script would save the empty data of a blank over the real."""
+        with contextlib.ExitStack() as stack:
+            if "torch" in sys.modules:
+                stack.enter_context(mock.patch("torch.save", side_effect=PermissionError))
+            self._is_importing = True
+            stack.callback(setattr, self, "_is_importing", False)
+            yield
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if not self._is_importing:
+            return
+        is_writing = event == "open" and not isinstance(arguments[0], int)
+        is_change = event in _CHANGES or (is_writing and arguments[2] & (os.O_WRONLY | os.O_RDWR))
+        if is_change and not str(arguments[0]).startswith((self._scratch, os.devnull)):
+            raise PermissionError("with a blank for a package, an import may change nothing")
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         loader: Any = self

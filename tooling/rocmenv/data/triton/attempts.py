@@ -92,6 +92,7 @@ class Trial:
         """A compile crashed or hung, which may not happen again."""
 
     def of_site(self, kernel: Kernel, site: Site | None) -> Json:
+        was_unsteady = self.unsteady
         said, launch, tuned = self._first_that_fits(kernel, site)
         if _is_doubtful(said):
             said, launch = self._past_the_front_end(kernel, said, launch, set()) or (said, launch)
@@ -106,12 +107,11 @@ class Trial:
         elif (said["state"] == "lds" or said.get("timed_out")) and said["suspects"]:
             for variant in variants.smaller(launch, kernel, only_tiles=said["state"] != "lds"):
                 if (second := self._compile(kernel, variant))["state"] == "built":
-                    said, launch = second, variant
+                    said, launch, self.unsteady = second, variant, was_unsteady
                     break
         elif said.get("not_there"):
             if not has_other or self._compile(kernel, other).get("error") == said["error"]:
                 said["suspects"] = []
-        self.unsteady |= bool(said.get("timed_out"))
         said["guessed"] = launch.spelt(launch.guessed).get("constants", {})
         return {**said, "blamed": launch.spelt(said["suspects"]), "launch": str(launch)}
 
@@ -182,7 +182,7 @@ class Trial:
         status = isolation.apart(work)
         if not (folder / "said.json").exists():
             said = isolation.death(status, folder / "log")
-            self.unsteady |= not said["timed_out"] and not LLVM_ERROR.search(said["log"])
+            self.unsteady |= said["timed_out"] or not LLVM_ERROR.search(said["log"])
             # A type cannot make a compile endless, as a size or a count can.
             suspects = [name for name in launch.guessed if name in launch.values or not said["timed_out"]]
             return {**said, "suspects": suspects}

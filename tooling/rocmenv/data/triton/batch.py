@@ -33,7 +33,7 @@ class Batch:
         self.jobs: dict[int, Json] = dict(enumerate(request["jobs"]))
         self.timeout: float = request.get("timeout", 0)
         self.inputs, self.machine = Inputs(str(folder)), Machine()
-        self.blanks = Blanks()
+        self.blanks = Blanks(str(folder))
         self.with_blanks: dict[str, Any] = {}
         """The modules that could be imported only so, by their files."""
         self.lost_with_blanks: set[str] = set()

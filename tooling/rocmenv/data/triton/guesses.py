@@ -13,6 +13,7 @@ _FRACTION = re.compile(
 )
 _WIDTH = re.compile(r"(?i)bits?$|bit_?width")
 _FLAG = re.compile(r"(?i)(has|have|is|use|even|return|store|allow|enable)_")
+_NEGATED = re.compile(r"(?i)(^|_)(no|not|disable|without)_")
 _FOR_NVIDIA = re.compile(r"(?i)(?<![a-z])(tma|pdl|warp_?specializ\w*|hopper|blackwell)(?![a-z])")
 # A kernel can take these as parameters too.
 _OPTIONS = {"num_warps": 4, "num_stages": 2, "waves_per_eu": 0, "matrix_instr_nonkdim": 0, "kpack": 1}
@@ -47,7 +48,7 @@ def values(name: str, usage: Usage) -> list[Any]:
         # Tiles of three or more dimensions are slow to compile.
         return [64 if sum("size" in each for each in usage.roles.values()) < 3 else 32]
     if "flag" in roles or _FLAG.match(name):
-        return [False] if _FOR_NVIDIA.search(name) else [True, False]
+        return [bool(_NEGATED.search(name))] if _FOR_NVIDIA.search(name) else [True, False]
     if _is_fraction(name, roles) and len(set(usage.choices[name])) < 2:
         return [0.5]
     if usage.choices[name]:

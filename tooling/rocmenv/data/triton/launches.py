@@ -114,6 +114,8 @@ def make(kernel: Kernel, job: Json, site: Site | None, tuned: Json, other_branch
         )
         # So is a number that may be None.
         is_either = is_either or (first is None and bool(options))
+        # A flag for another vendor's hardware has one value.
+        is_either = is_either or (len(options) == 1 and isinstance(options[0], bool))
         known = [] if first is _MISSING or is_either else [4 if is_too_wide else first]
         others = [option for option in options if option not in known] if len(options) > 1 else []
         if other_branch and others:
