@@ -9,15 +9,24 @@ from tests.building.test_torch_extension import place, snapshot, use_torch
 from tests.support.overlays import fill
 from tests.support.sources import BARE_FLAGS, bare
 
-LOADER = f"""from torch.utils.cpp_extension import load
+LOADER = """import os
+from torch.utils import cpp_extension
+from torch.utils.cpp_extension import load as build
 from .settings import FLAGS
 
-first = load("first", ["csrc/a.cu"], extra_cuda_cflags=FLAGS, extra_include_paths=["csrc/listed"])
+def named(name):
+    listed = os.path.join(os.path.dirname(__file__), "../csrc/listed")
+    return build(name, ["csrc/a.cu"], extra_cuda_cflags=FLAGS, extra_include_paths=[listed])
+
+first = named("first")
+first.use()
+import absent_plots
 
 def second(verbose=False):
-    return load(name="second", sources=["csrc/b.cu", "csrc/bind.cpp"], extra_cuda_cflags={BARE_FLAGS!r})
+    return cpp_extension.load("second", SOURCES, extra_cuda_cflags=FLAGS, extra_include_paths=["csrc"])
 
-raise SystemExit("the program that follows is not run")
+open("/the program that follows is not run", "w")
+SOURCES = ["csrc/b.cu", "csrc/bind.cpp"]
 """
 NEEDS_HIPIFY = "typedef int hipError_t;\ncudaError_t status();\n"
 SETUP = "from setuptools import setup\nfrom torch.utils.cpp_extension import CUDAExtension\n"
@@ -44,9 +53,12 @@ def test_init_finds_the_extensions_that_a_module_loads(shell, tmp_path):
     assert shell.rocmenv("smoke", "--json").succeeded().cells["ops/build", "gfx942"]["kernels"] == 2
     assert snapshot(shell.root) == before
 
-    # `load` translates no header outside its include folders.
+    # `load` translates no header outside the include folders that it is given in full.
     shell.write("csrc/b.h", NEEDS_HIPIFY)
     assert [place(each) for each in shell.rocmenv("smoke", "--json").json["findings"]] == [("csrc/b.h", 2)]
+
+    shell.write("ops/build.py", LOADER.replace("SOURCES =", "OTHERS ="))
+    assert place(shell.rocmenv("smoke", "--json").finding("command-failed")) == ("ops/build.py", 15)
 
 
 @pytest.mark.testbed
@@ -72,6 +84,8 @@ def test_the_scripts_that_may_build_an_extension(tmp_path):
         "two/setup_a.py": declaring,
         "two/setup_b.py": declaring,
         "two/jit.py": "from torch.utils.cpp_extension import (\n  ROCM_HOME,\n  load)",
+        "two/setup_hip_tools.py": declaring,
+        "plain/docs.py": "# CUDAExtension",
         "plain/setup.py": "setup(ext_modules=[Extension()])",
         "plain/inline.py": "from torch.utils.cpp_extension import load_inline\nfrom json import load",
     }
@@ -79,4 +93,6 @@ def test_the_scripts_that_may_build_an_extension(tmp_path):
         [tmp_path / name for name in files], lambda path: files[str(path.relative_to(tmp_path))]
     )
     assert set(found.of_folders.values()) == {tmp_path / "one/setup.py", tmp_path / "two/setup_a.py"}
-    assert found.others == [tmp_path / "two/setup_b.py", tmp_path / "two/jit.py"]
+    assert found.others == [
+        tmp_path / "two" / name for name in ("setup_b.py", "setup_hip_tools.py", "jit.py")
+    ]

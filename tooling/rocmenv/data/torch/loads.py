@@ -1,19 +1,24 @@
 """Runs in the user's Python: the extensions that a script builds as it runs, with torch's `load`."""
 
 from __future__ import annotations
+import __future__
 
 import ast
 import inspect
 import os
-import re
 import shlex
 import sys
+import traceback
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
-_LOAD = re.compile(r"(\w*|[\w.]*ext\w*\.)load")
+from load_sites import Sites  # type: ignore[import-not-found, unused-ignore]
+
+_LAZY = __future__.annotations.compiler_flag
 _OWN_FLAGS = ("extra_cflags", "extra_cuda_cflags")
 
 
@@ -37,6 +42,8 @@ class Call(NamedTuple):
     name: str
     sources: list[str]
     include_dirs: list[str]
+    hipified: list[str]
+    """torch looks for headers to translate only in the include folders that are given in full."""
     flags: dict[str, list[str]]
 
 
@@ -44,20 +51,26 @@ class Loads:
     def __init__(self, builder: Any, script: Path, top: Path) -> None:
         self._builder, self._load, self._script, self._top = builder, builder.load, script, top
         self.calls: list[Call] = []
+        self._count = 0
+        self._called: set[str] = set()
+        """The functions from which `load` has been called."""
         builder.load = self._note
 
     def run_script(self) -> None:
         """As far as its last `load`. Then its functions with one are called, if they need no argument."""
         tree = ast.parse(self._script.read_bytes(), str(self._script))
-        loading = [statement for statement in tree.body if any(map(_is_a_load, ast.walk(statement)))]
-        if not loading:
-            return
-        del tree.body[tree.body.index(loading[-1]) + 1 :]
-        names = {"__name__": "__main__", "__file__": str(self._script), "__package__": self._package()}
-        self._until_it_is_used(lambda: exec(compile(tree, self._script, "exec"), names))
-        for statement in loading:
-            if isinstance(statement, ast.FunctionDef) and _needs_no_argument(statement.args):
-                self._until_it_is_used(names.get(statement.name, dict))
+        sites = Sites(tree)
+        names: dict[str, Any] = {"__name__": "__main__", "__file__": str(self._script)}
+        names["__package__"] = self._package()
+        # Each statement is compiled alone, and so must be told of `from __future__ import annotations`.
+        features = compile(tree, self._script, "exec", dont_inherit=True).co_flags & _LAZY
+        for statement in sites.statements():
+            code = compile(ast.Module([statement], []), self._script, "exec", features, dont_inherit=True)
+            lines = [] if isinstance(statement, ast.FunctionDef) else sites.lines(statement)
+            self._run(partial(exec, code, names), lines)
+        for function in sites.functions:
+            if function.name not in self._called and _needs_no_argument(function.args):
+                self._run(names[function.name], sites.lines(function))
 
     def flags(self, call: Call, scratch: Path, with_its_own: bool) -> list[str]:
         """What torch would give hipcc. It is stopped where it would write its ninja file."""
@@ -79,12 +92,16 @@ class Loads:
         given = inspect.signature(self._load).bind(*arguments, **keywords).arguments
         sources = [given["sources"]] if isinstance(given["sources"], str) else list(given["sources"])
         start = self._started_in(sources)
+        folders = given.get("extra_include_paths") or []
         call = Call(
             given["name"],
             [os.path.abspath(start / source) for source in sources],
-            [os.path.abspath(start / folder) for folder in given.get("extra_include_paths") or []],
+            [os.path.abspath(start / folder) for folder in folders],
+            [os.path.abspath(folder) for folder in folders if os.path.isabs(folder)],
             {key: list(given.get(key) or []) for key in _OWN_FLAGS},
         )
+        self._count += 1
+        self._called.add(sys._getframe(1).f_code.co_name)
         if call not in self.calls:
             self.calls.append(call)
         return _Unbuilt()
@@ -103,23 +120,19 @@ class Loads:
         sys.path[:0] = [str(base), str(self._top)]
         return ".".join(self._script.parent.relative_to(base).parts)
 
-    def _until_it_is_used(self, step: Any) -> None:
+    def _run(self, step: Callable[[], object], lines: list[int]) -> None:
+        """`lines` are those of its loads. After one, a script may fail for want of the library or a GPU."""
+        before = self._count
         try:
             step()
         except _Stop:
             pass
-        except Exception:
-            # After a load, it may fail for want of the library or of a GPU.
-            if not self.calls:
+        except (Exception, SystemExit) as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            failed = next((each.lineno or 0 for each in frames if each.filename == str(self._script)), 0)
+            has_more = bool(lines) and (self._count == before or failed < max(lines))
+            if has_more or not self._count:
                 raise
-
-
-def _is_a_load(node: ast.AST) -> bool:
-    """Not json's, nor that of torch itself."""
-    if not isinstance(node, ast.Call):
-        return False
-    names_sources = any(keyword.arg == "sources" for keyword in node.keywords)
-    return names_sources or bool(_LOAD.fullmatch(ast.unparse(node.func)))
 
 
 def _needs_no_argument(arguments: ast.arguments) -> bool:

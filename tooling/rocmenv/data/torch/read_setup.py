@@ -136,7 +136,7 @@ def of_loads(loads: Loads, script: Path, scratch: Path) -> tuple[list[str], list
         if sources := sorted(source for source in call.sources if source.endswith(GPU_SUFFIXES)):
             flags, defaults = (loads.flags(call, scratch, with_its_own) for with_its_own in (True, False))
             compiles.append(
-                {"sources": sources, "flags": flags, "defaults": defaults, "hipified": call.include_dirs}
+                {"sources": sources, "flags": flags, "defaults": defaults, "hipified": call.hipified}
             )
     return [call.name for call in loads.calls], compiles
 

@@ -58,6 +58,8 @@ class Gaps:
             # setuptools brought it along until release 82.
             name = "setuptools<82" if module[1] == "pkg_resources" else "that"
             return f"{note}, which imports {module[1]}: install {name} for this Python, then {AFRESH}"
+        if tries[-1].result.startswith(("torch is not", "there is no python3")):
+            return f"{note}, as {tries[-1].result}: activate a Python with torch, then {AFRESH}"
         note += ", which gave no GPU code for ROCm"
         text = self._settings.index.build_text(str(script))
         if "CUDA_HOME" in text and "ROCM_HOME" not in text:

@@ -204,9 +204,11 @@ class _Trial:
             attempt = functools.partial(torch_search.find, bench, where.removesuffix(".py"), where)
             bench.restart()
             found = attempt()
-            if found is None:
+            if found is None or not found.hip:
                 self._gaps.extensions[script] = bench.tried[first:]
-            elif found.hip and built_by([found]) <= built:
+                if found:
+                    break  # There is no torch.
+            elif built_by([found]) <= built:
                 bench.tried[-1].result += ", which another target has"
             elif proved := self._proved(found, attempt):
                 kept.append(proved)

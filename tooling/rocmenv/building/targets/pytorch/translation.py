@@ -50,7 +50,9 @@ class Mirror:
         """`home` is the folder of setup.py."""
         self._python, self._tree, self._setup, self._home = python, tree, setup, home
         self._generated = {tree.top / name: text for name, text in setup.generated.items()}
-        key = identity.digest(_torch_identity(python, setup), tree.top, home, setup.generated)
+        self._loaded = [each["hipified"] for each in setup.compiles if "hipified" in each]
+        """For each extension that `load` builds, the only folders whose headers it translates."""
+        key = identity.digest(_torch_identity(python, setup), tree.top, home, setup.generated, self._loaded)
         self._folder = python.builder.store.build_folder(key)
         self._texts: dict[Path, str] = {}
         self._searched: set[Path] = set()
@@ -94,9 +96,9 @@ class Mirror:
             return True
         if path.suffix not in _HIPIFIED_SUFFIXES:
             return False
-        if loaded := [each["hipified"] for each in self._setup.compiles if "hipified" in each]:
-            # `load` looks for headers in the include folders alone.
-            return any(path.is_relative_to(folder) for folders in loaded for folder in folders)
+        if self._loaded:
+            folders = (folder for each in self._loaded for folder in each)
+            return path.suffix in (".h", ".hpp", ".cuh") and any(map(path.is_relative_to, folders))
         if not path.is_relative_to(self._home):
             return False
         vendored = path.relative_to(self._home).parts[0] in ("third_party", "build")
