@@ -158,3 +158,16 @@ def test_a_generator_that_hipcc_builds_is_really_run(shell):
     shell.write("k.hip", bare("*out = SIZE;", before='#include "size.h"'))
     shell.configure(["gfx942"], rest=target(capture="make"))
     assert shell.rocmenv("smoke", "--json").succeeded().codes == []
+
+
+def test_a_build_may_ask_git_and_the_index_of_a_hook_is_left_alone(shell):
+    shell.write("a.hip", bare())
+    shell.configure(["gfx942"], rest=target(capture=f"git describe --always && hipcc {FLAGS} -c a.hip"))
+    assert shell.rocmenv("smoke", "--json").statuses == {("code", "gfx942"): "failed"}
+    shell.commit()
+    shell.write("staged.txt", "")
+    shell.run("git", "add", "staged.txt").succeeded()
+    index = shell.root / ".git/index"
+    before = index.read_bytes()
+    shell.rocmenv("smoke", env={"GIT_INDEX_FILE": str(index)}).succeeded()
+    assert index.read_bytes() == before

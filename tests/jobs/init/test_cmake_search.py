@@ -314,11 +314,15 @@ def test_hipcc_is_forced_only_on_cxx_that_has_a_kernel(shell, has_kernel):
     assert any("has no kernel" in note for note in notes) != has_kernel
 
 
-@pytest.mark.parametrize(("script", "kind"), [("sed -i s/CUDA_ONLY// k.hip", "capture"), ("true", "cmake")])
+@pytest.mark.parametrize(
+    ("script", "kind"),
+    [("git ls-files '*.hip' | xargs -r sed -i s/CUDA_ONLY//", "capture"), ("touch k.hip", "cmake")],
+)
 def test_a_configure_step_that_rewrites_the_sources_does_so_only_in_a_copy(shell, script, kind):
     step = "execute_process(COMMAND sh port.sh WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})\n"
     source = bare() + ("CUDA_ONLY\n" if kind == "capture" else "")
     fill(shell.root, {"CMakeLists.txt": START + step + BUILD, "port.sh": script, "k.hip": source})
+    shell.commit()
     _, config = tried(shell)
     assert kind in config["target"][0]
     assert shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx1100"]["kernels"] == 1

@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+from rocmenv.project import git
 from rocmenv.project.kinds import kind_of
 
 _NEVER = {".git", ".hg", ".svn", ".direnv", "node_modules", "__pycache__"}
@@ -57,6 +58,15 @@ def make(root: Path, copy: Path, with_built: bool = False) -> list[str]:
             continue
         copied.append(name)
     return copied
+
+
+def lend_history(root: Path, copy: Path, copied: list[str]) -> list[Path]:
+    """For a build that asks git for its version or its files. Returns the .git folders that it made."""
+    folders = {parent for name in copied for parent in Path(name).parents}
+    repositories = [folder for folder in folders if (root / folder / ".git").exists()]
+    for folder in repositories:
+        git.share_commits(root / folder, copy / folder)
+    return [copy / folder / ".git" for folder in repositories]
 
 
 def _link_in_copy(link: Path, root: Path, copy: Path) -> Path:

@@ -42,11 +42,16 @@ def empty_submodules(folder: Path) -> list[str]:
     return [name for name in names if not any((folder / name).glob("*"))]
 
 
-def lend_history(project: Path, copy: Path) -> None:
-    """Make `copy` a repository of its own with the commits of `project`, for a build that asks for them."""
-    if (project / ".git").exists():
-        clone = ["git", "clone", "--quiet", "--shared", "--bare", "--", str(project), str(copy / ".git")]
-        if process.run(clone, timeout=60).ok:
-            process.run(
-                ["git", "config", "--file", ".git/config", "core.bare", "false"], cwd=copy, timeout=60
-            )
+def share_commits(project: Path, copy: Path) -> None:
+    """Make `copy` a repository of its own, with the commits of `project`. It writes nothing there."""
+    own, env = str(copy / ".git"), outside_a_hook()
+    clone = ["git", "clone", "--quiet", "--shared", "--bare", "--", str(project), own]
+    if process.run(clone, env=env, timeout=60).ok:
+        for words in (["config", "core.bare", "false"], ["read-tree", "HEAD"]):
+            process.run(["git", "--git-dir", own, *words], env=env, cwd=copy, timeout=60)
+
+
+def outside_a_hook() -> dict[str, str]:
+    """The environment, less the variables by which a hook is tied to its own repository and index."""
+    tied = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
+    return {name: value for name, value in os.environ.items() if name not in tied}

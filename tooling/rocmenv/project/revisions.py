@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
+from rocmenv.project.git import outside_a_hook
 
 # Each keeps git from writing in the repository, from fetching, or from leaving files out.
 _SETTINGS = (
@@ -38,10 +39,7 @@ class Changes(NamedTuple):
 
 
 def _git(folder: Path, *arguments: str, **variables: str) -> process.Result:
-    # Under a git hook, these name one repository, and we ask submodules too.
-    inherited = {
-        k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
-    }
+    inherited = outside_a_hook()  # We ask submodules too.
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     return process.run(
         ["git", *settings, *arguments], cwd=folder, env=inherited | _VARIABLES | variables, timeout=3600

@@ -16,24 +16,30 @@ class Aside:
         with contextlib.suppress(OSError):
             for name in set(os.listdir(project.parent)) - {self.root.name, ".git"}:
                 (scratch / name).symlink_to(project.parent / name)
-        self._names = self._copy()
+        self._ignored = set(git.list_files(project, "--others", "--ignored", "--exclude-standard") or ())
+        self._times = self._copy()
 
     def restore(self) -> str | None:
         """Returns a file that had been changed or deleted, if there was one."""
-        changed = next((name for name in self._names if self._differs(name)), None)
+        changed = next(filter(self._is_changed, self._times), None)
         if changed:
             cache.remove(self.root)
-            self._names = self._copy()
+            self._times = self._copy()
         return changed
 
-    def _copy(self) -> list[str]:
+    def _copy(self) -> dict[str, int]:
+        """Returns when each file was last changed, but for those that git ignores, which a build may make."""
         with cache.explained():
             names = copies.make(self._project, self.root, with_built=True)
-        git.lend_history(self._project, self.root)
-        return [name for name in names if not (self.root / name).is_symlink()]
+        copies.lend_history(self._project, self.root, names)
+        own = (name for name in names if name not in self._ignored and not (self.root / name).is_symlink())
+        return {name: (self.root / name).stat().st_mtime_ns for name in own}
 
-    def _differs(self, name: str) -> bool:
+    def _is_changed(self, name: str) -> bool:
+        copy = self.root / name
         try:
-            return not filecmp.cmp(self._project / name, self.root / name)
+            return copy.stat().st_mtime_ns != self._times[name] and not filecmp.cmp(
+                self._project / name, copy
+            )
         except OSError:
             return True

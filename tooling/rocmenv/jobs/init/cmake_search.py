@@ -23,7 +23,7 @@ _MOST_TRIES = 14
 # A project that does not find it downloads it, or gives up.
 _ROCM_CMAKE = re.compile(r"(?i:find_package)\s*\(\s*(ROCM|ROCmCMakeBuildTools)\b")
 _MAY_REWRITE = re.compile(
-    r"(?i)(execute_process|exec_program)\s*\([^)]*(hipify|patch|\bsed\b|apply|python|perl|\.(sh|py|pl)\b|script)"
+    r"(?i)hipify|(execute_process|exec_program)\s*\([^)]*(patch|\bsed\b|apply|python|perl|script|\.(sh|py|pl)\b)"
 )
 _USUAL_INSTALL = re.compile(
     rb"(?m)^(?:  (?:COMMAND|INCLUDES|FLAGS) =|build (?!.*CMakeCache)).*[ =I\"]/opt/rocm"
@@ -72,6 +72,8 @@ class Search:
             bench.restart(needs)
             result = self._try(arguments)
             if not (result.hip or result.error):
+                if _before_hipcc(arguments) in without_hip and not result.own_rules:
+                    continue  # It has no C++ either, and a later try must not keep hipcc for nothing.
                 without_hip.append(arguments)
             elif _before_hipcc(arguments) in without_hip and self._is_host_code(arguments, result):
                 bench.tried[-1].result += HOST_ONLY

@@ -116,8 +116,11 @@ def _record(
         for attempt in range(2):
             cache.remove(copy)
             copied = copies.make(root, copy)
+            repositories = copies.lend_history(root, copy, copied)
             with builder.store.task_folder() as temporary:
                 made = builder.run(commands.argv_of(command, values), copy, timeout, temporary, **variables)
+            for repository in repositories:
+                cache.remove(repository)
             if attempt or not recorder.needs_real_programs():
                 break
             recorder.build_real_programs()
