@@ -7,7 +7,7 @@ import pytest
 from rocmenv.jobs.init import torch_scripts
 from tests.building.test_torch_extension import place, snapshot, use_torch
 from tests.support.overlays import fill
-from tests.support.sources import BARE_FLAGS, bare
+from tests.support.sources import BARE_FLAGS, bare, target
 
 LOADER = """import os
 from torch.utils import cpp_extension
@@ -96,3 +96,15 @@ def test_the_scripts_that_may_build_an_extension(tmp_path):
     assert found.others == [
         tmp_path / "two" / name for name in ("setup_b.py", "setup_hip_tools.py", "jit.py")
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.testbed
+def test_an_old_way_to_dispatch_gets_its_own_fix(enter, tmp_path):
+    project = enter("rocthrust")
+    dispatch = 'void f(at::Tensor t) { AT_DISPATCH_FLOATING_TYPES(t.type(), "f", [] {}); }'
+    project.write("a.cu", f"#include <ATen/Dispatch.h>\n#include <ATen/core/Tensor.h>\n{dispatch}\n")
+    project.write("setup.py", SETUP + "setup(ext_modules=[CUDAExtension('ops', ['a.cu'])])")
+    project.configure(["gfx942"], ["rocthrust"], rest=target(torch_extension="."))
+    use_torch(project, tmp_path)
+    assert "scalar_type()" in project.rocmenv("smoke", "--json").finding("compile-error")["fix"]

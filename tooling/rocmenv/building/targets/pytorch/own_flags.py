@@ -1,4 +1,4 @@
-"""Points an error at setup.py, where a flag of its own is the cause and not the source."""
+"""Errors that are peculiar to extensions. One that a flag of setup.py causes is placed there."""
 
 import os
 import re
@@ -31,6 +31,9 @@ class Blame:
     def _of(self, finding: Finding) -> Finding:
         if finding.code != "compile-error":
             return finding
+        if "DeprecatedTypeProperties" in finding.message and "ScalarType" in finding.message:
+            fix = "give the macro tensor.scalar_type(): this torch no longer takes tensor.type()"
+            return finding.model_copy(update={"fix": fix})
         refused = _REFUSED.match(finding.message)
         if refused and refused[1] in self._words("flags"):
             message = f"{self.script.name} gives {refused[1]} to hipcc, which does not take it"
