@@ -309,9 +309,10 @@ def test_hipcc_is_forced_only_on_cxx_that_has_a_kernel(shell, has_kernel):
     source = '#include <hip/hip_runtime_api.h>\n#include "h.hpp"\n'
     header = KERNEL if has_kernel else "#ifdef __HIPCC__\n#error never meant for hipcc\n#endif\n"
     fill(shell.root, {"CMakeLists.txt": text, "h.cpp": source, "h.hpp": header})
-    notes = left_out(shell)
+    said = shell.rocmenv("init", "--arch", "gfx1100").succeeded().stdout
     assert ("-DCMAKE_CXX_COMPILER=hipcc" in (shell.root / "rocmenv.toml").read_text()) == has_kernel
-    assert any("has no kernel" in note for note in notes) != has_kernel
+    assert ("left out: the CMake project, whose C++ has no kernel" in said) != has_kernel
+    assert ("info[no-project-code]: the project has no kernel" in said) != has_kernel
 
 
 @pytest.mark.parametrize(

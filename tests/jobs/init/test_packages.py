@@ -98,3 +98,17 @@ endif()
     fill(shell.root, {"CMakeLists.txt": START + fetches + BUILD, "k.hip": bare()})
     _, config = tried(shell)
     assert "-DBUILD_WITH_TUNER=OFF" in config["target"][0]["capture"]
+
+
+def test_a_package_that_nixpkgs_has_by_the_same_name_is_taken(project, source):
+    text = START + UNKNOWN.replace("Placement", "NumaCtl") + BUILD
+    fill(project.root, {"CMakeLists.txt": text, "k.hip": bare()})
+    _, config = tried(project, "--from", source)
+    assert (config["packages"], "capture" in config["target"][0]) == (["numactl"], True)
+
+
+def test_the_platform_is_given_where_an_error_names_it(shell):
+    asks = 'if(NOT HIP_PLATFORM STREQUAL amd)\n  message(FATAL_ERROR "Unexpected HIP_PLATFORM")\nendif()\n'
+    fill(shell.root, {"CMakeLists.txt": START + asks + BUILD, "k.hip": bare()})
+    _, config = tried(shell)
+    assert "-DHIP_PLATFORM=amd" in config["target"][0]["capture"]

@@ -45,6 +45,7 @@ class Bench:
         self.needs = Needs()
         self.absent: set[str] = set()
         """What a build asked for, and this nixpkgs does not have."""
+        self._wrong_guesses: set[str] = set()
         self.tried: list[Tried] = []
 
     def note(self, what: str, result: str) -> None:
@@ -74,6 +75,18 @@ class Bench:
             return self.grow(more)
         self.needs, self.matrix = needs, before.with_toolchain(toolchain)
         return self.matrix is not before
+
+    def grow_on_a_guess(self, package: str) -> bool:
+        """nixpkgs may lack it, or have something of that name which is unfree, broken or no package."""
+        more = Needs(packages=frozenset([package]))
+        if package in self._wrong_guesses:
+            return False
+        try:
+            self._shells.having(self.needs.joined(more), self.archs)
+        except UserError:
+            self._wrong_guesses.add(package)
+            return False
+        return self.grow(more)
 
     def recovers_from(self, findings: Sequence[Finding]) -> bool:
         """Whether the shell has gained what a failed step missed."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rocmenv.gpu import archs, catalogue
 from rocmenv.jobs.init import cmake_files
-from rocmenv.jobs.init.needs import Needs
+from rocmenv.jobs.init.needs import Needs, is_known
 from rocmenv.project.compile_commands import Entry
 
 _ENTRY = re.compile(r"(?m)^((?://.*\n)*)([\w-]+):(\w+)=(.*)$")
@@ -133,6 +133,12 @@ class Result:
         # A project may drop its HIP part without a word where one of ROCm's libraries is absent.
         likely.append(self.optional())
         return [needs for needs in dict.fromkeys(likely) if needs != Needs()]
+
+    def namesakes(self) -> list[str]:
+        """What nixpkgs may call a missing package that the catalogue does not have."""
+        named = [name or other for name, other, _ in _SOUGHT.findall(self.complaint)]
+        unknown = [name.lower() for name in named if name[:1].isalpha() and not is_known(name)]
+        return [each for name in unknown[:1] for each in (name, f"lib{name}") if each[:6] != "liblib"]
 
     def packages(self, found: bool) -> list[str]:
         """The names that find_package and find_library were given, as far as the cache shows them."""

@@ -175,11 +175,12 @@ class Search:
             if bench.recovers_from(findings):
                 result, findings = self._configure(arguments)
                 continue
-            more = next((each for each in result.missed() if each not in refused), None)
+            guesses = {Needs(packages=frozenset([name])): name for name in self._namesakes(result)}
+            more = next((each for each in (*result.missed(), *guesses) if each not in refused), None)
             if more is None:
                 break
             refused.add(more)
-            if bench.grow(more):
+            if bench.grow_on_a_guess(guesses[more]) if more in guesses else bench.grow(more):
                 again, its_findings = self._configure(arguments)
                 if again.hip or again.own_rules or again.error != result.error:
                     result, findings = again, its_findings
@@ -198,6 +199,10 @@ class Search:
             outcome += f"; it rewrites {result.rewritten}, so it is run in a copy"
         bench.note(what, result.error or outcome)
         return result
+
+    def _namesakes(self, result: Result) -> list[str]:
+        """Not for a build further in, which may ask for the project itself."""
+        return result.namesakes() if self._folder == "." and not cmake_steps.can_do_without(result) else []
 
     def _configure(self, arguments: Arguments) -> tuple[Result, list[Finding]]:
         result, findings = self._configure_in(self._order(arguments))

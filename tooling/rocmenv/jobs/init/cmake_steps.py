@@ -47,6 +47,8 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     steps = []
     if not (is_selected or result.hip):
         steps += _offered(result)
+    if "HIP_PLATFORM" in result.complaint:
+        steps.append({"HIP_PLATFORM": "amd"})
     if re.search(r"(?i)hip|roc", result.complaint) or not (result.hip or result.error):
         steps += places_of_rocm(result, text)
     if '"OFF/' in result.complaint:
@@ -74,6 +76,11 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
     if not (is_selected or result.hip):
         steps += _named_after_a_library(result)
     return [step for step in steps if arguments.keys().isdisjoint(step)]
+
+
+def can_do_without(result: Result) -> bool:
+    """Whether an option turns off what the configure step misses."""
+    return bool(_without(result.sought, result))
 
 
 def _fetches_what_it_has(result: Result, text: str) -> bool:

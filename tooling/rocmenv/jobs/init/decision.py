@@ -8,7 +8,7 @@ from rocmenv.findings.model import Finding, as_warnings
 from rocmenv.gpu.archs import facts
 from rocmenv.jobs.init import trial
 from rocmenv.jobs.init.bench import count
-from rocmenv.jobs.init.gaps import AFRESH
+from rocmenv.jobs.init.gaps import AFRESH, NO_KERNEL
 from rocmenv.jobs.init.report import InitReport
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.jobs.init.shells import Shells
@@ -38,7 +38,7 @@ def decide(settings: Settings, trying: Trying | None, flake: str, report: InitRe
             settings.packages = sorted({*settings.packages, *needs.packages})
             settings.cuda_compat = needs.cuda_compat
         else:
-            report.findings.append(_no_build())
+            report.findings.append(_no_build(verdict))
         report.tried, left_out = verdict.tried, verdict.left_out
         report.findings += as_warnings(verdict.errors)
         has_failed = verdict.errors or left_out or not verdict.targets
@@ -76,7 +76,11 @@ def _verdict(settings: Settings, trying: Trying, flake: str, report: InitReport)
         return None
 
 
-def _no_build() -> Finding:
+def _no_build(verdict: trial.Verdict) -> Finding:
+    if verdict.left_out == [NO_KERNEL]:
+        message = "the project has no kernel, so no target was written"
+        fix = "none is needed: `smoke` checks that its components work for each arch"
+        return Finding(code="no-project-code", severity="info", message=message, fix=fix)
     return Finding(
         code="no-project-code",
         severity="warning",

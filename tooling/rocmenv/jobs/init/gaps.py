@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from rocmenv.gpu import catalogue
 from rocmenv.jobs.init import needs, proof
 from rocmenv.jobs.init.bench import Bench, Found, built_by, count
 from rocmenv.jobs.init.report import Tried
@@ -13,6 +12,7 @@ from rocmenv.project.root import CONFIG_NAME
 
 AFRESH = f"delete {CONFIG_NAME} and run init again"
 HOST_ONLY = ", but only of host code: it has no kernel to check"
+NO_KERNEL = "the CMake project, whose C++ has no kernel, and so is the same for every arch"
 _MOST_BUILDS = 5
 _ABSENT_MODULE = re.compile(r"No module named '(\w+)'")
 _ABSENT_PACKAGE = re.compile(
@@ -43,7 +43,7 @@ class Gaps:
         if kept:
             yield from self._on_builds()
         elif any(each.result.endswith(HOST_ONLY) for each in bench.tried):
-            yield "the CMake project, whose C++ has no kernel, and so is the same for every arch"
+            yield NO_KERNEL
         for reason in dict.fromkeys(self.dropped.values()):
             yield self._on_sources({file for file, why in self.dropped.items() if why == reason}, reason)
         if kept and (unbuilt := self._unbuilt(kept)):
@@ -82,7 +82,7 @@ class Gaps:
             is_own = str(name).lower() == self._settings.root.name.lower()
             if (
                 name
-                and not (is_own or _is_known(name))
+                and not (is_own or needs.is_known(name))
                 and self._bench.matrix.builder.toolchain.kind == "nix"
             ):
                 yield f"{name}, which init does not know: if nixpkgs has it, {AFRESH} with --package NAME"
@@ -114,9 +114,3 @@ def _furthest(tries: list[Tried]) -> Tried:
         if is_next and "HIP compile" not in best.result + each.result:
             best = each
     return best
-
-
-def _is_known(name: str) -> bool:
-    """As a package of nixpkgs, or as one of ROCm's or NVIDIA's."""
-    is_for_a_gpu = re.match(r"(?i)(lib)?(hip|roc|amd|[rn]ccl|miopen|cuda|cudnn|cublas|nv)", name)
-    return bool(is_for_a_gpu or name.lower() in catalogue.COMPONENT_NAMES or catalogue.other_package_of(name))

@@ -50,6 +50,12 @@ def is_for_a_library(switch: str) -> bool:
     return is_library and _NOT_FOR_IT.isdisjoint(before)
 
 
+def is_known(name: str) -> bool:
+    """As a package of nixpkgs, or as one of ROCm's or NVIDIA's."""
+    is_for_a_gpu = re.match(r"(?i)(lib)?(hip|roc|amd|[rn]ccl|miopen|cuda|cudnn|cublas|nv)", name)
+    return bool(is_for_a_gpu or name.lower() in catalogue.COMPONENT_NAMES or catalogue.other_package_of(name))
+
+
 def of_failure(findings: Sequence[Finding]) -> Needs:
     """What a failed step missed."""
     named = [f.message.partition(" ")[0] for f in findings if f.code == "component-missing"]
