@@ -7,7 +7,7 @@ import pytest
 from rocmenv.jobs.init import torch_scripts
 from tests.building.test_torch_extension import place, snapshot, use_torch
 from tests.support.overlays import fill
-from tests.support.sources import BARE_FLAGS, bare, target
+from tests.support.sources import BARE_FLAGS, KERNEL, bare, target
 
 LOADER = """import os
 from torch.utils import cpp_extension
@@ -62,16 +62,20 @@ def test_init_finds_the_extensions_that_a_module_loads(shell, tmp_path):
 
 
 @pytest.mark.testbed
-def test_init_takes_the_setup_script_for_rocm(shell, tmp_path):
+def test_init_takes_the_setup_script_for_rocm_and_forgets_no_source_beside_it(shell, tmp_path):
     call = SETUP + f"setup(ext_modules=[CUDAExtension('ops', ['SOURCE'], extra_compile_args={BARE_FLAGS!r})])"
     files = {"setup.py": call.replace("SOURCE", "a.cu"), "setup_rocm.py": call.replace("SOURCE", "b.hip")}
-    fill(shell.root, files | {"a.cu": "#error for NVIDIA", "b.hip": bare()})
+    fill(shell.root, files | {"a.cu": "#error for NVIDIA\n" + KERNEL, "b.hip": bare()})
+    fill(shell.root, {"build.sh": "hipcc library.cpp", "library.cpp": KERNEL})
     use_torch(shell, tmp_path)
-    run = shell.rocmenv("init", "--arch", "gfx942", "--json").succeeded()
-    assert [(each["what"], each["result"]) for each in run.json["tried"]] == [
-        ("setup_rocm.py", "1 HIP compile"),
-        ("b.hip for gfx942", "passed, with 1 kernel"),
+    said = shell.rocmenv("init", "--arch", "gfx942").succeeded().stdout.splitlines()
+    assert [line.removeprefix("tried ") for line in said if line.startswith("tried")] == [
+        "setup_rocm.py: 1 HIP compile",
+        "b.hip for gfx942: passed, with 1 kernel",
+        "the HIP sources, with no build: 1 file",
+        "library.cpp for gfx942: passed, with 1 kernel",
     ]
+    assert "left out: a.cu (no target compiles it as HIP)" in said
     (shell.root / "setup_rocm.py").unlink()
     assert 'no file "setup_rocm.py"' in shell.rocmenv("smoke", "--json").finding("target-invalid")["message"]
 

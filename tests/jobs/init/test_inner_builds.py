@@ -73,3 +73,21 @@ message(FATAL_ERROR "it stops here")
     assert notes[0] == "the build in the top folder, which gave: it stops here"
     assert notes[1].startswith("the build in example, which gave: failed: 'p/made.h' file not found")
     assert shell.rocmenv("smoke", "--json").succeeded().statuses == {("free", "gfx1100"): "passed"}
+
+
+def test_in_a_collection_only_the_first_builds_are_proved_and_those_that_miss_a_header(shell):
+    for name in "abcdefgh":
+        fill(shell.root, {f"{name}/Makefile": RULE, f"{name}/k.hip": bare()})
+    shell.write("h/k.hip", '#include "absent.h"\n' + bare())
+    run, config = tried(shell)
+    proved = [each["what"][0] for each in run.json["tried"] if each["what"].endswith("for gfx1100")]
+    assert (set(proved), len(config["target"])) == (set("abcdefh"), 8)
+
+
+def test_of_the_calls_that_fail_the_one_that_finds_the_projects_headers_is_kept(shell):
+    source = '#include "own.h"\n#include <another/library.h>\n' + bare()
+    rule = RULE.replace("-c", "-I$(TOP)/include -c")
+    fill(shell.root, {"include/own.h": "", "a/Makefile": rule, "a/k.hip": source})
+    run, config = tried(shell)
+    assert config["target"][0]["capture"] == "make -C a TOP=.."
+    assert run.finding("compile-error")["message"] == "'another/library.h' file not found"

@@ -94,3 +94,12 @@ def test_a_build_that_lacks_a_file_is_not_given_the_words_of_a_later_step(shell)
     fill(shell.root, {"a/Makefile": makefile, "k.hip": KERNEL})
     [build] = left_out(shell)
     assert "No rule to make target 'absent.hip'" in build
+
+
+def test_beside_a_build_a_source_that_only_launches_is_named_and_a_scripts_is_built(shell):
+    launcher = '#include "kernel.h"\nvoid run() { hipLaunchKernelGGL(k, 1, 1, 0, 0, nullptr); }\n'
+    header = "#include <hip/hip_runtime.h>\n__global__ void k(int *out) { *out = 1; }\n"
+    fill(shell.root, {"Makefile": RULE, "k.hip": bare(), "kernel.h": header, "build.sh": "hipcc library.cpp"})
+    fill(shell.root, {"library.cpp": launcher, "other.hip": launcher})
+    assert left_out(shell) == ["other.hip (no target compiles it as HIP)"]
+    assert [cell["kernels"] for cell in shell.rocmenv("smoke", "--json").json["cells"]] == [1, 1]

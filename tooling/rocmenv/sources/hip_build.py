@@ -35,6 +35,13 @@ class HipBuild:
         paths = {root.source.path for root in self.reached.roots if root.is_hip}
         return sorted(Path(path) for path in paths if self.is_wanted(path))
 
+    def hipified_sources(self) -> list[Path]:
+        """Those with GPU code that a build may hipify, if only because they are in its folder. Absolute."""
+        roots = (
+            root for root in self.reached.roots if root.hipified and root._replace(hipified=False).is_hip
+        )
+        return sorted({Path(root.source.path) for root in roots if self.is_wanted(root.source.path)})
+
     def runs_hipify(self) -> bool:
         return any(root.hipified for root in self.reached.roots)
 

@@ -15,6 +15,7 @@ from rocmenv.sources.files.index import Index
 from rocmenv.sources.preprocessor.expression import tokens
 from rocmenv.sources.preprocessor.source import Source
 
+_DEVICE_CODE = ("__global__", "__device__", "<<<", "hipLaunchKernelGGL")
 _HIP_MACRO = re.compile(r"__HIP(CC|_PLATFORM_(AMD|HCC)|_DEVICE_COMPILE)?__|__(gfx|GFX)\d\w+|__AMDGCN__")
 
 
@@ -32,7 +33,7 @@ class Root(NamedTuple):
         path, code = self.source.path, self.source.code
         if kind_of(path) != "source" or self.hipified or not self.surely:
             return False
-        has_device_code = any(sign in code for sign in ("__global__", "__device__", "<<<"))
+        has_device_code = any(sign in code for sign in _DEVICE_CODE)
         return path.endswith(GPU_SUFFIXES) or has_device_code
 
 

@@ -94,9 +94,11 @@ class Gaps:
 
     def _unbuilt(self, kept: Sequence[Found]) -> set[Path]:
         """A build may pass over some of the project's kernels, as with its tests turned off."""
-        files = {*self._settings.hip_sources, *self._settings.needing_torch} - self.dropped.keys()
+        settings = self._settings
+        files = {*settings.hip_sources, *settings.needing_torch, *settings.hipified_sources}
+        files -= self.dropped.keys()
         files -= built_by(kept)
-        files = set(filter(proof.has_kernel, files))
+        files = set(filter(proof.has_or_launches_a_kernel, files))
         for found in kept:
             order = self._bench.order(found.values)
             for source in found.hip:

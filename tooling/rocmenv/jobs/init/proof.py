@@ -17,6 +17,7 @@ from rocmenv.project.root import shown
 from rocmenv.sources import c_text
 
 _KERNEL = re.compile(r"__global__|__attribute__\(\(global")
+_LAUNCH = re.compile(r"<<<|\bhipLaunchKernelGGL\b")
 _FOR_NVIDIA = re.compile(
     r"(?<!\S)(--?(gpu-architecture|gencode|generate-code)\S*|-arch[= ](sm_|compute_|native)\w*)"
 )
@@ -36,14 +37,26 @@ class Proof(NamedTuple):
             for error in self.errors
         )
 
+    def misses_one_of(self, files: list[Path]) -> bool:
+        missed = (re.match(r"'(.+)' file not found", error.message) for error in self.errors)
+        return any(file.as_posix().endswith(f"/{name[1]}") for name in missed if name for file in files)
+
 
 def has_kernel(file: Path) -> bool:
+    return _has(_KERNEL, file)
+
+
+def has_or_launches_a_kernel(file: Path) -> bool:
+    return has_kernel(file) or _has(_LAUNCH, file)
+
+
+def _has(pattern: re.Pattern[str], file: Path) -> bool:
     """Not in a string or a comment, as a program that writes kernels has them."""
     try:
         text = c_text.read(file)
     except OSError:
         return False
-    return bool(_KERNEL.search(text) and _KERNEL.search(c_text.blank(text)))
+    return bool(pattern.search(text) and pattern.search(c_text.blank(text)))
 
 
 def has_gpu_code(order: Order, source: Source) -> bool:
@@ -75,6 +88,11 @@ def file_for(order: Order, found: Found) -> Path | None:
         if rank(source)[0] < 2 or "hip/hip_runtime_api.h" in needs.included(order, source, None)[0]:
             return source.original or source.path
     return None
+
+
+def misses_a_header(order: Order, found: Found, file: Path) -> bool:
+    source = next(each for each in found.hip if (each.original or each.path) == file)
+    return bool(needs.included(order, source, order.archs[0])[1])
 
 
 def compile_one(bench: Bench, values: Values, file: Path) -> Proof:

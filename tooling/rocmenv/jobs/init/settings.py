@@ -35,10 +35,8 @@ class Settings:
         self.components = [name for name in self.build.components() if name not in BASE]
         self.packages = list(packages)
         self.cuda_compat = self.build.includes("math_constants.h")
-        own = [p for p in self.build.hip_sources() if p.is_relative_to(self.root) and not self.is_vendored(p)]
-        # What a CMake project keeps there is for testing the compiler.
-        checks = {path.with_name("cmake") for path in self.files if path.name == "CMakeLists.txt"}
-        own = [path for path in own if checks.isdisjoint(path.parents)]
+        own = self._own(self.build.hip_sources())
+        self.hipified_sources = self._own(self.build.hipified_sources())
         _, self.needing_torch = include_dirs.find(own, self.files, self.index)
         self.hip_sources = [path for path in own if path not in self.needing_torch]
         # Another project's code counts only in one that has no HIP of its own, and so is a wrapper.
@@ -57,6 +55,12 @@ class Settings:
             "no arch was given, the project's CMake files name none, and this machine has no AMD GPU",
             "name the GPUs, as in `rocmenv init --arch gfx1100,gfx1200`; `rocmenv archs` lists them",
         )
+
+    def _own(self, sources: list[Path]) -> list[Path]:
+        # What a CMake project keeps there is for testing the compiler.
+        checks = {path.with_name("cmake") for path in self.files if path.name == "CMakeLists.txt"}
+        inside = (path for path in sources if path.is_relative_to(self.root))
+        return [path for path in inside if not self.is_vendored(path) and checks.isdisjoint(path.parents)]
 
     def is_vendored(self, file: Path) -> bool:
         return any(map(_VENDORED.fullmatch, file.relative_to(self.root).parts[:-1]))

@@ -28,6 +28,8 @@ _MOST_FOLDERS = 150
 # Such a folder may build sources from elsewhere, but most often builds for the host or for OpenMP.
 _MOST_WITH_NO_GPU_SOURCE = 8
 _MOST_SCRIPTS = 12
+# In a collection, the compiles would take as long as `smoke`. Wrong settings show as a missing header.
+_MOST_PROOFS = 6
 _SECONDS_FOR_A_STEP = 600
 
 
@@ -75,6 +77,7 @@ class _Trial:
         self._settings, self._candidates, self._bench = settings, candidates, bench
         self._gaps = Gaps(settings, bench)
         self._folders_tried: Counter[bool] = Counter()
+        self._proofs = 0
 
     def verdict(self) -> Verdict:
         builds = self._builds() or self._wrappers()
@@ -175,16 +178,18 @@ class _Trial:
         return kept
 
     def _loose(self, builds: dict[Path, _Kept]) -> list[_Kept]:
-        """A target for the sources outside the folders of `builds`."""
+        """A target for the sources outside the folders of `builds`, and for those that a script compiles."""
         built = built_by(each.found for each in builds.values())
         files = [file for file in self._settings.hip_sources if file not in built]
-        files = [file for file in files if builds.keys().isdisjoint(file.parents)]
+        hipified = [file for file in self._settings.hipified_sources if file not in built]
+        scripted = self._candidates.scripted([*files, *hipified])
+        files = sorted({*scripted, *(file for file in files if builds.keys().isdisjoint(file.parents))})
         if not files:
             return []
         with_a_build = {*self._gaps.failed, *self._gaps.untried}
         with_a_build |= {script.parent for script in self._gaps.extensions}
         doubtful = {file for file in files if not with_a_build.isdisjoint(file.parents)}
-        doubtful |= self._candidates.scripted(files)
+        doubtful |= scripted
         search = Loose(self._settings, self._bench, files, doubtful)
         best = self._best(iter([search.find]))
         self._gaps.dropped = search.left_out
@@ -238,16 +243,17 @@ class _Trial:
                 raise UserError("tool-missing", f"{tool} is not on PATH")
 
     def _best(self, attempts: Iterator[Attempt]) -> _Kept | None:
-        """The first whose settings hold. Failing that, the first with HIP compiles: its fault is real."""
-        first = None
+        """The first whose settings hold. Failing that, the first with HIP compiles, whose fault is real."""
+        failing = []
         for attempt in attempts:
             self._bench.restart()
             found = attempt()
             kept = self._proved(found, attempt) if found else None
             if kept and not kept.proof.blames_settings:
                 return kept
-            first = first or kept
-        return first
+            failing += [kept] if kept else []
+        # One that finds the project's own headers has come further.
+        return min(failing, key=lambda each: each.proof.misses_one_of(self._settings.files), default=None)
 
     def _proved(self, found: Found, attempt: Attempt) -> _Kept | None:
         bench = self._bench
@@ -270,6 +276,9 @@ class _Trial:
             bench.tried.pop()
             again = attempt()
             return self._proved(again, attempt) if again else None
+        self._proofs += 1
+        if self._proofs > _MOST_PROOFS and not proof.misses_a_header(bench.order(found.values), found, file):
+            return _Kept(found, bench.needs, proof.Proof([]))
         result = proof.compile_one(bench, found.values, file)
         return _Kept(found, bench.needs, result)
 
