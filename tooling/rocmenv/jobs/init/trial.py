@@ -19,6 +19,7 @@ from rocmenv.jobs.init.gaps import Gaps
 from rocmenv.jobs.init.loose import Loose
 from rocmenv.jobs.init.make_attempts import MakeAttempts
 from rocmenv.jobs.init.needs import Needs
+from rocmenv.jobs.init.proving import Kept, Prover
 from rocmenv.jobs.init.report import Tried
 from rocmenv.jobs.init.settings import Settings, Values
 from rocmenv.jobs.init.shells import Shells
@@ -28,8 +29,6 @@ _MOST_FOLDERS = 150
 # Such a folder may build sources from elsewhere, but most often builds for the host or for OpenMP.
 _MOST_WITH_NO_GPU_SOURCE = 8
 _MOST_SCRIPTS = 12
-# In a collection, the compiles would take as long as `smoke`. Wrong settings show as a missing header.
-_MOST_PROOFS = 6
 _SECONDS_FOR_A_STEP = 600
 
 
@@ -41,12 +40,6 @@ class Verdict(NamedTuple):
     errors: list[Finding]
     """Those of the files that were compiled as proof."""
     left_out: list[str]
-
-
-class _Kept(NamedTuple):
-    found: Found
-    needs: Needs
-    proof: proof.Proof
 
 
 def run(settings: Settings, shells: Shells, tell: Callable[[str], None]) -> Verdict | None:
@@ -77,7 +70,7 @@ class _Trial:
         self._settings, self._candidates, self._bench = settings, candidates, bench
         self._gaps = Gaps(settings, bench)
         self._folders_tried: Counter[bool] = Counter()
-        self._proofs = 0
+        self._prover = Prover(bench, settings.files)
 
     def verdict(self) -> Verdict:
         builds = self._builds() or self._wrappers()
@@ -89,7 +82,7 @@ class _Trial:
             smallest = min(files, key=lambda file: file.stat().st_size)
             # With the whole target, it would stand for every kernel that imports it.
             alone = values | {"triton": self._settings.relative(smallest)}
-            kept.append(_Kept(Found(values, []), Needs(), proof.compile_one(self._bench, alone, smallest)))
+            kept.append(Kept(Found(values, []), Needs(), proof.compile_one(self._bench, alone, smallest)))
         return Verdict(
             self._bench.archs,
             _named_apart([each.found.values for each in kept]),
@@ -99,8 +92,8 @@ class _Trial:
             list(self._gaps.notes([each.found for each in kept])),
         )
 
-    def _builds(self) -> dict[Path, _Kept]:
-        kept: dict[Path, _Kept] = {}
+    def _builds(self) -> dict[Path, Kept]:
+        kept: dict[Path, Kept] = {}
         inner = []
         for folder in self._candidates.folders():
             if folder not in self._candidates.extensions and not kept.keys().isdisjoint(folder.parents):
@@ -113,7 +106,7 @@ class _Trial:
                 kept[folder] = best
         return kept
 
-    def _try_outer(self, folder: Path) -> _Kept | None:
+    def _try_outer(self, folder: Path) -> Kept | None:
         """One below a build that failed may need what that would have made or installed."""
         is_below_a_failure = not self._gaps.failed.keys().isdisjoint(folder.parents)
         best = self._try_folder(folder)
@@ -122,7 +115,7 @@ class _Trial:
             return None
         return best
 
-    def _try_inner(self, folder: Path) -> _Kept | None:
+    def _try_inner(self, folder: Path) -> Kept | None:
         """Only if it stands alone: it may be meant for the outer project once that is installed."""
         try:
             best = self._try_folder(folder)
@@ -144,14 +137,14 @@ class _Trial:
             and not self._candidates.may_be_part_of_another(folder)
         )
 
-    def _try_folder(self, folder: Path) -> _Kept | None:
+    def _try_folder(self, folder: Path) -> Kept | None:
         has_source = folder in self._candidates.with_gpu_source
         self._folders_tried[has_source] += 1
         if self._folders_tried[has_source] > (_MOST_FOLDERS if has_source else _MOST_WITH_NO_GPU_SOURCE):
             self._gaps.untried.append(folder)
             return None
         first = len(self._bench.tried)
-        if best := self._best(self._attempts(folder)):
+        if best := self._prover.best(self._attempts(folder)):
             return best
         tries = self._bench.tried[first:]
         if folder in self._candidates.extensions:
@@ -166,18 +159,18 @@ class _Trial:
         is_inner = folder != self._settings.root
         return is_inner and not has_hip and all(each.result == count(0, "HIP compile") for each in tries)
 
-    def _wrappers(self) -> dict[Path, _Kept]:
+    def _wrappers(self) -> dict[Path, Kept]:
         """A CMake project whose only HIP is that of another project, which it holds."""
         kept = {}
         for values in self._settings.targets:
             folder = self._settings.root / str(values.get("cmake"))
             if "cmake" in values and folder not in self._candidates.cmake:
-                best = self._best(iter([self._cmake_attempt(folder, vendored=True)]))
+                best = self._prover.best(iter([self._cmake_attempt(folder, vendored=True)]))
                 if best and not best.proof.blames_settings:
                     kept[folder] = best
         return kept
 
-    def _loose(self, builds: dict[Path, _Kept]) -> list[_Kept]:
+    def _loose(self, builds: dict[Path, Kept]) -> list[Kept]:
         """A target for the sources outside the folders of `builds`, and for those that a script compiles."""
         built = built_by(each.found for each in builds.values())
         files = [file for file in self._settings.hip_sources if file not in built]
@@ -191,11 +184,11 @@ class _Trial:
         doubtful = {file for file in files if not with_a_build.isdisjoint(file.parents)}
         doubtful |= scripted
         search = Loose(self._settings, self._bench, files, doubtful)
-        best = self._best(iter([search.find]))
+        best = self._prover.best(iter([search.find]))
         self._gaps.dropped = search.left_out
         return [best] if best and not best.proof.blames_settings else []
 
-    def _scripts(self, before: list[_Kept]) -> list[_Kept]:
+    def _scripts(self, before: list[Kept]) -> list[Kept]:
         """A target for each other script whose extension has sources that no target has yet."""
         bench, kept = self._bench, list(before)
         for number, script in enumerate(self._candidates.scripts):
@@ -215,7 +208,7 @@ class _Trial:
                     break  # There is no torch.
             elif built_by([found]) <= built:
                 bench.tried[-1].result += ", which another target has"
-            elif proved := self._proved(found, attempt):
+            elif proved := self._prover.proved(found, attempt):
                 kept.append(proved)
         return kept[len(before) :]
 
@@ -241,46 +234,6 @@ class _Trial:
         for tool in tools:
             if not shutil.which(tool, path=self._bench.matrix.builder.toolchain.env.get("PATH")):
                 raise UserError("tool-missing", f"{tool} is not on PATH")
-
-    def _best(self, attempts: Iterator[Attempt]) -> _Kept | None:
-        """The first whose settings hold. Failing that, the first with HIP compiles, whose fault is real."""
-        failing = []
-        for attempt in attempts:
-            self._bench.restart()
-            found = attempt()
-            kept = self._proved(found, attempt) if found else None
-            if kept and not kept.proof.blames_settings:
-                return kept
-            failing += [kept] if kept else []
-        # One that finds the project's own headers has come further.
-        return min(failing, key=lambda each: each.proof.misses_one_of(self._settings.files), default=None)
-
-    def _proved(self, found: Found, attempt: Attempt) -> _Kept | None:
-        bench = self._bench
-        if not found.hip:
-            return _Kept(found, bench.needs, proof.Proof([]))
-        if "capture" in found.values and (flag := proof.flag_of_nvcc(found)):
-            bench.tried[-1].result += f", but with nvcc's {flag}"
-            return None
-        file = proof.file_for(bench.order(found.values), found)
-        if file is None:
-            bench.tried[-1].result += ", but of plain C++"
-            return None
-        shell = bench.matrix
-        # A header that was missing may include more.
-        while bench.grow(needs.of_sources(bench.order(found.values), found.hip, found.host)):
-            if "torch_extension" not in found.values:
-                break
-        if bench.matrix is not shell and not file.is_relative_to(bench.root):
-            # The build generates this file, and in another shell does so in another folder.
-            bench.tried.pop()
-            again = attempt()
-            return self._proved(again, attempt) if again else None
-        self._proofs += 1
-        if self._proofs > _MOST_PROOFS and not proof.misses_a_header(bench.order(found.values), found, file):
-            return _Kept(found, bench.needs, proof.Proof([]))
-        result = proof.compile_one(bench, found.values, file)
-        return _Kept(found, bench.needs, result)
 
 
 def _named_apart(targets: list[Values]) -> list[Values]:
