@@ -1,9 +1,12 @@
 """Extensions that another script than setup.py builds, with real torch."""
 
+import subprocess
+import sys
 import tomllib
 
 import pytest
 
+from rocmenv.base.paths import DATA
 from rocmenv.jobs.init import torch_scripts
 from tests.building.test_torch_extension import place, snapshot, use_torch
 from tests.support.overlays import fill
@@ -112,3 +115,31 @@ def test_an_old_way_to_dispatch_gets_its_own_fix(enter, tmp_path):
     project.configure(["gfx942"], ["rocthrust"], rest=target(torch_extension="."))
     use_torch(project, tmp_path)
     assert "scalar_type()" in project.rocmenv("smoke", "--json").finding("compile-error")["fix"]
+
+
+MAIN = 'if __name__ == "__main__":\n    '
+
+
+@pytest.mark.parametrize(
+    ("text", "loaded"),
+    [
+        ('def ext(): return load("a", ["a.cu"])\n' + MAIN + "no_gpu()\n    ext()", "a"),
+        ('def ext(): return load("a", ["a.cu"])\nE = 1\ndef other(x=E, y=absent): pass', "a"),
+        ('if True: load("a", ["a.cu"])\nelse: load("b", [])\nno_gpu()\nload("c", [])', "ac"),
+        ('def main():\n    load("a", [])\n    no_gpu()\n    load("b", [])\n' + MAIN + "main()", None),
+        ('for name in "ab":\n    load(name, [])\n    no_gpu()', None),
+    ],
+)
+def test_an_error_counts_only_where_a_load_is_lost_by_it(tmp_path, text, loaded):
+    """Which statements run is ours to decide, so this needs only a `load` of the same signature."""
+    files = {"torch/__init__.py": "", "torch/utils/cpp_extension.py": "def load(name, sources): pass"}
+    fill(tmp_path, files | {"s.py": f"from torch.utils.cpp_extension import load\n{text}\n"})
+    program = f"""import sys, pathlib, torch.utils.cpp_extension as builder
+sys.path.append({str(DATA / "torch")!r})
+import loads
+found = loads.Loads(builder, pathlib.Path.cwd() / "s.py", pathlib.Path.cwd())
+found.run_script()
+print(*(call.name for call in found.calls), sep="", end="")
+"""
+    run = subprocess.run([sys.executable, "-Bc", program], cwd=tmp_path, capture_output=True, text=True)
+    assert (run.stdout, "'no_gpu' is not defined" in run.stderr) == (loaded or "", not loaded), run.stderr

@@ -43,7 +43,7 @@ def test_a_kernel_that_needs_nothing_of_it_is_built_and_that_is_said(triton):
     [
         kernel("k", "plots.helper(x)\n    tl.store(x, 1)") + launch("k"),
         "while True:\n    plots.wait()\n" + kernel("k") + launch("k"),
-        "SIZE = 100 if plots.is_rocm() else 64\n" + kernel("k") + launch("k", "SIZE"),
+        "SIZE = 100 if 'gfx' in plots.name() else 64\n" + kernel("k") + launch("k", "SIZE"),
         'open("data", "w").write(str(list(plots.rows())))\n' + kernel("k") + launch("k"),
     ],
     ids=["the kernel uses it", "the import hangs on it", "it chooses a size", "it would be saved"],

@@ -12,29 +12,41 @@ class Sites:
     def __init__(self, tree: ast.Module) -> None:
         self._tree = tree
         self._names = _names_of_load(tree)
+        self._direct = self.calls(tree)
         functions = [each for each in tree.body if isinstance(each, ast.FunctionDef)]
-        self.functions = [each for each in functions if self.lines(each)]
+        self.functions = [each for each in functions if self.calls(each)]
         """Those that call it themselves."""
-        while more := {each.name for each in functions if self.lines(each)} - self._names:
+        while more := {each.name for each in functions if self.calls(each)} - self._names:
             self._names |= more
 
-    def lines(self, node: ast.AST) -> list[int]:
-        """Of the calls of `load`, or of a function that leads to it."""
+    def calls(self, node: ast.AST) -> list[ast.Call]:
+        """Of `load`, or of a function that leads to it."""
         calls = (each for each in ast.walk(node) if isinstance(each, ast.Call))
-        return [call.lineno for call in calls if ast.unparse(call.func) in self._names]
+        return [call for call in calls if ast.unparse(call.func) in self._names]
 
-    def statements(self) -> list[ast.stmt]:
-        """All as far as the last that leads to it. Of the rest, only what those functions may need."""
+    def is_lost(self, failed: list[int], reached: set[int]) -> bool:
+        """Whether an error that came through the lines `failed` has kept the script from a `load`."""
+        loops = [each for each in ast.walk(self._tree) if isinstance(each, (ast.For, ast.While))]
+        if any(self.calls(loop) and _has(loop, line) for loop in loops for line in failed):
+            return True
+        if all(any(_has(call, line) for line in reached) for call in self._direct):
+            return False
+        around = [(each, line) for each in self._tree.body for line in failed if _has(each, line)]
+        return any((call.end_lineno or 0) >= line for each, line in around for call in self.calls(each))
+
+    def statements(self) -> tuple[list[ast.stmt], list[ast.stmt]]:
+        """All as far as the last that leads to it. Then, of the rest, what those functions may need."""
         body = self._tree.body
-        end = max((number + 1 for number, each in enumerate(body) if self.lines(each)), default=0)
-        needed = {name for function in self.functions for name in _names_in(function, ast.Load)}
-        later = [
+        end = max((number + 1 for number, each in enumerate(body) if self.calls(each)), default=0)
+        functions = (each for each in body if isinstance(each, ast.FunctionDef))
+        needed = {name for function in functions for name in _names_in(function, ast.Load)}
+        later: list[ast.stmt] = [
             each
             for each in body[end:]
             if isinstance(each, _DEFINITIONS)
             or (isinstance(each, ast.Assign) and needed & _names_in(each, ast.Store))
         ]
-        return body[:end] + (later if self.functions else [])
+        return body[:end], later if self.functions else []
 
 
 def _names_of_load(tree: ast.Module) -> set[str]:
@@ -51,3 +63,7 @@ def _names_of_load(tree: ast.Module) -> set[str]:
 
 def _names_in(node: ast.AST, use: type) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, use)}
+
+
+def _has(node: ast.stmt | ast.expr, line: int) -> bool:
+    return node.lineno <= line <= (node.end_lineno or 0)

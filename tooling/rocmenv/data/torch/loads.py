@@ -13,6 +13,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from types import TracebackType
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -51,9 +52,10 @@ class Loads:
     def __init__(self, builder: Any, script: Path, top: Path) -> None:
         self._builder, self._load, self._script, self._top = builder, builder.load, script, top
         self.calls: list[Call] = []
-        self._count = 0
+        self._reached: set[int] = set()
+        """The lines from which `load` has been called."""
         self._called: set[str] = set()
-        """The functions from which `load` has been called."""
+        """The functions that have those lines."""
         builder.load = self._note
 
     def run_script(self) -> None:
@@ -64,13 +66,27 @@ class Loads:
         names["__package__"] = self._package()
         # Each statement is compiled alone, and so must be told of `from __future__ import annotations`.
         features = compile(tree, self._script, "exec", dont_inherit=True).co_flags & _LAZY
-        for statement in sites.statements():
+        first, later = sites.statements()
+        errors = []
+        for statement in (*first, *later):
             code = compile(ast.Module([statement], []), self._script, "exec", features, dont_inherit=True)
-            lines = [] if isinstance(statement, ast.FunctionDef) else sites.lines(statement)
-            self._run(partial(exec, code, names), lines)
+            if error := _error_of(partial(exec, code, names)):
+                if statement in first and not (self.calls or sites.calls(statement)):
+                    raise error
+                errors.append(error)
         for function in sites.functions:
-            if function.name not in self._called and _needs_no_argument(function.args):
-                self._run(names[function.name], sites.lines(function))
+            is_due = function.name not in self._called and _needs_no_argument(function.args)
+            if is_due and function.name in names and (error := _error_of(names[function.name])):
+                errors.append(error)
+        # It may well fail for want of the library or of a GPU, so long as no load is lost by that.
+        for error in reversed(errors):
+            if not self.calls or sites.is_lost(self._lines(error.__traceback__), self._reached):
+                raise error
+
+    def _lines(self, trace: TracebackType | None) -> list[int]:
+        return [
+            each.lineno or 0 for each in traceback.extract_tb(trace) if each.filename == str(self._script)
+        ]
 
     def flags(self, call: Call, scratch: Path, with_its_own: bool) -> list[str]:
         """What torch would give hipcc. It is stopped where it would write its ninja file."""
@@ -100,8 +116,10 @@ class Loads:
             [os.path.abspath(folder) for folder in folders if os.path.isabs(folder)],
             {key: list(given.get(key) or []) for key in _OWN_FLAGS},
         )
-        self._count += 1
-        self._called.add(sys._getframe(1).f_code.co_name)
+        caller = sys._getframe(1)
+        if caller.f_code.co_filename == str(self._script):
+            self._reached.add(caller.f_lineno)
+            self._called.add(caller.f_code.co_name)
         if call not in self.calls:
             self.calls.append(call)
         return _Unbuilt()
@@ -120,19 +138,15 @@ class Loads:
         sys.path[:0] = [str(base), str(self._top)]
         return ".".join(self._script.parent.relative_to(base).parts)
 
-    def _run(self, step: Callable[[], object], lines: list[int]) -> None:
-        """`lines` are those of its loads. After one, a script may fail for want of the library or a GPU."""
-        before = self._count
-        try:
-            step()
-        except _Stop:
-            pass
-        except (Exception, SystemExit) as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            failed = next((each.lineno or 0 for each in frames if each.filename == str(self._script)), 0)
-            has_more = bool(lines) and (self._count == before or failed < max(lines))
-            if has_more or not self._count:
-                raise
+
+def _error_of(step: Callable[[], object]) -> BaseException | None:
+    try:
+        step()
+    except _Stop:
+        pass
+    except (Exception, SystemExit) as error:
+        return error
+    return None
 
 
 def _needs_no_argument(arguments: ast.arguments) -> bool:

@@ -67,12 +67,18 @@ class Blank:
         self._refuse_to_decide()
         return self is other
 
+    def __contains__(self, _: object) -> bool:
+        self._refuse_to_decide()
+        return False
+
+    def __hash__(self) -> int:
+        self._refuse_to_decide()
+        return id(self)
+
     def _refuse_to_decide(self) -> None:
         """The project may be asking which GPU there is, and a wrong answer would choose other constants."""
         if self.is_compiling or not is_installed(sys._getframe(2).f_code.co_filename):
             raise ModuleNotFoundError("the answer takes a package that is not installed")
-
-    __hash__ = object.__hash__
 
     def __mro_entries__(self, _: Any) -> tuple[type, ...]:
         return ()
@@ -122,7 +128,8 @@ class Blanks:
             return
         is_writing = event == "open" and not isinstance(arguments[0], int)
         is_change = event in _CHANGES or (is_writing and arguments[2] & (os.O_WRONLY | os.O_RDWR))
-        if is_change and not str(arguments[0]).startswith((self._scratch, os.devnull)):
+        paths = arguments[: 2 if event == "os.rename" else 1]
+        if is_change and not all(str(path).startswith((self._scratch, os.devnull)) for path in paths):
             raise PermissionError("with a blank for a package, an import may change nothing")
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
