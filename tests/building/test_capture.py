@@ -162,12 +162,14 @@ def test_a_generator_that_hipcc_builds_is_really_run(shell):
 
 def test_a_build_may_ask_git_and_the_index_of_a_hook_is_left_alone(shell):
     shell.write("a.hip", bare())
-    shell.configure(["gfx942"], rest=target(capture=f"git describe --always && hipcc {FLAGS} -c a.hip"))
+    command = f"git describe --always && hipcc {FLAGS} -c $(git ls-files '*.hip') && git reset -q"
+    shell.configure(["gfx942"], rest=target(capture=command))
     assert shell.rocmenv("smoke", "--json").statuses == {("code", "gfx942"): "failed"}
     shell.commit()
-    shell.write("staged.txt", "")
-    shell.run("git", "add", "staged.txt").succeeded()
+    shell.write("b.hip", bare(name="b"))
+    assert shell.rocmenv("smoke", "--json").succeeded().cells["code", "gfx942"]["kernels"] == 1
+    shell.run("git", "add", "b.hip").succeeded()
     index = shell.root / ".git/index"
     before = index.read_bytes()
-    shell.rocmenv("smoke", env={"GIT_INDEX_FILE": str(index)}).succeeded()
-    assert index.read_bytes() == before
+    run = shell.rocmenv("smoke", "--json", env={"GIT_INDEX_FILE": str(index)}).succeeded()
+    assert (run.cells["code", "gfx942"]["kernels"], index.read_bytes()) == (2, before)

@@ -21,6 +21,7 @@ from rocmenv.building.cache.store import Store
 from rocmenv.building.cache.witness import Files, Trace
 from rocmenv.building.code import Code
 from rocmenv.findings.model import Finding
+from rocmenv.project.git import outside_a_hook
 from rocmenv.toolchain.advice import Advice
 from rocmenv.toolchain.model import Toolchain
 
@@ -123,7 +124,7 @@ class Builder:
         self, argv: process.Argv, cwd: Path, timeout: float, scratch: Path, stdin: str = "", **variables: str
     ) -> Made:
         """Run a build tool. Its temporary files go in `scratch`, where a killed one cannot leave them."""
-        env = {**self.toolchain.env, "TMPDIR": str(scratch), "LC_MESSAGES": "C", **variables}
+        env = outside_a_hook({**self.toolchain.env, "TMPDIR": str(scratch), "LC_MESSAGES": "C", **variables})
         result = process.run(
             argv,
             cwd=cwd,

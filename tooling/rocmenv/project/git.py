@@ -1,6 +1,7 @@
 """What git tracks, which is all that a git flake can see."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from rocmenv.base import process
@@ -43,15 +44,17 @@ def empty_submodules(folder: Path) -> list[str]:
 
 
 def share_commits(project: Path, copy: Path) -> None:
-    """Make `copy` a repository of its own, with the commits of `project`. It writes nothing there."""
+    """Make `copy` a repository of its own, with the commits and index of `project`, which it only reads."""
     own, env = str(copy / ".git"), outside_a_hook()
     clone = ["git", "clone", "--quiet", "--shared", "--bare", "--", str(project), own]
-    if process.run(clone, env=env, timeout=60).ok:
-        for words in (["config", "core.bare", "false"], ["read-tree", "HEAD"]):
-            process.run(["git", "--git-dir", own, *words], env=env, cwd=copy, timeout=60)
+    if not process.run(clone, env=env, timeout=60).ok:
+        return
+    staged = process.run(["git", "ls-files", "--stage", "-z"], env=env, cwd=project, timeout=60).stdout
+    for words in ("config core.bare false", "update-index -z --index-info", "update-index -q --refresh"):
+        process.run(["git", "--git-dir", own, *words.split()], env=env, cwd=copy, stdin=staged, timeout=60)
 
 
-def outside_a_hook() -> dict[str, str]:
-    """The environment, less the variables by which a hook is tied to its own repository and index."""
+def outside_a_hook(environment: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """`environment`, less the variables by which a hook is tied to its own repository and index."""
     tied = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
-    return {name: value for name, value in os.environ.items() if name not in tied}
+    return {name: value for name, value in environment.items() if name not in tied}

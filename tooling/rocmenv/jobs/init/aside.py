@@ -6,7 +6,8 @@ import os
 from pathlib import Path
 
 from rocmenv.base import cache
-from rocmenv.project import copies, git
+from rocmenv.project import copies
+from rocmenv.project.kinds import kind_of
 
 
 class Aside:
@@ -16,7 +17,6 @@ class Aside:
         with contextlib.suppress(OSError):
             for name in set(os.listdir(project.parent)) - {self.root.name, ".git"}:
                 (scratch / name).symlink_to(project.parent / name)
-        self._ignored = set(git.list_files(project, "--others", "--ignored", "--exclude-standard") or ())
         self._times = self._copy()
 
     def restore(self) -> str | None:
@@ -28,11 +28,13 @@ class Aside:
         return changed
 
     def _copy(self) -> dict[str, int]:
-        """Returns when each file was last changed, but for those that git ignores, which a build may make."""
+        """Returns when each source and header was last changed, but for those made from a template."""
         with cache.explained():
             names = copies.make(self._project, self.root, with_built=True)
         copies.lend_history(self._project, self.root, names)
-        own = (name for name in names if name not in self._ignored and not (self.root / name).is_symlink())
+        made = {Path(name).stem for name in names if name.endswith((".in", ".cmake"))}
+        code = (name for name in names if kind_of(name) in ("source", "header"))
+        own = (name for name in code if Path(name).name not in made and not (self.root / name).is_symlink())
         return {name: (self.root / name).stat().st_mtime_ns for name in own}
 
     def _is_changed(self, name: str) -> bool:

@@ -96,6 +96,9 @@ class Gaps:
         """A build may pass over some of the project's kernels, as with its tests turned off."""
         settings = self._settings
         files = {*settings.hip_sources, *settings.needing_torch, *settings.hipified_sources}
+        if any("torch_extension" in found.values and not found.hip for found in kept):
+            # With no torch here, nothing says which of these the extension has.
+            files = set(settings.hip_sources)
         files -= self.dropped.keys()
         files -= built_by(kept)
         files = set(filter(proof.has_or_launches_a_kernel, files))

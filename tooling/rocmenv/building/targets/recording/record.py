@@ -14,7 +14,7 @@ from rocmenv.building.cache import identity
 from rocmenv.building.cache.places import Places
 from rocmenv.building.cache.witness import Files
 from rocmenv.building.targets.recording.recorder import Recorder
-from rocmenv.project import compile_commands, copies, flags
+from rocmenv.project import compile_commands, copies, flags, git
 from rocmenv.project.compile_commands import Entry
 from rocmenv.project.config import Command
 from rocmenv.project.kinds import is_for_make, kind_of
@@ -48,7 +48,7 @@ def of(builder: Builder, command: Command, root: Path, arch: str, timeout: float
     rerun = commands.as_typed(commands.argv_of(command, values), {})
     places, file = Places((str(root),)), folder / "record.json"
     with cache.locked(folder):
-        saved = _current(file, places, builder)
+        saved = _current(file, places, builder, root)
         if saved is None:
             saved = _record(builder, command, root, folder, arch, timeout)
             if saved["status"] == 0 and not saved["timed_out"]:
@@ -89,10 +89,12 @@ def _is_a_build_file(name: str) -> bool:
     return is_for_make(name) or kind_of(name) == "cmake"
 
 
-def _current(file: Path, places: Places, builder: Builder) -> dict[str, Any] | None:
+def _current(file: Path, places: Places, builder: Builder, root: Path) -> dict[str, Any] | None:
     try:
         saved: dict[str, Any] = json.loads(places.show(file.read_text()))
     except (OSError, ValueError):
+        return None
+    if saved.get("tracked") and saved["tracked"] != _tracked(root):
         return None
     env = builder.toolchain.env
     same_variables = all(env.get(name) == value for name, value in saved["variables"].items())
@@ -126,13 +128,16 @@ def _record(
             recorder.build_real_programs()
         calls = recorder.calls(made.log, copy)
         _remove_unchanged(root, copy, copied)
+    texts = [builder.files.text(str(root / name)) for name in _names(root) if _is_a_build_file(name)]
+    text = os.fsdecode(b"\n".join(texts)) + str(command)
     return {
         "calls": calls,
         "status": made.status,
         "timed_out": made.timed_out,
         "log": made.log.replace(str(recorder.root), str(builder.toolchain.root))[-200_000:],
         "inputs": _generator_inputs(root, copy, calls),
-        "variables": _variables_read(builder, root, command),
+        "variables": _variables_read(builder, text),
+        "tracked": "ls-files" in text and _tracked(root),
     }
 
 
@@ -164,10 +169,12 @@ def _stem(name: str) -> str:
     return os.path.basename(name).partition(".")[0].removesuffix("_hip")
 
 
-def _variables_read(builder: Builder, root: Path, command: Command) -> dict[str, str | None]:
-    """Those of the environment that the command or a Makefile names."""
-    texts = [builder.files.text(str(root / n)) for n in _names(root) if _is_a_build_file(n)]
-    text = os.fsdecode(b"\n".join(texts)) + str(command)
+def _tracked(root: Path) -> str:
+    return identity.digest(git.list_files(root))
+
+
+def _variables_read(builder: Builder, text: str) -> dict[str, str | None]:
+    """Those of the environment that `text`, of the command and the build files, names."""
     names = set(re.findall(r"(?:\$[({]?|ENV\{|ifn?def\s+)([A-Z]\w+)", text))
     names -= {"PATH", "PWD", "HOME", "USER", "TMPDIR", "SHELL", "TERM", "OLDPWD"}
     return {name: builder.toolchain.env.get(name) for name in sorted(names)}
