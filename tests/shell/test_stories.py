@@ -10,10 +10,18 @@ from tests.support.project import CASES, CHECKOUT
 from tests.support.sources import target
 
 SOURCE = (CASES / "sources/arch_gated_include.hip").read_text()
+NEW, OLD = ("new", r"2\.(3[4-9]|[4-9]\d)"), ("old", r"2\.26")
 
 
-@pytest.mark.parametrize(("nix", "version"), [("new", r"2\.(3[4-9]|[4-9]\d)"), ("old", r"2\.26")])
-@pytest.mark.parametrize("step", ["nix develop", "rebuild-overlay"])
+@pytest.mark.parametrize(
+    ("nix", "version", "step"),
+    [
+        (*NEW, "nix develop"),
+        (*OLD, "rebuild-overlay"),
+        pytest.param(*NEW, "rebuild-overlay", marks=pytest.mark.slow),
+        pytest.param(*OLD, "nix develop", marks=pytest.mark.slow),
+    ],
+)
 def test_a_header_that_only_one_arch_includes(flake, nix, version, step):
     flake.env["TESTBED_NIX"] = nix
     assert re.search(version, flake.run("nix", "--version").stdout)
