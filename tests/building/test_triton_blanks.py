@@ -1,5 +1,7 @@
 """Triton kernels in files that import a package which is not installed."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.sources import target
@@ -67,3 +69,16 @@ def test_a_file_that_does_without_the_package_meets_no_blank(triton):
     triton.configure(["gfx942"], rest=target(triton="lib/*.py"))
     run = smoke(triton).succeeded()
     assert (run.cells["code", "gfx942"]["kernels"], run.codes) == (2, ["package-blank"])
+
+
+def test_what_triton_has_removed_fails_whatever_is_absent(triton):
+    body = "tl.store(tl.make_block_ptr(x, (N,), (1,), (0,), (N,), (0,)), 1.0)"
+    run = checked(triton, {"k.py": "import plots\n" + kernel("k", body) + launch("k")})
+    assert run.statuses == {("code", "gfx942"): "failed"}
+    assert "been removed" in run.finding("compile-error")["message"]
+
+
+def test_a_function_that_the_package_might_add_to_triton_is_only_in_the_log(triton):
+    run = checked(triton, {"k.py": "import plots\n" + kernel("k", "tl.plot(x)") + launch("k")}).succeeded()
+    assert run.statuses == {("code", "gfx942"): "skipped"}
+    assert "has no attribute 'plot'" in Path(run.finding("kernel-skipped")["log"]).read_text()

@@ -164,9 +164,10 @@ class Batch:
         if not failure or (failure["state"] == "skipped" and own.get(job["file"])):
             with contextlib.suppress(Exception) if failure else contextlib.nullcontext():
                 said = attempts.answer(job, own, self.machine.target, folder, self.inputs)
-        # What the rest of the file would have defined may be the cause of any fault.
-        if failure and said["state"] != "built":
-            said = failure
+        # What the import would have defined may be the cause of any fault, but for what Triton has removed.
+        is_sure = said.get("is_removed") and not said["blamed"]
+        if failure and said["state"] != "built" and not is_sure:
+            said = _with_the_error_of(said, failure)
             if job["file"] in self.with_blanks and len(self.blanks.names) > 1:
                 said = {**said, "fix": f"{said['fix']}. It lacks {', '.join(sorted(self.blanks.names))}"}
         elif job["file"] in self.with_blanks:
@@ -181,6 +182,13 @@ class Batch:
         if not said.get("unsteady") and not _ACCIDENT.search(log):
             said["inputs"] = inputs
         isolation.write(self.folder / f"{number}.json", said)
+
+
+def _with_the_error_of(attempt: Json, failure: Json) -> Json:
+    """The import's failure, whose log also tells how the kernel fared without the rest."""
+    if attempt is failure or not attempt.get("error"):
+        return failure
+    return {**failure, "log": f"{failure['log']}\nWithout the whole import: {attempt['error']}\n"}
 
 
 def main(arguments: list[str]) -> int:

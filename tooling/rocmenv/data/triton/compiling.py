@@ -89,6 +89,7 @@ def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
     text = getattr(cause, "error_message", None) or f"{type(cause).__name__}: {cause}"
     said: Json = {"state": "broken", "status": 1, "suspects": launch.guessed}
     said["error"] = f"{kernel.function.fn.__qualname__}: {text.strip().splitlines()[0]}"
+    said["is_removed"] = isinstance(cause, NotImplementedError) and "been removed" in text
     node: Any = getattr(error, "node", None)
     if absent := _NOT_IN_LIBDEVICE.search(text):
         lack = f"libdevice has no {absent[1]} for AMD GPUs"
