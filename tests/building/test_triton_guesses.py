@@ -76,8 +76,18 @@ def run(a, b, c, layer):
 """
 
 
-def test_packed_weights_are_integers_of_a_few_bits_and_their_scales_are_not(triton):
-    triton.write("k.py", HEAD + UNPACKING)
+# The name `w` is scaled, and then loaded and unpacked again.
+UNPACKING_TWICE = UNPACKING.replace(
+    "    tl.store",
+    """    w = tl.load(packed + at + 256)
+    w = (w >> 4) * tl.load(scales + at)
+    tl.store""",
+)
+
+
+@pytest.mark.parametrize("text", [UNPACKING, UNPACKING_TWICE], ids=["once", "twice"])
+def test_packed_weights_are_integers_of_a_few_bits_and_their_scales_are_not(triton, text):
+    triton.write("k.py", HEAD + text)
     triton.configure(["gfx942"], rest=target(triton="k.py"))
     assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
 

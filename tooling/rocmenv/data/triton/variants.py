@@ -37,6 +37,10 @@ def for_error(launch: Launch, kernel: Kernel, said: Json) -> Iterator[Launch]:
     if named := list(filter(_HOLDS_INTEGERS.search, pointers)):
         yield _typed(launch, named, "*i32")
     yield from (_typed(launch, [name], "*i32") for name in pointers)
+    if re.search(r"\bint32\b", said["error"]):
+        # What scales packed integers can look like one of them.
+        integers = [name for name in suspects if launch.types.get(name) == "*i32"]
+        yield from (_typed(launch, [name], "*fp32") for name in integers)
     if said["assertion"] or re.search(r"(?i)shape|dimension|arange|numel", said["error"]):
         for name in guessed_sizes(launch, kernel):
             if name in suspects:
