@@ -90,6 +90,26 @@ def test_the_argument_without_which_nothing_is_compiled(shell, text, argument):
     assert (config["target"][0]["cmake_args"], last) == ([argument], "passed, with 1 kernel")
 
 
+TWO_SWITCHES = """option(USE_HIP "" OFF)
+option(P_C_WRAPPERS "" ON)
+if(P_C_WRAPPERS)
+  message(FATAL_ERROR "the generator is not found")
+endif()
+if(NOT USE_HIP)
+  return()
+elseif(P_GPU)
+  add_library(hip::device INTERFACE IMPORTED)
+endif()
+"""
+
+
+def test_a_switch_for_any_gpu_joins_the_one_for_hip_and_wrappers_are_a_side_part(shell):
+    text = START + TWO_SWITCHES + BUILD + "target_link_libraries(p hip::device)\n"
+    fill(shell.root, {"CMakeLists.txt": text, "k.hip": bare()})
+    _, config = tried(shell)
+    assert config["target"][0]["cmake_args"] == ["-DUSE_HIP=ON", "-DP_C_WRAPPERS=OFF", "-DP_GPU=ON"]
+
+
 ASKS_FOR_A_PATH = """option(TPL_ENABLE_GRAPHLIB "" ON)
 option(TPL_GRAPH_LIBRARIES "Its paths")
 option(TPL_ENABLE_HIPLIB "" OFF)

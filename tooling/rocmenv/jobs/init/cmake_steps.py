@@ -32,7 +32,7 @@ _SIDE_PARTS = [
         "EXAMPLES?|SAMPLES?",
         "TESTS?|TESTING",
         "BENCH(MARKS?)?",
-        "DOCS?|DOCUMENTATION|FORTRAN|PYTHON|BINDINGS?",
+        "DOCS?|DOCUMENTATION|FORTRAN|PYTHON|BINDINGS?|WRAPPERS?",
     )
 ]
 
@@ -62,7 +62,7 @@ def after(arguments: Arguments, result: Result, text: str) -> list[Arguments]:
         steps += _guessed(result, text)
     if result.hip or re.search(r"(?i)arch|gfx|gpu", result.complaint):
         steps += _arch_settings(result, text)
-    if not (result.hip or result.error):
+    if not (result.hip or result.error) or (is_selected and "hip::" in result.complaint):
         switches = [*result.switches(on=False), *_undeclared(result, text)]
         steps += [{name: "ON"} for name in switches if _ANY_GPU.fullmatch(name)][:1]
     is_for_the_compiler = re.search(r"(?i)hip|rocm|clang|cxx_compiler|c\+\+ compiler", result.complaint)
@@ -113,7 +113,8 @@ def _offered(result: Result) -> list[Arguments]:
 def _undeclared(result: Result, text: str) -> list[str]:
     """The switches that the files test, and that no option() puts in the cache."""
     tested = re.findall(r"(?i:if)\s*\(\s*(?:\$\{)?(\w+)\}?\s*\)", text)
-    return [name for name in tested if _FEATURE.fullmatch(name) and name not in result.cache]
+    switches = [name for name in tested if _FEATURE.fullmatch(name) or name.upper().endswith("_GPU")]
+    return [name for name in switches if name not in result.cache]
 
 
 def _named_after_a_library(result: Result) -> list[Arguments]:
