@@ -7,11 +7,12 @@ import pytest
 from rocmenv.causes.build import diagnose, warnings
 from rocmenv.toolchain.advice import Advice
 from tests.support.project import CASES
+from tests.support.sources import BARE_FLAGS, bare
 
 
-def compile_for(shell, arch, source):
+def compile_for(shell, arch, source, *more):
     flags = ["-x", "hip", f"--offload-arch={arch}", "--cuda-device-only", "-O3", "-fno-crash-diagnostics"]
-    return shell.run("clang++", *flags, "-c", source, "-o", "out.o")
+    return shell.run("clang++", *flags, *more, "-c", source, "-o", "out.o")
 
 
 @pytest.mark.parametrize(
@@ -54,6 +55,15 @@ def test_an_array_sized_by_warp_size_through_macros_is_wave_size(shell, tmp_path
     run = compile_for(shell, "gfx1100", source)
     [finding] = diagnose(run.stderr, Advice(), shell.root, [source])
     assert (finding.code, finding.line) == (code, 5)
+
+
+def test_coverage_breaks_the_device_link_until_it_is_kept_to_the_host(shell):
+    source = shell.write("k.hip", bare())
+    run = compile_for(shell, "gfx1100", source, *BARE_FLAGS, "--coverage")
+    [finding] = diagnose(run.stderr, Advice(), shell.root, [source])
+    assert (finding.code, finding.message) == ("compile-error", "undefined symbol: llvm_gcda_start_file")
+    assert "-Xarch_host before --coverage" in finding.fix
+    compile_for(shell, "gfx1100", source, *BARE_FLAGS, "-Xarch_host", "--coverage").succeeded()
 
 
 def test_a_redefined_macro_is_found_in_a_compile_that_passes(shell):

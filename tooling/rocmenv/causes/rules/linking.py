@@ -109,7 +109,9 @@ def _device_symbol(hit: Hit) -> Cause | None:
         "device code cannot be linked across shared libraries: build them static (BUILD_SHARED_LIBS=OFF), so "
         "that one device link sees all of it"
     )
-    if not command:
+    if hit["name"].startswith(("llvm_gcda_", "llvm_gcov_")):
+        fix = "measure the coverage of host code only: write -Xarch_host before --coverage"
+    elif not command:
         fix = f"if another file defines it, {across_files}; if a library does, note that {across_libraries}"
     elif "-fgpu-rdc" not in command:
         fix = f"if another file defines it, {across_files}"
