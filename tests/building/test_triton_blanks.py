@@ -71,9 +71,14 @@ def test_a_file_that_does_without_the_package_meets_no_blank(triton):
     assert (run.cells["code", "gfx942"]["kernels"], run.codes) == (2, ["package-blank"])
 
 
-def test_what_triton_has_removed_fails_whatever_is_absent(triton):
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("import plots\n", ""), ("", "\nraise RuntimeError('no GPU')\n")],
+    ids=["absent package", "script that stops"],
+)
+def test_what_triton_has_removed_fails_however_the_import_ends(triton, before, after):
     body = "tl.store(tl.make_block_ptr(x, (N,), (1,), (0,), (N,), (0,)), 1.0)"
-    run = checked(triton, {"k.py": "import plots\n" + kernel("k", body) + launch("k")})
+    run = checked(triton, {"k.py": before + kernel("k", body) + launch("k") + after})
     assert run.statuses == {("code", "gfx942"): "failed"}
     assert "been removed" in run.finding("compile-error")["message"]
 
