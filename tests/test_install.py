@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.project import CHECKOUT
+from tests.support.project import CHECKOUT, Project
 from tests.support.sources import KERNEL
 
 
@@ -24,7 +24,7 @@ def test_an_install_outside_the_checkout_has_every_file_and_runs_smoke(
         project.run(*pip, "wheel", *offline, "--no-deps", copy).succeeded()
         project.run(*pip, "install", *offline, *project.root.glob("*.whl")).succeeded()
     else:
-        project.run("sh", "-c", "git init -q && git add . && git commit -qm All", cwd=copy).succeeded()
+        Project(copy, project.env).commit()
         project.run(*pip, "install", *offline, f"git+file://{copy}").succeeded()
 
     def data(package):

@@ -129,4 +129,6 @@ class Project:
         """Commit everything, in a new repository if there is none."""
         self.run("git", "init", "-q").succeeded()
         self.track()
-        self.run("git", "-c", "user.name=test", "-c", "user.email=test@invalid", "commit", "-qm.").succeeded()
+        author = ["-c", "user.name=test", "-c", "user.email=test@invalid"]
+        # Maintenance runs on in the background, and would change .git while the test reads it.
+        self.run("git", *author, "-c", "maintenance.auto=false", "commit", "-qm.").succeeded()

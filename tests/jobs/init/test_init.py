@@ -220,9 +220,7 @@ def test_any_reference_stays_text_in_nix():
 @pytest.fixture
 def repository(project, tmp_path):
     project.root = fill(tmp_path / "my project", SOURCES | {".gitignore": "*.toml\n.envrc\n"})
-    project.run("git", "init", "-q").succeeded()
-    project.track()
-    project.run("git", "commit", "-qm", "Start").succeeded()
+    project.commit()
     return project
 
 
