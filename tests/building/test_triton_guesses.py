@@ -213,6 +213,13 @@ def test_what_chooses_between_sizes_is_a_flag(triton):
     assert "WIDE = true" in run.finding("value-guessed")["message"]
 
 
+@pytest.mark.parametrize(("compared", "guess"), [('"e8m0"', '"e8m0"'), ("1", "0.5")])
+def test_what_is_compared_with_a_text_is_no_fraction_whatever_its_name(triton, compared, guess):
+    body = f"if scale_kind == {compared}:\n        tl.store(x, 1)\n    tl.store(x + 1, 2)"
+    _, run = cell(triton, kernel("k", body, ", scale_kind: tl.constexpr") + launch("k", "64, n"))
+    assert run.finding("value-guessed")["message"].endswith(f"scale_kind = {guess}")
+
+
 PTX = 'tl.inline_asm_elementwise("sqrt.approx.f32 $0, $1;", "=f,f", [tl.load(x)], tl.float32, True, 1)'
 GUARDED = """raise RuntimeError("no GPU")
 def is_hip():

@@ -49,10 +49,12 @@ def values(name: str, usage: Usage) -> list[Any]:
         return [64 if sum("size" in each for each in usage.roles.values()) < 3 else 32]
     if "flag" in roles or _FLAG.match(name):
         return [bool(_NEGATED.search(name))] if _FOR_NVIDIA.search(name) else [True, False]
-    if _is_fraction(name, roles) and len(set(usage.choices[name])) < 2:
+    choices = list(dict.fromkeys(usage.choices[name]))
+    is_named_choice = any(isinstance(choice, str) for choice in choices)
+    if _is_fraction(name, roles) and len(choices) < 2 and not is_named_choice:
         return [0.5]
-    if usage.choices[name]:
-        return list(dict.fromkeys(usage.choices[name]))
+    if choices:
+        return choices
     return [4 if "count" in roles or _WIDTH.search(name) else 64]
 
 
