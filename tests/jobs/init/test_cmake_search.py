@@ -90,6 +90,15 @@ def test_the_argument_without_which_nothing_is_compiled(shell, text, argument):
     assert (config["target"][0]["cmake_args"], last) == ([argument], "passed, with 1 kernel")
 
 
+@pytest.mark.parametrize("variable", ["MODEL", "${MODEL}", '"${MODEL}"'])
+def test_a_variable_with_no_default_gets_the_value_that_it_is_compared_with(shell, variable):
+    text = f'{START}set(words amd rocm)\nif({variable} STREQUAL "CUDA")\n'
+    text += f'elseif({variable} STREQUAL "Hip")\n{BUILD}endif()\n'
+    fill(shell.root, {"CMakeLists.txt": text, "k.hip": bare()})
+    _, config = tried(shell)
+    assert config["target"][0]["cmake_args"] == ["-DMODEL=Hip"]
+
+
 TWO_SWITCHES = """option(USE_HIP "" OFF)
 option(P_C_WRAPPERS "" ON)
 if(P_C_WRAPPERS)

@@ -20,6 +20,7 @@ _AMD_VALUE = re.compile(r"(?i)(\w+_)?(hip|rocm|amd(gpu)?)")
 _SELECTOR = re.compile(
     r"(?i)(?!CMAKE_|HIP_|BLA_)(\w+_)?(MODEL|BACKEND|PLATFORM|RUNTIME|DEVICE|GPU|ACCEL\w*|API|VENDOR|LANG(UAGE)?)(_TYPE)?"
 )
+_COMPARED = re.compile(r'(\w+)\}?"?\s+STREQUAL\s+"?((?i:hip|rocm))["\s)]')
 _FEATURE = re.compile(r"(?i)(?:\w+_)?(?:USE|ENABLE|WITH)_(\w+)")
 _PATH_OF_A_LIBRARY = re.compile(r"(?:\w+_)?([A-Za-z0-9]+)_(?:LIBRAR(?:Y|IES)|INCLUDE_DIRS?|ROOT|DIR)")
 _ANY_GPU = re.compile(r"(?i)(\w+_)?(GPU|ACCEL|DEVICE|OFFLOAD)(_SUPPORT)?")
@@ -147,6 +148,8 @@ def _guessed(result: Result, text: str) -> list[Arguments]:
     steps = [
         {name: own[0]} for name in selectors if (own := re.search(rf"\b{name}_(HIP|ROCM)\b(?!\s*\}})", text))
     ]
+    compared = [(name, value) for name, value in _COMPARED.findall(text) if name.isupper()]
+    steps += [{name: value} for name, value in dict.fromkeys(compared) if _SELECTOR.fullmatch(name)][:2]
     steps += [{name: value} for name in selectors[:2] for value in list(values)[:2]]
     return [step | _no_cuda(result) for step in steps]
 
