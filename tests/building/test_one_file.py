@@ -1,8 +1,11 @@
 """`smoke FILE` and `smoke --changed`."""
 
+import json
+
 import pytest
 
-from tests.support.sources import KINDS, bare, bare_target, target_of_kind
+from tests.support.overlays import fill
+from tests.support.sources import CMAKE_LISTS, KINDS, bare, bare_target, target_of_kind
 
 
 def smoke(project, *arguments):
@@ -34,6 +37,36 @@ def test_a_file_is_built_as_each_of_its_targets_builds_it(shell):
     shell.write("a.hip", bare(before="#ifdef FP8\n#error broken\n#endif"))
     shell.configure(rest=bare_target("fp16") + bare_target("fp8", defines=["FP8"]))
     assert list(smoke(shell, "a.hip").statuses.values()) == ["passed", "failed"]
+
+
+HOST_BUILDS = {
+    "cmake": {
+        "CMakeLists.txt": CMAKE_LISTS + "enable_language(CXX)\nadd_library(host OBJECT main.cpp)\n"
+        "target_include_directories(host PRIVATE inc)\n"
+    },
+    "capture": {"Makefile": "all:\n\thipcc -c a.hip\n\tg++ -x c++ -Iinc -c main.cpp\n"},
+    "compile_commands": {},
+}
+
+
+@pytest.mark.parametrize("kind", HOST_BUILDS)
+def test_cxx_that_a_target_builds_for_the_host_gets_its_own_flags(shell, kind):
+    shell.configure(rest=target_of_kind(shell, kind))
+    main = '#include "value.h"\nint main() { return VALUE; }\n'
+    files = {"a.hip": bare(), "inc/value.h": "#define VALUE 1", "main.cpp": main, "stray.cpp": main}
+    fill(shell.root, files | HOST_BUILDS[kind])
+    if kind == "compile_commands":
+        entries = json.loads((shell.root / "compile_commands.json").read_text())
+        entries.append({"directory": str(shell.root), "file": "main.cpp", "command": "g++ -Iinc -c main.cpp"})
+        shell.write("compile_commands.json", json.dumps(entries))
+    assert smoke(shell, "main.cpp").statuses == {("main.cpp", "gfx1100"): "passed"}
+    shell.write("inc/value.h", "#define VALUE absent")
+    run = smoke(shell, "main.cpp", "stray.cpp")
+    assert sorted(finding["message"] for finding in run.json["findings"]) == [
+        "'value.h' file not found",
+        "no target compiles stray.cpp for a GPU, so it was built with default flags",
+        "use of undeclared identifier 'absent'",
+    ]
 
 
 def test_a_changed_setting_reaches_every_file_and_a_file_that_is_no_source_is_refused(shell):

@@ -128,6 +128,22 @@ def test_a_second_checkout_uses_the_results_and_gets_its_own_paths(shell, tmp_pa
         assert place(run.finding("compiler-warning")) == ("csrc/a.cu", 1)
 
 
+def test_a_file_a_header_and_a_change_build_only_what_they_reach(shell, tmp_path):
+    setup = "from setuptools import setup\nfrom torch.utils.cpp_extension import CUDAExtension\n"
+    shell.write("setup.py", setup + 'setup(ext_modules=[CUDAExtension("ops", ["a.cu", "b.cu", "m.cpp"])])')
+    shell.write("value.h", "#define VALUE 1")
+    shell.write("a.cu", bare("*out = VALUE;", "a", before='#include "value.h"'))
+    shell.write("b.cu", bare(before="#error b is broken"))
+    shell.write("m.cpp", "#include <torch/extension.h>")
+    shell.configure(rest=target(torch_extension=".", flags=BARE_FLAGS))
+    shell.commit()
+    use_torch(shell, tmp_path)
+    run = shell.rocmenv("smoke", "--json", "a.cu", "value.h", "b.cu", "m.cpp")
+    assert list(run.statuses.values()) == ["passed", "passed", "failed", "skipped"]
+    shell.write("value.h", "#define VALUE 3")
+    assert shell.rocmenv("smoke", "--json", "--changed").succeeded().cells["code", "gfx1100"]["kernels"] == 1
+
+
 def test_without_torch_it_is_skipped_and_without_setup_py_refused(shell):
     shell.configure(rest=target(torch_extension="."))
     assert "has no setup.py" in shell.rocmenv("smoke", "--json").finding("target-invalid")["message"]

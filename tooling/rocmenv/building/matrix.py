@@ -39,6 +39,7 @@ class Row(NamedTuple):
     label: str | None = None
     """The name of its cells, if not the target's."""
     links: bool = True
+    host_file: Path | None = None
 
 
 class Watcher(Protocol):
@@ -104,10 +105,8 @@ class Matrix:
                             PlannedCell(row.label or target.name, each, [settled(failure)]) for each in group
                         ]
                         continue
-                planned += self._plan(
-                    Order(compiler, target, root, group, row.only, row.keeps, row.exported_from, row.links),
-                    row.label,
-                )
+                order = Order(compiler, target, root, group, row.only, row.keeps, row.exported_from)
+                planned += self._plan(order._replace(links=row.links, host_file=row.host_file), row.label)
         yield planned
 
     def _plan(self, order: Order, label: str | None) -> list[PlannedCell]:

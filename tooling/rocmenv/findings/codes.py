@@ -206,6 +206,7 @@ GROUPS: dict[str, list[Code]] = {
             Layer.PROGRAM,
             "A function of HIP or of a component is undefined, or its CMake target is not found",
         ),
+        Code("default-flags", "A named file failed, and no target gave it any flags"),
         Code("package-blank", "A Triton kernel was built without a package that its file imports"),
         Code("value-guessed", "A Triton kernel was built with a plausible value"),
         Code("no-gpu-code", "The build made, or the file holds, no GPU code", means_unchecked=True),

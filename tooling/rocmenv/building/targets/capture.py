@@ -18,8 +18,7 @@ from rocmenv.project.compile_commands import Entry
 
 def plan(order: Order) -> list[PlannedCell]:
     target = order.target
-    for_each_arch = commands.names_the_arch(target.capture)
-    records = {arch: _record(order, arch if for_each_arch else order.archs[0]) for arch in order.archs}
+    records = _records(order)
     sources = {arch: _sources(order, recorded) for arch, recorded in records.items()}
     cells = compiles.cells_by_arch(order, {arch: found for arch, found in sources.items() if found})
     for cell in cells:
@@ -30,6 +29,14 @@ def plan(order: Order) -> list[PlannedCell]:
         if not sources[arch] and order.only is None:
             cells.append(PlannedCell(target.name, arch, [settled(_nothing(order, records[arch]))]))
     return cells
+
+
+def plan_host_file(order: Order) -> list[PlannedCell]:
+    sources = {
+        arch: [source for source in _sources(order, recorded, hip=False) if order.is_host_file(source.path)]
+        for arch, recorded in _records(order).items()
+    }
+    return compiles.cells_by_arch(order, sources)
 
 
 class Survey(NamedTuple):
@@ -43,6 +50,11 @@ def survey(order: Order) -> Survey:
     recorded = _record(order, order.archs[0])
     failure = [] if recorded.made.ok else _failure(order, recorded)
     return Survey(_sources(order, recorded), _sources(order, recorded, hip=False), failure)
+
+
+def _records(order: Order) -> dict[str, Record]:
+    for_each_arch = commands.names_the_arch(order.target.capture)
+    return {arch: _record(order, arch if for_each_arch else order.archs[0]) for arch in order.archs}
 
 
 def _record(order: Order, arch: str) -> Record:

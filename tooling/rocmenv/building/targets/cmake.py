@@ -61,6 +61,16 @@ def plan(order: Order) -> list[PlannedCell]:
     return sorted(cells, key=lambda cell: order.archs.index(cell.arch))
 
 
+def plan_host_file(order: Order) -> list[PlannedCell]:
+    """After `plan`, which has configured the project."""
+    sources = {}
+    for arch in order.archs:
+        project = Project(order.builder, order.target, order.root, arch)
+        with project.opened():
+            sources[arch] = compiles.of_host_file(order, project.entries())
+    return compiles.cells_by_arch(order, sources)
+
+
 def _own_rules(name: str, number: int) -> Finding:
     return Finding(
         code="own-rules",

@@ -42,6 +42,12 @@ def plan(order: Order) -> list[PlannedCell]:
     return cells
 
 
+def plan_host_file(order: Order) -> list[PlannedCell]:
+    path = compile_commands.path_of(order.target, order.root)
+    entries = compile_commands.read(path) if path.exists() else []
+    return compiles.cells(order, compiles.of_host_file(order, entries))
+
+
 def _moved(entry: Entry, project: Path, revision: Path) -> Entry | None:
     """`entry`, aimed at an earlier revision's files. What the build generated stays where it is."""
 

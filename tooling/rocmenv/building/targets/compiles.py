@@ -32,6 +32,13 @@ def of_entry(entry: Entry, extra: Sequence[str]) -> Source:
     return Source(entry.source, tuple(words), entry.cwd)
 
 
+def of_host_file(order: Order, entries: Sequence[Entry]) -> list[Source]:
+    """The order's `host_file`, with the flags of each entry that has it."""
+    extra = flags.of_target(order.target, order.root)
+    plain = (entry for entry in entries if not entry.is_hip and "nvcc" not in entry.compiler)
+    return [of_entry(entry, extra) for entry in plain if order.is_host_file(entry.source)]
+
+
 def cells(order: Order, sources: Sequence[Source]) -> list[PlannedCell]:
     return cells_by_arch(order, dict.fromkeys(order.archs, sources))
 

@@ -18,11 +18,13 @@ PLANNERS: dict[Kind, str] = {
     "torch_extension": "torch_extension",
 }
 """Kind -> the module beside this one whose `plan` takes an Order."""
+WITH_HOST_CODE: tuple[Kind, ...] = ("cmake", "compile_commands", "capture", "torch_extension")
+"""These know of the build's plain C++ too, and have a `plan_host_file`."""
 
 
 def plan(order: Order) -> list[PlannedCell]:
     module = importlib.import_module(f"{__package__}.{PLANNERS[order.target.kind]}")
-    cells: list[PlannedCell] = module.plan(order)
+    cells: list[PlannedCell] = module.plan_host_file(order) if order.host_file else module.plan(order)
     warnings = settled(Outcome(list(mistakes.find(order.target, order.root))))
     for cell in cells:
         cell.tasks.append(warnings)

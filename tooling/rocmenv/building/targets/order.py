@@ -25,6 +25,8 @@ class Order(NamedTuple):
     """Where `root` is an earlier revision: the project's own root. That revision never changes."""
     links: bool = True
     """False to leave relocatable code as bitcode, which spares the other files and shows no kernels."""
+    host_file: Path | None = None
+    """If given, only this file is planned, and only if the build compiles it as plain C++."""
 
     @property
     def is_whole(self) -> bool:
@@ -37,3 +39,6 @@ class Order(NamedTuple):
     @property
     def timeout(self) -> float:
         return self.builder.timeout(self.target.timeout)
+
+    def is_host_file(self, path: Path) -> bool:
+        return self.host_file is not None and path.resolve() == self.host_file.resolve()

@@ -48,6 +48,18 @@ def plan(order: Order) -> list[PlannedCell]:
     return planned
 
 
+def plan_host_file(order: Order) -> list[PlannedCell]:
+    """It is skipped: only the flags for hipcc have been read."""
+    try:
+        listed = _extension(order, order.archs[0]).setup.listed
+    except NoSources:
+        return []
+    if not any(order.is_host_file(Path(path)) for path in listed):
+        return []
+    task = settled(Outcome(not_run=("skipped", "the C++ files of a PyTorch extension are not compiled")))
+    return [PlannedCell(order.target.name, arch, [task]) for arch in order.archs]
+
+
 class Obstacle(NamedTuple):
     reason: str
     is_skip: bool

@@ -26,6 +26,8 @@ from watch import Watch  # type: ignore[import-not-found, unused-ignore]
 GPU_SUFFIXES = (".cu", ".cuh", ".hip")
 CXX_SUFFIXES = (".cpp", ".cc", ".cxx")
 _CALLS_SETUP = re.compile(rb"\bext_modules\b")
+Listed = list[tuple[str, list[str]]]
+"""The name of each extension, with all its sources."""
 
 
 class Captured(BaseException):
@@ -122,13 +124,13 @@ def read(request: dict[str, Any], scratch: Path, watch: Watch) -> dict[str, Any]
     script = Path(request["script"])
     sys.path.insert(0, str(script.parent))
     if script.name == "setup.py" or _CALLS_SETUP.search(script.read_bytes()):
-        names, compiles = of_setup(builder, script, scratch)
+        listed, compiles = of_setup(builder, script, scratch)
     else:
-        names, compiles = of_loads(Loads(builder, script, Path(request["copy"])), script, scratch)
-    return {**answer, "compiles": compiles, "extensions": names, "searched": searched}
+        listed, compiles = of_loads(Loads(builder, script, Path(request["copy"])), script, scratch)
+    return {**answer, "compiles": compiles, "extensions": listed, "searched": searched}
 
 
-def of_loads(loads: Loads, script: Path, scratch: Path) -> tuple[list[str], list[dict[str, Any]]]:
+def of_loads(loads: Loads, script: Path, scratch: Path) -> tuple[Listed, list[dict[str, Any]]]:
     sys.argv = [script.name]
     loads.run_script()
     compiles = []
@@ -138,10 +140,10 @@ def of_loads(loads: Loads, script: Path, scratch: Path) -> tuple[list[str], list
             compiles.append(
                 {"sources": sources, "flags": flags, "defaults": defaults, "hipified": call.hipified}
             )
-    return [call.name for call in loads.calls], compiles
+    return [(call.name, call.sources) for call in loads.calls], compiles
 
 
-def of_setup(builder: Any, script: Path, scratch: Path) -> tuple[list[str], list[dict[str, Any]]]:
+def of_setup(builder: Any, script: Path, scratch: Path) -> tuple[Listed, list[dict[str, Any]]]:
     extensions = declared_extensions(script)
     compiles = []
     for extension in extensions:
@@ -150,7 +152,7 @@ def of_setup(builder: Any, script: Path, scratch: Path) -> tuple[list[str], list
             plain = builder.CUDAExtension(extension.name, sources)
             flags, defaults = (gpu_flags(builder, each, scratch, prefix) for each in (extension, plain))
             compiles.append({"sources": sources, "flags": flags, "defaults": defaults})
-    return [extension.name for extension in extensions], compiles
+    return [(extension.name, extension.sources) for extension in extensions], compiles
 
 
 def describe(error: BaseException, copy: str, script: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from rocmenv.base.errors import UserError
 from rocmenv.building import judge
 from rocmenv.building.cell import Cell
 from rocmenv.building.matrix import Matrix, Options, Row, Watcher, use
+from rocmenv.building.targets.kinds import WITH_HOST_CODE
 from rocmenv.building.work import PlannedCell
 from rocmenv.findings.model import Finding, as_warnings, merge
 from rocmenv.jobs.smoke import named_files, selection
@@ -17,6 +18,7 @@ from rocmenv.jobs.smoke.named_files import NamedFile
 from rocmenv.jobs.smoke.report import SmokeReport
 from rocmenv.project import config as config_file
 from rocmenv.project.config import Config, Target
+from rocmenv.project.kinds import CXX_SUFFIXES
 from rocmenv.project.root import working_directory
 from rocmenv.shell import staleness
 from rocmenv.toolchain import targeted
@@ -128,24 +130,30 @@ class Job:
         return report
 
     def _files(self, matrix: Matrix, files: list[NamedFile]) -> list[Cell]:
-        def rows(file: NamedFile) -> list[Row]:
-            every = [
-                self._row(t)._replace(only=frozenset([file.path]), label=file.label(t)) for t in file.targets
-            ]
-            return [row for row in every if row.archs]
-
+        """Each as its targets compile it for a GPU, else as they do for the host, else alone."""
         for file in files:
-            if selection.is_listed_for_other_archs(file, rows(file), self.root):
+            if selection.is_listed_for_other_archs(file, self._gpu_rows(file), self.root):
                 raise _no_arch_left()
-        cells = matrix.build(self.root, [row for file in files for row in rows(file)])
-        claimed = [file.claim(cells) for file in files]
-        alone = [file.alone() for file, own in zip(files, claimed, strict=True) if not own]
-        rest = matrix.build(self.root, [Row(target, self.archs) for target in alone])
-        return [
-            cell
-            for file, own in zip(files, claimed, strict=True)
-            for cell in own or [cell for cell in rest if cell.target == file.given]
+        claimed: dict[str, list[Cell]] = {}
+        for rows_of in (self._gpu_rows, self._host_rows):
+            left = [file for file in files if not claimed.get(file.given)]
+            cells = matrix.build(self.root, [row for file in left for row in rows_of(file)])
+            claimed |= {file.given: file.claim(cells) for file in left}
+        left = [file for file in files if not claimed[file.given]]
+        cells = matrix.build(self.root, [Row(file.alone(), self.archs) for file in left])
+        for file in left:
+            claimed[file.given] = file.claim_alone(cells)
+        return [cell for file in files for cell in claimed[file.given]]
+
+    def _gpu_rows(self, file: NamedFile) -> list[Row]:
+        every = [
+            self._row(t)._replace(only=frozenset([file.path]), label=file.label(t)) for t in file.targets
         ]
+        return [row for row in every if row.archs]
+
+    def _host_rows(self, file: NamedFile) -> list[Row]:
+        rows = self._gpu_rows(file) if file.path.suffix in CXX_SUFFIXES else []
+        return [row._replace(host_file=file.path) for row in rows if row.target.kind in WITH_HOST_CODE]
 
     def _changed(
         self, matrix: Matrix, rows: list[Row], revision: "Revision", probes: list[PlannedCell]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rocmenv.base.errors import UserError
 from rocmenv.building.cell import Cell
+from rocmenv.findings.model import Finding
 from rocmenv.project import globs
 from rocmenv.project.config import Target
 from rocmenv.project.kinds import kind_of
@@ -37,6 +38,21 @@ class NamedFile(NamedTuple):
         if len({cell.target for cell in own}) == 1:
             for cell in own:
                 cell.target = self.given
+        return own
+
+    def claim_alone(self, cells: list[Cell]) -> list[Cell]:
+        """Its own of `cells`, which were built with no target's settings. A failure may be for that."""
+        own = [cell for cell in cells if cell.target == self.given]
+        for cell in own:
+            if self.targets and cell.status == "failed":
+                note = Finding(
+                    code="default-flags",
+                    severity="info",
+                    message=f"no target compiles {self.given} for a GPU, so it was built with default flags",
+                    fix="if it needs others, give it a target of its own",
+                    archs=[cell.arch],
+                )
+                cell.findings = [*cell.findings, note]
         return own
 
 

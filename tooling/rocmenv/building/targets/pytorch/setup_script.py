@@ -38,6 +38,8 @@ class Setup(NamedTuple):
     packages: list[str]
     """Paths that change when Python packages do."""
     depends_on_arch: bool
+    listed: list[str]
+    """Every source of every extension, for the GPU or not."""
 
 
 def read(python: Python, tree: Tree, script: Path, arch: str, env: dict[str, str]) -> Setup:
@@ -102,6 +104,7 @@ def _run(python: Python, tree: Tree, script: Path, arch: str, env: dict[str, str
         variables=list(answer["variables"]),
         packages=[os.path.join(answer["torch"], "version.py"), *answer["searched"]],
         depends_on_arch=_depends_on_arch(answer),
+        listed=[source for _, sources in answer["extensions"] for source in sources],
     )
 
 
@@ -135,7 +138,7 @@ def _checked(python: Python, reply: Reply, script: Path) -> dict[str, Any]:
             else "read its log. It runs as with a ROCm build of torch, in a copy with no .git and no network",
         )
     elif not answer["compiles"]:
-        declared = ", ".join(answer["extensions"]) or "no extension"
+        declared = ", ".join(name for name, _ in answer["extensions"]) or "no extension"
         finding = Finding(
             code="no-gpu-code",
             message=f"on ROCm, {script.name} compiles no .cu or .hip file: it declares {declared}",
