@@ -313,3 +313,14 @@ assert torch.arange(3, device="cuda:0").cuda().to(torch.device("cuda")).sum() ==
     shell.write("k.py", HEAD + asks + kernel("sized", "tl.store(x, N)") + launch("sized", "64"))
     shell.configure(["gfx942"], rest=target(triton="k.py"))
     assert smoke(shell).statuses == {("code", "gfx942"): "passed"}
+
+
+def test_a_change_builds_only_the_files_that_it_reaches(triton):
+    triton.write("sizes.py", "SIZE = 64\n")
+    triton.write("a.py", HEAD + "from sizes import SIZE\n" + kernel("a") + launch("a", "SIZE"))
+    triton.write("b.py", HEAD + kernel("b", "tl.stor(x, 1)") + launch("b"))
+    triton.configure(["gfx942"], rest=target(triton=["a.py", "b.py"]))
+    triton.commit()
+    triton.write("sizes.py", "SIZE = 32\n")
+    assert smoke(triton, "--changed").succeeded().cells["code", "gfx942"]["kernels"] == 1
+    assert smoke(triton).status == 1
