@@ -137,6 +137,16 @@ def test_a_library_whose_path_an_error_asks_for_is_turned_off(shell):
     assert config["target"][0]["cmake_args"] == ["-DTPL_ENABLE_HIPLIB=ON", "-DTPL_ENABLE_GRAPHLIB=OFF"]
 
 
+@pytest.mark.parametrize("folder", ["SOURCE", "BINARY"])
+def test_what_a_configure_step_writes_into_the_project_is_named(shell, folder):
+    step = f"configure_file(version.h.in ${{CMAKE_{folder}_DIR}}/version.h)\n"
+    files = {"CMakeLists.txt": START + step + BUILD, "version.h.in": "// new", "version.h": "// old"}
+    fill(shell.root, files | {"k.hip": bare()})
+    shell.commit()
+    run = shell.rocmenv("init", "--arch", "gfx1100").succeeded()
+    assert ("configure step wrote version.h\n" in run.stdout) == (folder == "SOURCE")
+
+
 def test_a_project_that_asks_for_a_cmake_of_long_ago(shell):
     fill(shell.root, {"CMakeLists.txt": START.replace("3.21", "2.8") + BUILD, "k.hip": bare()})
     run, config = tried(shell)

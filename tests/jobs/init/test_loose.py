@@ -1,10 +1,15 @@
 """What `init` does with the HIP sources that no build compiles."""
 
+import tomllib
+
+import pytest
+
 from tests.jobs.init.test_trial import FLAGS, tried
 from tests.support.overlays import fill
 from tests.support.sources import KERNEL, bare
 
 RULE = f"k.o: k.hip\n\thipcc {FLAGS} -c $<\n"
+NOT_RUN = "which init does not run: put your build command in a `capture` target"
 STOPPED = RULE.replace("\t", "\tabsent-tool\n\t")
 
 
@@ -42,8 +47,18 @@ def test_a_source_that_needs_the_flags_of_its_failed_build_is_not_blamed(shell):
 def test_a_source_that_a_script_builds_is_not_blamed_and_the_script_is_not_run(shell):
     script = "touch ran\nhipcc -DSIZE=4 k.hip\n"
     fill(shell.root, {"a/build.sh": script, "a/k.hip": KERNEL + "int size = SIZE;\n", "a/free.hip": KERNEL})
-    assert left_out(shell) == ["a/k.hip (use of undeclared identifier 'SIZE')"]
+    assert left_out(shell) == ["a/k.hip (use of undeclared identifier 'SIZE')", f"a/build.sh, {NOT_RUN}"]
     assert not list(shell.root.rglob("ran"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("meson.build", "executable('k', 'k.hip', cpp_args: '-DSIZE=4')"), ("Makefile.am", "k_SOURCES = k.hip")],
+)
+def test_a_source_that_needs_a_build_that_is_not_tried_gets_no_target(shell, name, text):
+    fill(shell.root, {name: text, "k.hip": KERNEL + "int size = SIZE;\n"})
+    assert left_out(shell) == ["k.hip (use of undeclared identifier 'SIZE')", f"{name}, {NOT_RUN}"]
+    assert "target" not in tomllib.loads((shell.root / "rocmenv.toml").read_text())
 
 
 def test_a_script_that_only_sets_the_compiler_hides_no_fault(shell):

@@ -1,5 +1,7 @@
 """`init` tries its guess, with the real build tools and compiler."""
 
+import json
+import pty
 import shutil
 import tomllib
 
@@ -8,7 +10,7 @@ import pytest
 from rocmenv.jobs.init import make_search
 from rocmenv.jobs.init.job import WORKFLOW, init
 from tests.support.overlays import fill, snapshot
-from tests.support.project import CHECKOUT
+from tests.support.project import CHECKOUT, ROCMENV
 from tests.support.sources import BARE_FLAGS, KERNEL, bare, target
 
 FLAGS = " ".join(BARE_FLAGS)
@@ -230,6 +232,32 @@ def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):
     before = snapshot(tmp_path)
     assert WORKFLOW in init(tmp_path, [], None, workflow=True).kept
     assert snapshot(tmp_path) == before
+
+
+def test_no_workflow_is_written_while_it_would_pass_on_the_probes_alone(tmp_path):
+    fill(tmp_path, {"k.hip": KERNEL, "rocmenv.toml": 'archs = ["gfx1100"]\n'})
+    report = init(tmp_path, [], "github:a/b", workflow=True)
+    assert "no-project-code" in [finding.code for finding in report.findings]
+    assert not (tmp_path / WORKFLOW).exists()
+    fill(tmp_path, {"rocmenv.toml": 'archs = ["gfx1100"]\n' + target(sources="k.hip")})
+    assert init(tmp_path, [], None, workflow=True).written == [WORKFLOW]
+
+
+@pytest.mark.parametrize(
+    ("options", "answer", "is_tried"), [([], b"n\n", False), ([], b"y\n", True), (["--yes"], b"n\n", True)]
+)
+def test_on_a_terminal_it_asks_before_nix_makes_a_shell(project, source, options, answer, is_tried):
+    project.write("k.hip", KERNEL)
+    command = [*ROCMENV, "init", "--arch", "gfx1100", "--json", "--from", source, *options]
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "r+b", buffering=0) as user, open(terminal) as screen:
+        user.write(answer)
+        with project.start(*command, stdin=screen, stderr=screen) as child:
+            output, _ = child.communicate(timeout=600)
+        assert (b"Go on?" in user.read(65536)) == (not options)
+    report = json.loads(output[output.index(b"{") :])
+    assert bool(report["tried"]) == is_tried
+    assert ("build-untried" in [finding["code"] for finding in report["findings"]]) != is_tried
 
 
 @pytest.mark.parametrize("tool", ["hipify-perl", "$(shell command -v hipify-perl || echo false)"])

@@ -15,6 +15,7 @@ _CALLS_HIP = re.compile(r"(?i)hipcc|hipcxx|amdclang|--offload-arch|-x ?hip")
 _NO_LIBRARY = re.compile(r"(?i)tests?|testing|bench(marks?)?|examples?|docs?|tutorials?|scripts|dev")
 _SEARCHED_BELOW = re.compile(r"-I ?\$[({](\w+)[)}]/(\w[\w/.-]*)")
 _ENTERS_ANY_FOLDER = re.compile(r'(-C|\bcd|(?i:add_subdirectory)\s*\()\s*"?\$(?!\{\w+\}/)')
+_OTHER_BUILD_FILES = {"meson.build", "Makefile.am", "BUILD", "BUILD.bazel", "SConstruct", "SConscript"}
 _INCLUDED = re.compile(r"(?m)^ *[-s]?include +([\w./-]+) *$")
 
 
@@ -91,17 +92,24 @@ class Candidates:
         above = [self._read(path) for path in self._build_files if path.parent in folder.parents]
         return any(name.search(text) or _ENTERS_ANY_FOLDER.search(text) for text in above)
 
-    def scripted(self, sources: list[Path]) -> set[Path]:
+    def scripted(self, sources: list[Path]) -> dict[Path, Path]:
         """Those that a script above them may compile for HIP. A script may do anything, so none is tried."""
-        found = set()
-        for script in (path for path in self._own if path.suffix in (".sh", ".bash")):
-            text = self._read(script)
-            if not _CALLS_HIP.search(text):
-                continue
-            for source in (each for each in sources if script.parent in each.parents):
+        scripts = [path for path in self._own if path.suffix in (".sh", ".bash")]
+        return self._named_in([path for path in scripts if _CALLS_HIP.search(self._read(path))], sources)
+
+    def in_other_builds(self, sources: list[Path]) -> dict[Path, Path]:
+        """Those of a build system that is not tried, such as Meson."""
+        return self._named_in([path for path in self._own if path.name in _OTHER_BUILD_FILES], sources)
+
+    def _named_in(self, files: list[Path], sources: list[Path]) -> dict[Path, Path]:
+        """Each source that one of `files` above it names, with that file."""
+        found: dict[Path, Path] = {}
+        for file in files:
+            text = self._read(file)
+            for source in (each for each in sources if file.parent in each.parents):
                 by_pattern = re.search(rf"(\*|\$\{{?\w+\}}?){re.escape(source.suffix)}\b", text)
                 if by_pattern or source.name in text:
-                    found.add(source)
+                    found.setdefault(source, file)
         return found
 
     def top_folders(self, folder: Path, text: str) -> list[str]:

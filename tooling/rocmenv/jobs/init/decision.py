@@ -1,5 +1,6 @@
 """Settles the config: by trying the project's builds where that can be done, else from their text."""
 
+import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +30,11 @@ class Trying(NamedTuple):
 
 def decide(settings: Settings, trying: Trying | None, flake: str, report: InitReport) -> None:
     """Correct `settings`, and say in `report` what they are."""
+    before = _times(settings.root) if trying else {}
     verdict = _verdict(settings, trying, flake, report) if trying else None
+    if verdict and (changed := sorted(name for name, _ in _times(settings.root).items() - before.items())):
+        others = f" and {count(len(changed) - 1, 'more file')}" if changed[1:] else ""
+        report.summary.append(f"the project's own configure step wrote {changed[0]}{others}")
     if verdict:
         settings.archs, settings.targets, needs = verdict.archs, verdict.targets, verdict.needs
         # With no build to ask, the text's components still make the shell useful.
@@ -56,6 +61,15 @@ def decide(settings: Settings, trying: Trying | None, flake: str, report: InitRe
         f"smoke builds: {_what_is_built(settings, has_gpu_code=bool(verdict or left_out))}",
         *(f"left out: {note}" for note in left_out),
     ]
+
+
+def _times(root: Path) -> dict[str, int]:
+    """When each file that git does not ignore was last written."""
+    times = {}
+    for name in git.list_files(root, "--cached", "--others", "--exclude-standard") or []:
+        with contextlib.suppress(OSError):
+            times[name] = (root / name).lstat().st_mtime_ns
+    return times
 
 
 def _verdict(settings: Settings, trying: Trying, flake: str, report: InitReport) -> trial.Verdict | None:

@@ -31,6 +31,8 @@ class Gaps:
         """The folders whose build gave no target, each with its tries."""
         self.dropped: dict[Path, str] = {}
         """The sources that cannot do without a build, each with the reason."""
+        self.not_run: list[Path] = []
+        """The scripts and other build files that name those sources."""
 
     def notes(self, kept: Sequence[Found]) -> Iterator[str]:
         settings, bench = self._settings, self._bench
@@ -46,6 +48,10 @@ class Gaps:
             yield NO_KERNEL
         for reason in dict.fromkeys(self.dropped.values()):
             yield self._on_sources({file for file, why in self.dropped.items() if why == reason}, reason)
+        if self.not_run:
+            first = settings.relative(self.not_run[0])
+            others = f" and {count(len(self.not_run) - 1, 'more such file')}" if self.not_run[1:] else ""
+            yield f"{first}{others}, which init does not run: put your build command in a `capture` target"
         if kept and (unbuilt := self._unbuilt(kept)):
             yield self._on_sources(unbuilt, "no target compiles it as HIP")
         yield from self._on_unknown_package()

@@ -15,6 +15,7 @@ from rocmenv.jobs.init.report import InitReport
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.project import config, git
 from rocmenv.project.root import CONFIG_NAME
+from rocmenv.sources.files.tree import first_gpu_source
 
 _TEMPLATE = DATA / "template"
 WORKFLOW = ".github/workflows/rocmenv.yml"
@@ -52,12 +53,19 @@ def init(
         if os.path.lexists(root / "flake.nix"):
             report.lines_to_add["flake.nix"] = _flake_lines(url)
     if os.path.lexists(root / CONFIG_NAME):
-        _describe_kept(config.load(root / CONFIG_NAME), archs, packages, report)
+        kept = config.load(root / CONFIG_NAME)
+        _describe_kept(kept, archs, packages, report)
+        has_target = bool(kept.targets)
     else:
         settings = Settings(root, archs, config.package_names(list(packages)))
         decide(settings, trying, contents["flake.nix"] or _like(root / "flake.nix"), report)
         contents[CONFIG_NAME] = settings.text()
-    if workflow:
+        has_target = bool(settings.targets)
+    if workflow and not (has_target or os.path.lexists(root / WORKFLOW)) and first_gpu_source(root):
+        message = "no workflow was written: with no target, it would pass on the probes alone"
+        fix = f"add a [[target]] to {CONFIG_NAME}, then run `rocmenv init --github-workflow` again"
+        report.findings.append(Finding(code="no-project-code", severity="warning", message=message, fix=fix))
+    elif workflow:
         contents[WORKFLOW] = (DATA / "github/rocmenv.yml").read_text(encoding="utf-8")
     if os.path.lexists(root / ".envrc") and "rocm-shell" not in _existing(root / ".envrc"):
         report.lines_to_add[".envrc"] = contents[".envrc"]
