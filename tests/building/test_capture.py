@@ -60,6 +60,27 @@ def test_a_script_that_names_the_compiler_by_its_path_is_recorded(shell):
     assert shell.rocmenv("smoke", "--json", "--strict").succeeded().cells["code", "gfx1100"]["kernels"] == 1
 
 
+MESON = f"""project('p', 'cpp')
+flags = {[*BARE_FLAGS, "-DSIZE=4"]}
+command = [find_program('hipcc'), flags, '-c', '@INPUT@', '-o', '@OUTPUT@']
+own_rule = custom_target('a', input: 'a.hip', output: 'a.o', command: command)
+static_library('p', 'b.cpp', own_rule, cpp_args: ['-x', 'hip', flags])
+"""
+
+
+def test_meson_is_recorded_with_its_own_rules_and_its_cxx(shell):
+    shell.write("meson.build", MESON)
+    shell.write("a.hip", bare("*out = SIZE;", "a"))
+    shell.write("b.cpp", bare("*out = SIZE;", "b", before="#ifdef __gfx942__\n#error not this arch\n#endif"))
+    shell.configure(
+        ["gfx1100", "gfx942"], rest=target(capture="CXX=amdclang++ meson setup out && ninja -C out")
+    )
+    run = shell.rocmenv("smoke", "--json")
+    assert run.statuses == {("code", "gfx1100"): "passed", ("code", "gfx942"): "failed"}
+    assert (run.cells["code", "gfx1100"]["kernels"], run.finding("compile-error")["file"]) == (2, "b.cpp")
+    assert not (shell.root / "out").exists()
+
+
 def test_a_command_that_compiles_no_hip_or_fails_does_not_pass(shell):
     shell.write("host.c", "int main() {}")
     shell.configure(rest=target("host", capture="cc -c host.c") + target("broken", capture="exit 3"))

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from rocmenv.jobs.init import torch_search
+from tests.support.overlays import fill
 from tests.support.project import CHECKOUT
 from tests.support.sources import BARE_FLAGS, bare, target
 
@@ -142,6 +143,21 @@ def test_a_file_a_header_and_a_change_build_only_what_they_reach(shell, tmp_path
     assert list(run.statuses.values()) == ["passed", "passed", "failed", "skipped"]
     shell.write("value.h", "#define VALUE 3")
     assert shell.rocmenv("smoke", "--json", "--changed").succeeded().cells["code", "gfx1100"]["kernels"] == 1
+
+
+@pytest.mark.parametrize(("hip", "translated"), [(None, 1), ("7.2.0", 0)])
+def test_torchs_own_headers_are_translated_unless_it_says_that_it_is_a_rocm_build(
+    shell, tmp_path, hip, translated
+):
+    setup = "from setuptools import setup\nfrom torch.utils.cpp_extension import CUDAExtension\n"
+    shell.write("setup.py", setup + 'setup(ext_modules=[CUDAExtension("ops", ["a.cu"])])')
+    shell.write("a.cu", bare(before="typedef int hipError_t;\ncudaError_t status();"))
+    shell.configure(rest=target(torch_extension=".", flags=BARE_FLAGS))
+    use_torch(shell, tmp_path)
+    fill(tmp_path / "site", {"sitecustomize.py": f"import torch\ntorch.version.hip = {hip!r}\n"})
+    run = shell.rocmenv("smoke", "--json", env={"PYTHONPATH": tmp_path / "site"}).succeeded()
+    assert run.cells["code", "gfx1100"]["kernels"] == 1
+    assert len(list(shell.cache.glob("results/*.build/include/c10"))) == translated
 
 
 def test_without_torch_it_is_skipped_and_without_setup_py_refused(shell):
