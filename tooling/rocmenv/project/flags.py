@@ -95,6 +95,18 @@ def portable(words: Sequence[str]) -> Iterator[str]:
             yield word
 
 
+def for_any_compiler(words: Sequence[str]) -> Iterator[str]:
+    """Those that say how to read a source. Of another compiler's other flags, clang may refuse some."""
+    rest = iter(words)
+    for word in rest:
+        if word in (*SEARCH_OPTIONS, "-D", "-U", "-include", "-imacros"):
+            yield from (word, next(rest, ""))
+        elif takes_a_value(word):
+            next(rest, None)
+        elif word.startswith((*SEARCH_OPTIONS, "-D", "-U", "-std=", "-march=", "-mavx", "-msse", "-mfma")):
+            yield word
+
+
 def optimised_by_default(words: Sequence[str]) -> list[str]:
     """As hipcc does it."""
     return [*words] if any(word.startswith("-O") for word in words) else ["-O3", *words]

@@ -33,7 +33,7 @@ def plan(order: Order) -> list[PlannedCell]:
 
 def plan_host_file(order: Order) -> list[PlannedCell]:
     sources = {
-        arch: [source for source in _sources(order, recorded, hip=False) if order.is_host_file(source.path)]
+        arch: compiles.of_host_file(order, _sources(order, recorded, hip=False))
         for arch, recorded in _records(order).items()
     }
     return compiles.cells_by_arch(order, sources)

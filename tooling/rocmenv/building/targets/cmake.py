@@ -63,12 +63,18 @@ def plan(order: Order) -> list[PlannedCell]:
 
 def plan_host_file(order: Order) -> list[PlannedCell]:
     """After `plan`, which has configured the project."""
-    sources = {}
+    cells, sources = [], {}
     for arch in order.archs:
         project = Project(order.builder, order.target, order.root, arch)
-        with project.opened():
-            sources[arch] = compiles.of_host_file(order, project.entries())
-    return compiles.cells_by_arch(order, sources)
+        with project.opened() as freshness:
+            entries = [entry for entry in project.entries() if order.is_host_file(entry.source)]
+            failure = _generate(project, freshness.generated_for(entries)) if entries else None
+        if failure:
+            cells.append(PlannedCell(order.target.name, arch, [settled(failure)]))
+        else:
+            sources[arch] = compiles.of_host_file(order, [compiles.of_entry(e, []) for e in entries])
+    order.builder.forget_files()
+    return cells + compiles.cells_by_arch(order, sources)
 
 
 def _own_rules(name: str, number: int) -> Finding:
@@ -103,14 +109,19 @@ def _configure(project: Project, never_changes: bool) -> _Configured:
             return _Configured([], failure)
         if is_done:
             return _Configured(entries, own_rules=project.own_rules())
-        if goals := freshness.generated_for(entries):
-            ninja = project.ninja_command(goals, project.builder.jobs)
-            made = project.run(ninja)
-            if not made.ok:
-                findings = project.builder.findings(made, project.rerun(ninja), project.folder)
-                return _Configured([], Outcome(findings))
+        if failure := _generate(project, freshness.generated_for(entries)):
+            return _Configured([], failure)
         freshness.record_settings()
         return _Configured(entries, own_rules=project.own_rules())
+
+
+def _generate(project: Project, goals: list[str]) -> Outcome | None:
+    """Returns the failure, if it fails."""
+    if not goals:
+        return None
+    ninja = project.ninja_command(goals, project.builder.jobs)
+    made = project.run(ninja)
+    return None if made.ok else Outcome(project.builder.findings(made, project.rerun(ninja), project.folder))
 
 
 def _unusable(project: Project, entries: list[Entry]) -> Outcome | None:

@@ -45,7 +45,8 @@ def plan(order: Order) -> list[PlannedCell]:
 def plan_host_file(order: Order) -> list[PlannedCell]:
     path = compile_commands.path_of(order.target, order.root)
     entries = compile_commands.read(path) if path.exists() else []
-    return compiles.cells(order, compiles.of_host_file(order, entries))
+    sources = [compiles.of_entry(entry, []) for entry in entries if order.is_host_file(entry.source)]
+    return compiles.cells(order, compiles.of_host_file(order, sources))
 
 
 def _moved(entry: Entry, project: Path, revision: Path) -> Entry | None:

@@ -32,11 +32,16 @@ def of_entry(entry: Entry, extra: Sequence[str]) -> Source:
     return Source(entry.source, tuple(words), entry.cwd)
 
 
-def of_host_file(order: Order, entries: Sequence[Entry]) -> list[Source]:
-    """The order's `host_file`, with the flags of each entry that has it."""
+def of_host_file(order: Order, sources: Sequence[Source]) -> list[Source]:
+    """Those of a build's `sources` that are the order's `host_file`, with flags that suit clang."""
     extra = flags.of_target(order.target, order.root)
-    plain = (entry for entry in entries if not entry.is_hip and "nvcc" not in entry.compiler)
-    return [of_entry(entry, extra) for entry in plain if order.is_host_file(entry.source)]
+    return [
+        source._replace(
+            flags=tuple(flags.optimised_by_default([*flags.for_any_compiler(source.flags), *extra]))
+        )
+        for source in sources
+        if order.is_host_file(source.path)
+    ]
 
 
 def cells(order: Order, sources: Sequence[Source]) -> list[PlannedCell]:

@@ -17,6 +17,7 @@ from rocmenv.jobs.smoke import named_files, selection
 from rocmenv.jobs.smoke.named_files import NamedFile
 from rocmenv.jobs.smoke.report import SmokeReport
 from rocmenv.project import config as config_file
+from rocmenv.project import globs
 from rocmenv.project.config import Config, Target
 from rocmenv.project.kinds import CXX_SUFFIXES
 from rocmenv.project.root import working_directory
@@ -152,8 +153,14 @@ class Job:
         return [row for row in every if row.archs]
 
     def _host_rows(self, file: NamedFile) -> list[Row]:
-        rows = self._gpu_rows(file) if file.path.suffix in CXX_SUFFIXES else []
-        return [row._replace(host_file=file.path) for row in rows if row.target.kind in WITH_HOST_CODE]
+        """They follow the file's GPU rows, which have run `prepare`."""
+        return [
+            row._replace(target=row.target.model_copy(update={"prepare": None}), host_file=file.path)
+            for row in self._gpu_rows(file)
+            if file.path.suffix in CXX_SUFFIXES
+            and row.target.kind in WITH_HOST_CODE
+            and not globs.is_excluded(self.root, file.path, row.target.exclude)
+        ]
 
     def _changed(
         self, matrix: Matrix, rows: list[Row], revision: "Revision", probes: list[PlannedCell]

@@ -48,8 +48,8 @@ class NamedFile(NamedTuple):
                 note = Finding(
                     code="default-flags",
                     severity="info",
-                    message=f"no target compiles {self.given} for a GPU, so it was built with default flags",
-                    fix="if it needs others, give it a target of its own",
+                    message=f"no target compiles {self.given} for this arch, so it has default flags",
+                    fix="if it needs others, give it a target that has this arch",
                     archs=[cell.arch],
                 )
                 cell.findings = [*cell.findings, note]
