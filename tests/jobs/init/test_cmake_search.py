@@ -144,7 +144,7 @@ def test_what_a_configure_step_writes_into_the_project_is_named(shell, folder):
     fill(shell.root, files | {"k.hip": bare()})
     shell.commit()
     run = shell.rocmenv("init", "--arch", "gfx1100").succeeded()
-    assert ("configure step wrote version.h\n" in run.stdout) == (folder == "SOURCE")
+    assert ("while the builds were tried: version.h\n" in run.stdout) == (folder == "SOURCE")
 
 
 def test_a_project_that_asks_for_a_cmake_of_long_ago(shell):

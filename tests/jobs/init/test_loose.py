@@ -61,6 +61,20 @@ def test_a_source_that_needs_a_build_that_is_not_tried_gets_no_target(shell, nam
     assert "target" not in tomllib.loads((shell.root / "rocmenv.toml").read_text())
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("first", "dropped"), [("", 0), ("#error no flags", 3)])
+def test_the_sources_of_such_a_build_past_the_limit_stay_if_the_first_compile(shell, first, dropped):
+    files = {f"k{number:02}.hip": bare(name=f"k{number}") for number in range(42)}
+    files["k00.hip"] += first
+    fill(shell.root, files | {"meson.build": " ".join(files)})
+    assert len(left_out(shell)) == dropped
+
+
+def test_a_build_that_names_a_longer_file_name_hides_no_fault(shell):
+    fill(shell.root, {"meson.build": "'block.hip'", "block.hip": KERNEL, "k.hip": KERNEL + "int a = absent;"})
+    assert left_out(shell) == []
+
+
 def test_a_script_that_only_sets_the_compiler_hides_no_fault(shell):
     fill(
         shell.root,

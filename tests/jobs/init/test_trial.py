@@ -235,11 +235,11 @@ def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):
 
 
 def test_no_workflow_is_written_while_it_would_pass_on_the_probes_alone(tmp_path):
-    fill(tmp_path, {"k.hip": KERNEL, "rocmenv.toml": 'archs = ["gfx1100"]\n'})
+    fill(tmp_path, {"k.cpp": KERNEL, "rocmenv.toml": 'archs = ["gfx1100"]\n'})
     report = init(tmp_path, [], "github:a/b", workflow=True)
     assert "no-project-code" in [finding.code for finding in report.findings]
     assert not (tmp_path / WORKFLOW).exists()
-    fill(tmp_path, {"rocmenv.toml": 'archs = ["gfx1100"]\n' + target(sources="k.hip")})
+    fill(tmp_path, {"rocmenv.toml": 'archs = ["gfx1100"]\n' + target(sources="k.cpp")})
     assert init(tmp_path, [], None, workflow=True).written == [WORKFLOW]
 
 
@@ -251,9 +251,12 @@ def test_on_a_terminal_it_asks_before_nix_makes_a_shell(project, source, options
     command = [*ROCMENV, "init", "--arch", "gfx1100", "--json", "--from", source, *options]
     keyboard, terminal = pty.openpty()
     with open(keyboard, "r+b", buffering=0) as user, open(terminal) as screen:
-        user.write(answer)
+        user.write(answer * 2)  # Nix may have to compile a package, which is a second question.
         with project.start(*command, stdin=screen, stderr=screen) as child:
-            output, _ = child.communicate(timeout=600)
+            try:
+                output, _ = child.communicate(timeout=120)
+            finally:
+                child.kill()
         assert (b"Go on?" in user.read(65536)) == (not options)
     report = json.loads(output[output.index(b"{") :])
     assert bool(report["tried"]) == is_tried

@@ -108,7 +108,7 @@ class Candidates:
             text = self._read(file)
             for source in (each for each in sources if file.parent in each.parents):
                 by_pattern = re.search(rf"(\*|\$\{{?\w+\}}?){re.escape(source.suffix)}\b", text)
-                if by_pattern or source.name in text:
+                if by_pattern or re.search(rf"(?<![\w.-]){re.escape(source.name)}\b", text):
                     found.setdefault(source, file)
         return found
 

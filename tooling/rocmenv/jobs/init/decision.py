@@ -34,7 +34,7 @@ def decide(settings: Settings, trying: Trying | None, flake: str, report: InitRe
     verdict = _verdict(settings, trying, flake, report) if trying else None
     if verdict and (changed := sorted(name for name, _ in _times(settings.root).items() - before.items())):
         others = f" and {count(len(changed) - 1, 'more file')}" if changed[1:] else ""
-        report.summary.append(f"the project's own configure step wrote {changed[0]}{others}")
+        report.summary.append(f"changed while the builds were tried: {changed[0]}{others}")
     if verdict:
         settings.archs, settings.targets, needs = verdict.archs, verdict.targets, verdict.needs
         # With no build to ask, the text's components still make the shell useful.

@@ -15,7 +15,6 @@ from rocmenv.jobs.init.report import InitReport
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.project import config, git
 from rocmenv.project.root import CONFIG_NAME
-from rocmenv.sources.files.tree import first_gpu_source
 
 _TEMPLATE = DATA / "template"
 WORKFLOW = ".github/workflows/rocmenv.yml"
@@ -55,13 +54,13 @@ def init(
     if os.path.lexists(root / CONFIG_NAME):
         kept = config.load(root / CONFIG_NAME)
         _describe_kept(kept, archs, packages, report)
-        has_target = bool(kept.targets)
+        only_probes = workflow and not kept.targets and Settings(root, kept.archs).has_gpu_code
     else:
         settings = Settings(root, archs, config.package_names(list(packages)))
         decide(settings, trying, contents["flake.nix"] or _like(root / "flake.nix"), report)
         contents[CONFIG_NAME] = settings.text()
-        has_target = bool(settings.targets)
-    if workflow and not (has_target or os.path.lexists(root / WORKFLOW)) and first_gpu_source(root):
+        only_probes = not settings.targets and settings.has_gpu_code
+    if workflow and only_probes and not os.path.lexists(root / WORKFLOW):
         message = "no workflow was written: with no target, it would pass on the probes alone"
         fix = f"add a [[target]] to {CONFIG_NAME}, then run `rocmenv init --github-workflow` again"
         report.findings.append(Finding(code="no-project-code", severity="warning", message=message, fix=fix))

@@ -18,10 +18,19 @@ _MOST_COMPILED = 40
 
 class Loose:
     def __init__(
-        self, settings: Settings, bench: Bench, files: list[Path], doubtful: Collection[Path]
+        self,
+        settings: Settings,
+        bench: Bench,
+        files: list[Path],
+        doubtful: Collection[Path],
+        sampled: Collection[Path],
     ) -> None:
-        """`doubtful` are those of `files` that have a build of their own, which gave no target."""
-        self._settings, self._bench, self._files, self._doubtful = settings, bench, files, doubtful
+        """`doubtful` are those of `files` that have a build of their own, which gave no target.
+
+        So are the `sampled`, but they all stay if none of those that are compiled fails.
+        """
+        self._settings, self._bench, self._files = settings, bench, files
+        self._doubtful, self._sampled = doubtful, sampled
         self.left_out: dict[Path, str] = {}
         """Each file with the reason."""
 
@@ -62,8 +71,8 @@ class Loose:
 
     def _drop_doubtful_failures(self, found: Found) -> None:
         bench, target = self._bench, Target.model_validate(found.values)
-        doubtful = [source.path for source in found.hip if source.path in self._doubtful]
-        self.left_out |= dict.fromkeys(doubtful[_MOST_COMPILED:], "its own build was not run")
+        paths = (source.path for source in found.hip)
+        doubtful = [path for path in paths if path in self._doubtful or path in self._sampled]
         files = {str(file): file for file in doubtful[:_MOST_COMPILED]}
         if files:
             bench.tell(f"compiling {count(len(files), 'file')} for {bench.archs[0]}")
@@ -75,3 +84,6 @@ class Loose:
             errors = [finding for finding in cell.findings if finding.severity == "error"]
             if proof.Proof(errors).blames_settings or any(each.code == "compile-error" for each in errors):
                 self.left_out[files[cell.target]] = errors[0].message
+        any_failed = any(file in self.left_out for file in files.values())
+        rest = [file for file in doubtful[_MOST_COMPILED:] if any_failed or file in self._doubtful]
+        self.left_out |= dict.fromkeys(rest, "its own build was not run")

@@ -183,7 +183,7 @@ class _Trial:
         with_a_build |= {script.parent for script in self._gaps.extensions}
         doubtful = {file for file in files if not with_a_build.isdisjoint(file.parents)}
         not_run = self._candidates.in_other_builds(files) | scripted
-        search = Loose(self._settings, self._bench, files, doubtful | not_run.keys())
+        search = Loose(self._settings, self._bench, files, doubtful | scripted.keys(), sampled=not_run)
         best = self._prover.best(iter([search.find]))
         self._gaps.dropped = search.left_out
         self._gaps.not_run = sorted({not_run[file] for file in search.left_out if file in not_run})

@@ -1,5 +1,6 @@
 """What a run leaves out, so that it can say so."""
 
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,8 +10,11 @@ from rocmenv.findings.model import Finding
 from rocmenv.jobs.smoke.named_files import NamedFile
 from rocmenv.project import globs
 from rocmenv.project.config import Config, Target
+from rocmenv.project.kinds import GPU_SUFFIXES
 from rocmenv.project.root import shown
 from rocmenv.toolchain.targeted import archs_of
+
+_MOST_FILES = 20_000
 
 
 def left_out(
@@ -42,9 +46,10 @@ def is_listed_for_other_archs(file: NamedFile, rows: list[Row], root: Path) -> b
 
 def unbuilt_sources(root: Path) -> list[Finding]:
     """For a run that built the probes because there is no target."""
-    from rocmenv.sources.files.tree import first_gpu_source
+    from rocmenv.sources.files import tree
 
-    source = first_gpu_source(root)
+    files = itertools.islice(tree.files(root, {}), _MOST_FILES)
+    source = next((path for path in files if path.endswith(GPU_SUFFIXES)), None)
     if source is None:
         return []
     finding = Finding(

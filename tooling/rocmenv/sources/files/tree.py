@@ -1,6 +1,5 @@
 """Lists a project's files as git would, without git."""
 
-import itertools
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -8,14 +7,12 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from rocmenv.project.kinds import GPU_SUFFIXES
 from rocmenv.sources import c_text
 
 IGNORE_FILE = ".rocmenvignore"
 _NEVER = {".git", ".hg", ".svn", ".direnv", "node_modules", "__pycache__"}
 _BUILT = {"CMakeCache.txt", "pyvenv.cfg", "conda-meta"}
 _TOPS = (".git", "rocmenv.toml")
-_MOST_SEARCHED = 20_000
 
 Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 """Patterns with the folder that they are relative to, outermost first."""
@@ -57,11 +54,6 @@ def matches(rules: Rules, path: str) -> bool:
         if path.startswith(folder) and (verdict := spec.check_file(path[len(folder) :]).include) is not None:
             return verdict
     return False
-
-
-def first_gpu_source(top: Path) -> str | None:
-    searched = itertools.islice(files(top, {}), _MOST_SEARCHED)
-    return next((path for path in searched if path.endswith(GPU_SUFFIXES)), None)
 
 
 def files(top: Path, unreadable: dict[str, str]) -> Iterator[str]:
