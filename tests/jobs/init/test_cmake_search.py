@@ -342,12 +342,18 @@ def test_a_folder_that_option_has_set_to_off_is_left_empty_unless_it_is_rocms(sh
     assert config["target"][0]["cmake_args"] == ["-DP_MPI_DIR=", "-DROCM_PATH={rocm}"]
 
 
-@pytest.mark.parametrize("has_kernel", [False, True])
-def test_hipcc_is_forced_only_on_cxx_that_has_a_kernel(shell, has_kernel):
+@pytest.mark.parametrize(
+    ("has_kernel", "folder"),
+    [(False, "."), (True, "."), (True, "../library")],
+    ids=["none", "own", "a library's"],
+)
+def test_hipcc_is_forced_only_on_cxx_that_has_a_kernel(shell, has_kernel, folder):
     text = START.replace("NONE", "CXX") + "find_package(hip REQUIRED)\nadd_library(p OBJECT h.cpp)\n"
-    source = '#include <hip/hip_runtime_api.h>\n#include "h.hpp"\n'
+    text += f"target_include_directories(p SYSTEM PRIVATE {shell.root.parent}/library)\n"
+    source = '#include <hip/hip_runtime.h>\n#include "h.hpp"\n'
     header = KERNEL if has_kernel else "#ifdef __HIPCC__\n#error never meant for hipcc\n#endif\n"
-    fill(shell.root, {"CMakeLists.txt": text, "h.cpp": source, "h.hpp": header})
+    fill(shell.root, {"CMakeLists.txt": text, "h.cpp": source})
+    fill(shell.root, {f"{folder}/h.hpp": '#include "inner.hpp"\n', f"{folder}/inner.hpp": header})
     said = shell.rocmenv("init", "--arch", "gfx1100").succeeded().stdout
     assert ("-DCMAKE_CXX_COMPILER=hipcc" in (shell.root / "rocmenv.toml").read_text()) == has_kernel
     assert ("left out: the CMake project, whose C++ has no kernel" in said) != has_kernel

@@ -109,7 +109,7 @@ class Search:
         """Under hipcc it takes branches that its own build never does, and their faults are not its own."""
         order = self._order(arguments)
         sources = [compiles.of_entry(entry, []) for entry in result.hip if not result.rewritten]
-        return bool(sources) and not any(proof.has_gpu_code(order, source) for source in sources)
+        return bool(sources) and not proof.have_gpu_code(order, sources)
 
     def _with_clang(self, arguments: Arguments, result: Result) -> tuple[Arguments, Result]:
         """hipcc is second, as it makes HIP of the plain C++ too."""

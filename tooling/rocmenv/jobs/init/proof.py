@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocmenv.building.matrix import Row
+from rocmenv.building.targets import compiles
 from rocmenv.building.targets.compiles import Source
 from rocmenv.building.targets.order import Order
 from rocmenv.findings.model import Finding
@@ -21,7 +22,8 @@ _LAUNCH = re.compile(r"<<<|\bhipLaunchKernelGGL\b")
 _FOR_NVIDIA = re.compile(
     r"(?<!\S)(--?(gpu-architecture|gencode|generate-code)\S*|-arch[= ](sm_|compute_|native)\w*)"
 )
-_OF_KERNEL_TEMPLATES = re.compile(r"(thrust|hipcub|rocprim|rocwmma|ck|ck_tile|RAJA|alpaka)/|Kokkos_")
+# These parts of ROCm may not be in the shell yet, so the compiler cannot be asked about them.
+_OF_KERNEL_TEMPLATES = re.compile(r"(thrust|hipcub|rocprim|rocwmma|ck|ck_tile)/")
 _MOST_ASKED = 5
 
 
@@ -59,11 +61,28 @@ def _has(pattern: re.Pattern[str], file: Path) -> bool:
     return bool(pattern.search(text) and pattern.search(c_text.blank(text)))
 
 
-def has_gpu_code(order: Order, source: Source) -> bool:
-    """In itself or the project's headers, or from a library whose templates are kernels."""
-    if source.path.suffix in GPU_SUFFIXES or any(map(has_kernel, map(Path, needs.own_files(order, source)))):
+def have_gpu_code(order: Order, sources: list[Source]) -> bool:
+    """In themselves or the project's headers, or from a library whose templates are kernels."""
+    own = {Path(file) for source in sources for file in needs.own_files(order, source)}
+    if any(source.path.suffix in GPU_SUFFIXES for source in sources) or any(map(has_kernel, own)):
         return True
-    return any(map(_OF_KERNEL_TEMPLATES.match, needs.names_included(order, source)))
+    seen: set[str] = set()
+    for source in sources:
+        new = needs.names_included(order, source) - seen
+        seen |= new
+        if new and (any(map(_OF_KERNEL_TEMPLATES.match, new)) or _includes_a_kernel(order, source)):
+            return True
+    return False
+
+
+def _includes_a_kernel(order: Order, source: Source) -> bool:
+    builder = order.builder
+    unit = compiles.unit_of(builder, order.root, source, "", order.timeout)._replace(arch=None)
+    with builder.store.task_folder() as scratch:
+        text = scratch / "preprocessed"
+        argv = [*unit.command(builder), "-w", "-E", *unit.input(), "-o", str(text)]
+        builder.run(argv, source.cwd, order.timeout, scratch)
+        return has_kernel(text)
 
 
 def flag_of_nvcc(found: Found) -> str | None:
