@@ -32,10 +32,10 @@ def plan(order: Order) -> list[PlannedCell]:
 
 
 def plan_host_file(order: Order) -> list[PlannedCell]:
-    sources = {
-        arch: compiles.of_host_file(order, _sources(order, recorded, hip=False))
-        for arch, recorded in _records(order).items()
-    }
+    sources = {}
+    for arch, recorded in _records(order).items():
+        named = [source for source in _sources(order, recorded, hip=False) if order.is_host_file(source.path)]
+        sources[arch] = [compiles.of_host_file(order, source) for source in named]
     return compiles.cells_by_arch(order, sources)
 
 

@@ -72,7 +72,7 @@ def plan_host_file(order: Order) -> list[PlannedCell]:
         if failure:
             cells.append(PlannedCell(order.target.name, arch, [settled(failure)]))
         else:
-            sources[arch] = compiles.of_host_file(order, [compiles.of_entry(e, []) for e in entries])
+            sources[arch] = [compiles.of_host_file(order, compiles.of_entry(e, [])) for e in entries]
     order.builder.forget_files()
     return cells + compiles.cells_by_arch(order, sources)
 

@@ -46,7 +46,7 @@ def plan_host_file(order: Order) -> list[PlannedCell]:
     path = compile_commands.path_of(order.target, order.root)
     entries = compile_commands.read(path) if path.exists() else []
     sources = [compiles.of_entry(entry, []) for entry in entries if order.is_host_file(entry.source)]
-    return compiles.cells(order, compiles.of_host_file(order, sources))
+    return compiles.cells(order, [compiles.of_host_file(order, source) for source in sources])
 
 
 def _moved(entry: Entry, project: Path, revision: Path) -> Entry | None:

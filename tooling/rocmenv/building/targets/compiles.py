@@ -32,16 +32,10 @@ def of_entry(entry: Entry, extra: Sequence[str]) -> Source:
     return Source(entry.source, tuple(words), entry.cwd)
 
 
-def of_host_file(order: Order, sources: Sequence[Source]) -> list[Source]:
-    """Those of a build's `sources` that are the order's `host_file`, with flags that suit clang."""
-    extra = flags.of_target(order.target, order.root)
-    return [
-        source._replace(
-            flags=tuple(flags.optimised_by_default([*flags.for_any_compiler(source.flags), *extra]))
-        )
-        for source in sources
-        if order.is_host_file(source.path)
-    ]
+def of_host_file(order: Order, source: Source) -> Source:
+    """A compile for the host, with the target's flags and those of its own that suit clang."""
+    words = [*flags.for_any_compiler(source.flags), *flags.of_target(order.target, order.root)]
+    return source._replace(flags=tuple(flags.optimised_by_default(words)))
 
 
 def cells(order: Order, sources: Sequence[Source]) -> list[PlannedCell]:

@@ -99,5 +99,10 @@ class Bench:
         return False
 
 
+def and_more(first: str, total: int, noun: str) -> str:
+    """`first`, and how many there are besides."""
+    return f"{first} and {count(total - 1, f'more {noun}')}" if total > 1 else first
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -8,7 +8,7 @@ from rocmenv.base.errors import UserError
 from rocmenv.findings.model import Finding, as_warnings
 from rocmenv.gpu.archs import facts
 from rocmenv.jobs.init import trial
-from rocmenv.jobs.init.bench import count
+from rocmenv.jobs.init.bench import and_more, count
 from rocmenv.jobs.init.gaps import AFRESH, NO_KERNEL
 from rocmenv.jobs.init.report import InitReport
 from rocmenv.jobs.init.settings import Settings
@@ -33,8 +33,8 @@ def decide(settings: Settings, trying: Trying | None, flake: str, report: InitRe
     before = _times(settings.root) if trying else {}
     verdict = _verdict(settings, trying, flake, report) if trying else None
     if verdict and (changed := sorted(name for name, _ in _times(settings.root).items() - before.items())):
-        others = f" and {count(len(changed) - 1, 'more file')}" if changed[1:] else ""
-        report.summary.append(f"changed while the builds were tried: {changed[0]}{others}")
+        names = and_more(changed[0], len(changed), "file")
+        report.summary.append(f"changed while the builds were tried: {names}")
     if verdict:
         settings.archs, settings.targets, needs = verdict.archs, verdict.targets, verdict.needs
         # With no build to ask, the text's components still make the shell useful.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rocmenv.jobs.init import needs, proof
-from rocmenv.jobs.init.bench import Bench, Found, built_by, count
+from rocmenv.jobs.init.bench import Bench, Found, and_more, built_by, count
 from rocmenv.jobs.init.report import Tried
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.project.root import CONFIG_NAME
@@ -49,9 +49,8 @@ class Gaps:
         for reason in dict.fromkeys(self.dropped.values()):
             yield self._on_sources({file for file, why in self.dropped.items() if why == reason}, reason)
         if self.not_run:
-            first = settings.relative(self.not_run[0])
-            others = f" and {count(len(self.not_run) - 1, 'more such file')}" if self.not_run[1:] else ""
-            yield f"{first}{others}, which init does not run: put your build command in a `capture` target"
+            names = and_more(settings.relative(self.not_run[0]), len(self.not_run), "such file")
+            yield f"{names}, which init does not run: put your build command in a `capture` target"
         if kept and (unbuilt := self._unbuilt(kept)):
             yield self._on_sources(unbuilt, "no target compiles it as HIP")
         yield from self._on_unknown_package()
@@ -95,13 +94,12 @@ class Gaps:
                 return
 
     def _on_sources(self, files: set[Path], reason: str) -> str:
-        others = f" and {count(len(files) - 1, 'more HIP source')}" if len(files) > 1 else ""
-        return f"{self._settings.relative(min(files))} ({reason}){others}"
+        return and_more(f"{self._settings.relative(min(files))} ({reason})", len(files), "HIP source")
 
     def _unbuilt(self, kept: Sequence[Found]) -> set[Path]:
         """A build may pass over some of the project's kernels, as with its tests turned off."""
         settings = self._settings
-        files = {*settings.hip_sources, *settings.needing_torch, *settings.hipified_sources}
+        files = settings.own_gpu_code()
         if any("torch_extension" in found.values and not found.hip for found in kept):
             # With no torch here, nothing says which of these the extension has.
             files = set(settings.hip_sources)

@@ -54,12 +54,12 @@ def init(
     if os.path.lexists(root / CONFIG_NAME):
         kept = config.load(root / CONFIG_NAME)
         _describe_kept(kept, archs, packages, report)
-        only_probes = workflow and not kept.targets and Settings(root, kept.archs).has_gpu_code
+        only_probes = workflow and not kept.targets and Settings(root, kept.archs).own_gpu_code()
     else:
         settings = Settings(root, archs, config.package_names(list(packages)))
         decide(settings, trying, contents["flake.nix"] or _like(root / "flake.nix"), report)
         contents[CONFIG_NAME] = settings.text()
-        only_probes = not settings.targets and settings.has_gpu_code
+        only_probes = not settings.targets and settings.own_gpu_code()
     if workflow and only_probes and not os.path.lexists(root / WORKFLOW):
         message = "no workflow was written: with no target, it would pass on the probes alone"
         fix = f"add a [[target]] to {CONFIG_NAME}, then run `rocmenv init --github-workflow` again"

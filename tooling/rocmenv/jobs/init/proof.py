@@ -63,7 +63,7 @@ def _has(pattern: re.Pattern[str], file: Path) -> bool:
 
 def have_gpu_code(order: Order, sources: list[Source]) -> bool:
     """In themselves or the project's headers, or from a library whose templates are kernels."""
-    own = {Path(file) for source in sources for file in needs.own_files(order, source)}
+    own = (Path(file) for source in sources for file in needs.own_files(order, source))
     if any(source.path.suffix in GPU_SUFFIXES for source in sources) or any(map(has_kernel, own)):
         return True
     seen: set[str] = set()

@@ -44,10 +44,8 @@ class Settings:
         if not (self.targets or self.needing_torch or self.build.runs_hipify()):
             self.targets = self._cmake_targets(vendored=True)
 
-    @property
-    def has_gpu_code(self) -> bool:
-        """Of its own."""
-        return bool(self.hip_sources or self.needing_torch or self.hipified_sources)
+    def own_gpu_code(self) -> set[Path]:
+        return {*self.hip_sources, *self.needing_torch, *self.hipified_sources}
 
     def _archs(self, given: list[str]) -> tuple[list[str], str]:
         for archs, origin in ((given, "--arch"), (self.cmake.archs, "the CMake files")):
