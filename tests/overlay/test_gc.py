@@ -35,7 +35,11 @@ def test_a_deleted_project_frees_its_overlay(folder, overlays):
 
 
 def test_a_running_program_keeps_its_overlay(overlays):
-    with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={"ROCM_PATH": str(overlays[0])}):
+    command = ["/bin/sh", "-c", "echo started; read -r line"]
+    env = {"ROCM_PATH": str(overlays[0])}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env) as program:
+        # Popen returns during the exec, when /proc can still show an empty environment.
+        assert program.stdout.readline() == b"started\n"
         collect(dry_run=False, all_results=False)
         assert overlays[0].exists()
     collect(dry_run=False, all_results=False)
