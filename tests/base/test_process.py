@@ -1,7 +1,7 @@
-import time
 from pathlib import Path
 
 from rocmenv.base import process
+from tests.support.waiting import soon
 
 
 def is_running(pid):
@@ -12,11 +12,10 @@ def is_running(pid):
 
 
 def test_a_time_limit_stops_grandchildren_that_ignore_term():
-    result = process.run(["sh", "-c", "trap '' TERM; sleep 60 & echo $!; wait"], timeout=0.2)
+    result = process.run(["sh", "-c", "trap '' TERM; sleep 60 & echo $!; wait"], timeout=1)
     assert result.timed_out
     assert not result.ok
-    time.sleep(0.1)
-    assert not is_running(int(result.stdout))
+    assert soon(lambda: not is_running(int(result.stdout)))
 
 
 def test_a_missing_program_is_a_result():

@@ -18,6 +18,7 @@ from rocmenv.findings.model import Finding
 from rocmenv.jobs.smoke.report import SmokeReport
 from tests.support.project import ROCMENV
 from tests.support.sources import bare, bare_target, target
+from tests.support.waiting import soon
 
 NASTY = st.text() | st.sampled_from(["<a>&]]>", "\x1b[2J", "a\n::error::b", "%0A,:", "\udcff\0"])
 
@@ -118,6 +119,5 @@ def test_a_signal_stops_every_child_and_sets_the_status(shell, number):
                 time.sleep(0.05)
             child.send_signal(number)
             assert child.wait(timeout=30) == 128 + number
-        time.sleep(0.1)
-        assert not processes_naming(shell.root)
+        assert soon(lambda: not processes_naming(shell.root))
         assert not list(shell.cache.glob("results/.staging-*"))
