@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocmenv.base.errors import UserError
+from rocmenv.base.text import counted
 from rocmenv.building.compiling import Compiler
 from rocmenv.building.matrix import Matrix
 from rocmenv.building.targets.compiles import Source
@@ -101,8 +102,4 @@ class Bench:
 
 def and_more(first: str, total: int, noun: str) -> str:
     """`first`, and how many there are besides."""
-    return f"{first} and {count(total - 1, f'more {noun}')}" if total > 1 else first
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{first} and {counted(total - 1, f'more {noun}')}" if total > 1 else first

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from rocmenv.base.text import counted
 from rocmenv.building import commands
 from rocmenv.building.targets import compiles
 from rocmenv.building.targets.cmake_project import QUICK_DETECTION, Project, configure_command
@@ -12,7 +13,7 @@ from rocmenv.building.targets.order import Order
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.init import cmake_steps, make_search, proof
 from rocmenv.jobs.init.aside import Aside
-from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.bench import Bench, Found
 from rocmenv.jobs.init.cmake_result import Result
 from rocmenv.jobs.init.cmake_steps import Arguments
 from rocmenv.jobs.init.gaps import HOST_ONLY
@@ -188,7 +189,7 @@ class Search:
             bench.restart(before)
         if result.hip or result.own_rules:
             result = self._with_optional_parts(arguments, result)
-        outcome = count(len(result.hip), "HIP compile")
+        outcome = counted(len(result.hip), "HIP compile")
         if not result.is_for(bench.archs[0]):
             outcome += f", not aimed at {bench.archs[0]}"
         if result.needs_clang:

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocmenv.base.errors import UserError
+from rocmenv.base.text import counted
 from rocmenv.findings.model import Finding, as_warnings
 from rocmenv.gpu.archs import facts
 from rocmenv.jobs.init import trial
-from rocmenv.jobs.init.bench import and_more, count
+from rocmenv.jobs.init.bench import and_more
 from rocmenv.jobs.init.gaps import AFRESH, NO_KERNEL
 from rocmenv.jobs.init.report import InitReport
 from rocmenv.jobs.init.settings import Settings
@@ -108,7 +109,7 @@ def _what_is_built(settings: Settings, has_gpu_code: bool) -> str:
     parts = []
     for key, noun in _KINDS.items():
         if number := len([target for target in settings.targets if key in target]):
-            parts.append(f"the {noun}" if number == 1 else count(number, noun))
+            parts.append(f"the {noun}" if number == 1 else counted(number, noun))
     for key, words in (("sources", "the HIP sources"), ("triton", "the Triton kernels")):
         if any(key in target for target in settings.targets):
             parts.append(words)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from rocmenv.base.text import counted
 from rocmenv.jobs.init import needs, proof
-from rocmenv.jobs.init.bench import Bench, Found, and_more, built_by, count
+from rocmenv.jobs.init.bench import Bench, Found, and_more, built_by
 from rocmenv.jobs.init.report import Tried
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.project.root import CONFIG_NAME
@@ -41,7 +42,7 @@ class Gaps:
         yield from (self._on_extension(script, tries) for script, tries in self.extensions.items())
         if self.untried:
             first = settings.relative(self.untried[0])
-            yield f"{count(len(self.untried), 'more build')}, from {first} on, not tried"
+            yield f"{counted(len(self.untried), 'more build')}, from {first} on, not tried"
         if kept:
             yield from self._on_builds()
         elif any(each.result.endswith(HOST_ONLY) for each in bench.tried):
@@ -76,7 +77,7 @@ class Gaps:
             where = "the top folder" if folder == self._settings.root else self._settings.relative(folder)
             yield f"the build in {where}, which gave: {_furthest(tries).result}"
         if len(self.failed) > _MOST_BUILDS:
-            yield f"{count(len(self.failed) - _MOST_BUILDS, 'more build')} that gave no target"
+            yield f"{counted(len(self.failed) - _MOST_BUILDS, 'more build')} that gave no target"
 
     def _on_unknown_package(self) -> Iterator[str]:
         """The first that a failed build still missed at its last try."""

@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from rocmenv.base.text import counted
 from rocmenv.building.matrix import Row
 from rocmenv.building.targets.compiles import Source
 from rocmenv.jobs.init import needs, proof
-from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.bench import Bench, Found
 from rocmenv.jobs.init.needs import Needs
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.project import flags
@@ -43,7 +44,7 @@ class Loose:
         if found := self._rest():
             self._drop_doubtful_failures(found)
         found = self._rest()
-        result = count(len(self._files), "file")
+        result = counted(len(self._files), "file")
         if self.left_out:
             result += f", of which {len(self.left_out)} cannot do without one"
         bench.note("the HIP sources, with no build", result)
@@ -75,7 +76,7 @@ class Loose:
         doubtful = [path for path in paths if path in self._doubtful or path in self._sampled]
         files = {str(file): file for file in doubtful[:_MOST_COMPILED]}
         if files:
-            bench.tell(f"compiling {count(len(files), 'file')} for {bench.archs[0]}")
+            bench.tell(f"compiling {counted(len(files), 'file')} for {bench.archs[0]}")
         rows = [
             Row(target, bench.archs[:1], only=frozenset([file]), label=label, links=False)
             for label, file in files.items()

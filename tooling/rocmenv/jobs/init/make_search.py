@@ -4,9 +4,10 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from rocmenv.base.text import counted
 from rocmenv.building.targets import capture as capturing
 from rocmenv.building.targets.recording import record
-from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.bench import Bench, Found
 from rocmenv.jobs.init.needs import Needs, is_for_a_library
 from rocmenv.jobs.init.settings import Values
 from rocmenv.project.kinds import kind_of
@@ -135,7 +136,7 @@ def capture(bench: Bench, name: str, command: str, text: str = "") -> Found | No
         # A build that looks for hipify, and finds none, may go on without a word.
         if seen.hip or not _HIPIFY.search(text) or not bench.grow(Needs(frozenset(["hipify"]))):
             break
-    result = count(len(seen.hip), "HIP compile")
+    result = counted(len(seen.hip), "HIP compile")
     if seen.failure:
         result += f"; {seen.failure[0].excerpt or seen.failure[0].message}"
     bench.note(command, result)

@@ -4,13 +4,14 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from rocmenv.base.text import counted
 from rocmenv.building.matrix import Row
 from rocmenv.building.targets import compiles
 from rocmenv.building.targets.compiles import Source
 from rocmenv.building.targets.order import Order
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.init import needs
-from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.bench import Bench, Found
 from rocmenv.jobs.init.settings import Values
 from rocmenv.project.config import Target
 from rocmenv.project.kinds import GPU_SUFFIXES
@@ -127,7 +128,7 @@ def compile_one(bench: Bench, values: Values, file: Path) -> Proof:
     if errors:
         result = f"failed: {errors[0].message}"
     elif cells and cells[0].status == "passed":
-        result = f"passed, with {count(cells[0].kernels, 'kernel')}" if cells[0].kernels else "passed"
+        result = f"passed, with {counted(cells[0].kernels, 'kernel')}" if cells[0].kernels else "passed"
     else:
         result = f"not compiled: {cells[0].reason if cells else 'the target does not build it'}"
     bench.note(f"{name} for {arch}", result)

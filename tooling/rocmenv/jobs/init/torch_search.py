@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from rocmenv.base.text import counted
 from rocmenv.building.targets import torch_extension
-from rocmenv.jobs.init.bench import Bench, Found, count
+from rocmenv.jobs.init.bench import Bench, Found
 from rocmenv.jobs.init.settings import Values
 from rocmenv.sources.builds import vendor
 
@@ -41,7 +42,7 @@ def find(bench: Bench, name: str, script: str) -> Found | None:
         values: Values = {"name": name, "torch_extension": where, "env": env}
         sources = torch_extension.sources(bench.order(values))
         if isinstance(sources, list):
-            bench.note(what, count(len(sources), "HIP compile"))
+            bench.note(what, counted(len(sources), "HIP compile"))
             return Found(values, sources)
         bench.note(what, sources.reason)
         if sources.is_skip:

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
+from rocmenv.base.text import counted
 from rocmenv.building import matrix
 from rocmenv.findings.model import Finding, merge
 from rocmenv.jobs.init import cmake_search, needs, proof, torch_search
-from rocmenv.jobs.init.bench import Attempt, Bench, Found, built_by, count
+from rocmenv.jobs.init.bench import Attempt, Bench, Found, built_by
 from rocmenv.jobs.init.candidates import Candidates
 from rocmenv.jobs.init.gaps import Gaps
 from rocmenv.jobs.init.loose import Loose
@@ -157,7 +158,7 @@ class _Trial:
         """Such as a test of the installed library: nothing is left out with it."""
         has_hip = folder in self._candidates.with_gpu_source
         is_inner = folder != self._settings.root
-        return is_inner and not has_hip and all(each.result == count(0, "HIP compile") for each in tries)
+        return is_inner and not has_hip and all(each.result == counted(0, "HIP compile") for each in tries)
 
     def _wrappers(self) -> dict[Path, Kept]:
         """A CMake project whose only HIP is that of another project, which it holds."""
