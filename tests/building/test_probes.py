@@ -68,6 +68,19 @@ def test_a_rocwmma_without_matrix_instructions_and_a_library_without_its_symbols
 
 
 @pytest.mark.slow
+def test_the_libraries_that_real_projects_ask_for_pass_their_probes(enter):
+    names = ["rccl", "rocm-smi", "roctracer", "rocthrust"]
+    shell = enter(*names)
+    shell.configure(["gfx942"], names)
+    run = shell.rocmenv("smoke", "--json").succeeded()
+    assert [row(run, name) for name in (*names, "cmake")] == [["passed"]] * 5
+
+    shell.configure(["gfx942"])
+    shell.write("a.hip", "#include <rccl/rccl.h>\n")
+    assert '"rccl"' in enter().rocmenv("smoke", "a.hip", "--json").finding("component-missing")["fix"]
+
+
+@pytest.mark.slow
 def test_a_cmake_package_that_does_not_work_fails_the_cmake_probe(enter, tmp_path):
     config = "lib/cmake/rocthrust/rocthrust-config.cmake"
     files = {"include/thrust/device_vector.h": "", config: "add_library(roc::rocthrust INTERFACE IMPORTED)\n"}
