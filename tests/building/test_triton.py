@@ -235,7 +235,9 @@ def test_only_what_a_file_reaches_is_planned(triton):
     triton.configure(rest=target(triton=["a.py", "b.py"]))
     runs = [smoke(triton, name) for name in ("sizes.py", "caller.py")]
     assert [[cell["kernels"] for cell in run.cells.values()] for run in runs] == [[1], [2]]
-    assert smoke(triton, "other.py").codes == ["target-invalid"]
+    run = smoke(triton, "other.py")
+    assert (run.status, run.finding("usage")["message"]) == (2, "no Triton kernel is launched in other.py")
+    assert "rocmenv.toml" not in run.stdout
 
 
 def test_two_checkouts_give_the_same_code(triton):

@@ -141,7 +141,8 @@ class Job:
             cells = matrix.build(self.root, [row for file in left for row in rows_of(file)])
             claimed |= {file.given: file.claim(cells) for file in left}
         left = [file for file in files if not claimed[file.given]]
-        cells = matrix.build(self.root, [Row(file.alone(), self.archs) for file in left])
+        with named_files.blamed(left):
+            cells = matrix.build(self.root, [Row(file.alone(), self.archs) for file in left])
         for file in left:
             claimed[file.given] = file.claim_alone(cells)
         return [cell for file in files for cell in claimed[file.given]]

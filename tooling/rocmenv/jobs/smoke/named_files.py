@@ -1,6 +1,8 @@
 """FILE arguments: each is built with the settings of every target that builds it."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,6 +69,19 @@ def find(given: str, configured: list[Target], root: Path) -> NamedFile:
     if not targets and kind_of(given) not in _KEYS:
         raise _no_source(given)
     return NamedFile(given, path, [target.model_copy(update={"run": None}) for target in targets])
+
+
+@contextlib.contextmanager
+def blamed(files: list[NamedFile]) -> Iterator[None]:
+    """While they are built alone, a Triton target with no kernel is not the config's fault."""
+    try:
+        yield
+    except UserError as error:
+        modules = [file.given for file in files if kind_of(file.given) == "python"]
+        if error.code != "target-invalid" or error.subject not in modules:
+            raise
+        fix = "name a file that launches a kernel, or defines one that is launched"
+        raise UserError("usage", f"no Triton kernel is launched in {error.subject}", fix) from None
 
 
 def _may_build(target: Target, path: Path, root: Path) -> bool:
