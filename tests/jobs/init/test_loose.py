@@ -132,3 +132,28 @@ def test_beside_a_build_a_source_that_only_launches_is_named_and_a_scripts_is_bu
     fill(shell.root, {"library.cpp": launcher, "other.hip": launcher})
     assert left_out(shell) == ["other.hip (no target compiles it as HIP)"]
     assert [cell["kernels"] for cell in shell.rocmenv("smoke", "--json").json["cells"]] == [1, 1]
+
+
+def test_the_config_keeps_what_was_left_out_but_not_what_a_build_printed(shell):
+    files = {"a/Makefile": RULE, "a/k.hip": bare(), "b/Makefile": f"$(error see /home/me)\n{RULE}"}
+    fill(shell.root, files | {"b/k.hip": f"#include <absent.h>\n{KERNEL}"})
+    assert any("/home/me" in note for note in left_out(shell))
+    assert (shell.root / "rocmenv.toml").read_text().splitlines()[-3:] == [
+        "# `rocmenv init` left these out, so a pass of `smoke` says nothing of them:",
+        "# - the build in b",
+        "# - b/k.hip (absent.h is not found)",
+    ]
+
+
+def test_the_name_of_a_file_that_is_left_out_stays_a_comment(shell):
+    name = "b/k\x01\ncuda_compat = true\n#.hip"
+    fill(shell.root, {"a/Makefile": RULE, "a/k.hip": bare(), name: f"#include <absent.h>\n{KERNEL}"})
+    _, config = tried(shell)
+    assert config["target"] == [{"name": "a", "capture": "make -C a"}]
+    assert r"# - b/k\x01\ncuda_compat = true\n#.hip" in (shell.root / "rocmenv.toml").read_text()
+
+
+def test_a_config_that_covers_everything_has_no_such_list(shell):
+    fill(shell.root, {"Makefile": RULE, "k.hip": bare()})
+    assert left_out(shell) == []
+    assert "left these out" not in (shell.root / "rocmenv.toml").read_text()

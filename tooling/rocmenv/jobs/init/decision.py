@@ -10,7 +10,7 @@ from rocmenv.findings.model import Finding, as_warnings
 from rocmenv.gpu.archs import facts
 from rocmenv.jobs.init import trial
 from rocmenv.jobs.init.bench import and_more
-from rocmenv.jobs.init.gaps import AFRESH, NO_KERNEL
+from rocmenv.jobs.init.gaps import AFRESH, NO_KERNEL, for_the_config
 from rocmenv.jobs.init.report import InitReport
 from rocmenv.jobs.init.settings import Settings
 from rocmenv.jobs.init.shells import Shells
@@ -52,6 +52,7 @@ def decide(settings: Settings, trying: Trying | None, flake: str, report: InitRe
             left_out.append(f"{', '.join(empty)}: run `git submodule update --init`, then {AFRESH}")
     else:
         left_out = settings.left_out()
+    settings.gaps = for_the_config(left_out)
     report.archs, report.components = settings.archs, settings.components
     unknown = [] if verdict else [arch for arch in settings.archs if facts(arch) is None]
     report.summary[:0] = [

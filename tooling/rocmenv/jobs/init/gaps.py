@@ -14,6 +14,7 @@ from rocmenv.project.root import CONFIG_NAME
 AFRESH = f"delete {CONFIG_NAME} and run init again"
 HOST_ONLY = ", but only of host code: it has no kernel to check"
 NO_KERNEL = "the CMake project, whose C++ has no kernel, and so is the same for every arch"
+_GAVE = ", which gave: "
 _MOST_BUILDS = 5
 _ABSENT_MODULE = re.compile(r"No module named '(\w+)'")
 _ABSENT_PACKAGE = re.compile(
@@ -75,7 +76,7 @@ class Gaps:
     def _on_builds(self) -> Iterator[str]:
         for folder, tries in list(self.failed.items())[:_MOST_BUILDS]:
             where = "the top folder" if folder == self._settings.root else self._settings.relative(folder)
-            yield f"the build in {where}, which gave: {_furthest(tries).result}"
+            yield f"the build in {where}{_GAVE}{_furthest(tries).result}"
         if len(self.failed) > _MOST_BUILDS:
             yield f"{counted(len(self.failed) - _MOST_BUILDS, 'more build')} that gave no target"
 
@@ -113,6 +114,11 @@ class Gaps:
                 if files:
                     files -= set(map(Path, needs.own_files(order, source)))
         return files
+
+
+def for_the_config(notes: Sequence[str]) -> list[str]:
+    """Without what a build printed: the config is shared, and that may hold this machine's paths or a URL."""
+    return [note.partition(_GAVE)[0] for note in notes if note != NO_KERNEL]
 
 
 def _furthest(tries: list[Tried]) -> Tried:

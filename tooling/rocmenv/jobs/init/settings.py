@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
 from rocmenv.base.paths import DATA
+from rocmenv.base.text import printable
 from rocmenv.gpu.catalogue import BASE
 from rocmenv.gpu.present import present_archs
 from rocmenv.jobs.init import cmake_files, include_dirs, make_flags
@@ -34,6 +36,8 @@ class Settings:
         self.build = HipBuild(found, self.archs)
         self.components = [name for name in self.build.components() if name not in BASE]
         self.packages = list(packages)
+        self.gaps: list[str] = []
+        """What the targets leave out, for those who read the config and never saw init's output."""
         self.cuda_compat = self.build.includes("math_constants.h")
         own = self._own(self.build.hip_sources())
         self.hipified_sources = self._own(self.build.hipified_sources())
@@ -150,7 +154,21 @@ class Settings:
             lines += ["", "# Supplies CUDA's <math_constants.h>, which ROCm lacks.", "cuda_compat = true"]
         for target in self.targets:
             lines += ["", "[[target]]", *(_line(key, value) for key, value in target.items() if value)]
+        if self.gaps:
+            lines += ["", "# `rocmenv init` left these out, so a pass of `smoke` says nothing of them:"]
+            lines += [line for gap in self.gaps for line in _listed_comment(gap)]
         return "\n".join(lines) + "\n"
+
+
+def _listed_comment(text: str) -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        width=100,
+        initial_indent="# - ",
+        subsequent_indent="#   ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def _line(key: str, value: Value) -> str:
