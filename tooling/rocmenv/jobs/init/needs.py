@@ -10,6 +10,7 @@ from rocmenv.building.includes import is_own
 from rocmenv.building.targets import compiles
 from rocmenv.building.targets.compiles import Source
 from rocmenv.building.targets.order import Order
+from rocmenv.building.unit import Unit
 from rocmenv.findings.model import Finding
 from rocmenv.gpu import catalogue
 from rocmenv.project import flags
@@ -90,19 +91,25 @@ def own_files(order: Order, source: Source) -> list[str]:
     return [path for path in order.compiler.includes.reach(unit).paths if os.path.isfile(path)]
 
 
-def included(order: Order, source: Source, arch: str | None) -> tuple[list[str], list[str]]:
-    """The headers that one pass over `source` takes from outside the project, then the missing ones."""
+def preprocess(order: Order, source: Source, arch: str | None, options: list[str], scratch: Path) -> Unit:
+    """One pass over `source`, whether or not it fails. `options` say what to write, and where."""
     builder = order.builder
     unit = compiles.unit_of(builder, order.root, source, "", order.timeout)._replace(arch=arch)
     # Every source is read as HIP, which a standard of C would forbid.
     unit = unit._replace(flags=tuple(word for word in unit.flags if not _C_STANDARD.fullmatch(word)))
+    argv = [*unit.command(builder), "-w", "-E", *options, *unit.input()]
+    builder.run(argv, source.cwd, order.timeout, scratch)
+    return unit
+
+
+def included(order: Order, source: Source, arch: str | None) -> tuple[list[str], list[str]]:
+    """The headers that one pass over `source` takes from outside the project, then the missing ones."""
+    builder = order.builder
     with builder.store.task_folder() as scratch:
         # The driver gives -M to the host pass alone, so the compiler proper is told.
         listed = scratch / "headers.d"
         listing = ["-dependency-file", str(listed), "-MG", "-MT", "RULE", "-sys-header-deps"]
-        options = flags.for_clang(listing)
-        argv = [*unit.command(builder), "-w", "-E", *options, *unit.input(), "-o", os.devnull]
-        builder.run(argv, source.cwd, order.timeout, scratch)
+        unit = preprocess(order, source, arch, [*flags.for_clang(listing), "-o", os.devnull], scratch)
         rule = os.fsdecode(listed.read_bytes()).rpartition("RULE:")[2] if listed.is_file() else ""
     present, absent = [], []
     for word in re.findall(r"(?:\\ |[^\s\\])+", rule):

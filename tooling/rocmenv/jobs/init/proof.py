@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from rocmenv.base.text import counted
 from rocmenv.building.matrix import Row
-from rocmenv.building.targets import compiles
 from rocmenv.building.targets.compiles import Source
 from rocmenv.building.targets.order import Order
 from rocmenv.findings.model import Finding
@@ -77,12 +76,9 @@ def have_gpu_code(order: Order, sources: list[Source]) -> bool:
 
 
 def _includes_a_kernel(order: Order, source: Source) -> bool:
-    builder = order.builder
-    unit = compiles.unit_of(builder, order.root, source, "", order.timeout)._replace(arch=None)
-    with builder.store.task_folder() as scratch:
+    with order.builder.store.task_folder() as scratch:
         text = scratch / "preprocessed"
-        argv = [*unit.command(builder), "-w", "-E", *unit.input(), "-o", str(text)]
-        builder.run(argv, source.cwd, order.timeout, scratch)
+        needs.preprocess(order, source, None, ["-o", str(text)], scratch)
         return has_kernel(text)
 
 
