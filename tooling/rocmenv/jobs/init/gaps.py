@@ -117,7 +117,7 @@ class Gaps:
 
 
 def for_the_config(notes: Sequence[str]) -> list[str]:
-    """Without what a build printed: the config is shared, and that may hold this machine's paths or a URL."""
+    """Without a failed build's output, which may hold a local path or a URL. A source keeps its error."""
     return [note.partition(_GAVE)[0] for note in notes if note != NO_KERNEL]
 
 
