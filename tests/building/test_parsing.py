@@ -13,8 +13,8 @@ from rocmenv.base.errors import UserError
 from rocmenv.building import commands, schedule
 from rocmenv.building.cache import identity
 from rocmenv.building.cache.witness import Files, Trace
+from rocmenv.building.prefix.leading import start_of
 from rocmenv.building.probes import reference
-from rocmenv.building.shortcuts.leading import start_of
 from rocmenv.project import compile_commands, flags
 from tests.support.overlays import fill
 

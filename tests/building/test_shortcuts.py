@@ -8,10 +8,9 @@ import pytest
 
 from rocmenv.building import matrix
 from rocmenv.building.builder import Builder
-from rocmenv.building.shortcuts.openings import Openings
 from rocmenv.project import config
 from rocmenv.toolchain import rocm_shell
-from tests.support.sources import MINI_HIP, bare, bare_target
+from tests.support.sources import BARE_FLAGS, MINI_HIP, bare, bare_target
 
 COMMON = f"""#pragma once
 {MINI_HIP}#ifndef SCALE
@@ -20,6 +19,9 @@ COMMON = f"""#pragma once
 // slot
 template <int N> __device__ int scaled(int x) {{ return x * N * SCALE; }}
 __device__ inline float fused(float a, float b) {{ return a * b + a; }}
+struct Host {{ int get() {{ return 1; }} }};
+__attribute__((host, device)) inline int on_the_host(int) {{ return Host().get(); }}
+constexpr int throws(int x) {{ return x ? x : throw 1; }}
 __device__ inline int extra(int x) {{
 // body
   return x;
@@ -56,6 +58,7 @@ EDITS = {
         '#include "unguarded.h"',
         "enum { countedNUMBER = __COUNTER__ };",
         "#warning number NUMBER",
+        "constexpr int unusedNUMBER(int x) { return x ? x : throw 1; }",
     ],
     "// body": [
         "VALUE += __LINE__;",
@@ -65,6 +68,9 @@ EDITS = {
         "VALUE += __BASE_FILE__[VALUE] + __INCLUDE_LEVEL__;",
         "VALUE += [] { return __PRETTY_FUNCTION__; }()[VALUE];",
         "static_assert(SCALE == 3);",
+        "VALUE += on_the_host(VALUE);",
+        "VALUE += throws(VALUE);",
+        "if (false) VALUE += on_the_host(VALUE);",
     ],
 }
 UNGUARDED = "#ifdef SEEN\n#undef SCALE\n#define SCALE 7\n#endif\n#define SEEN\n"
@@ -106,8 +112,9 @@ def test_random_edits_give_what_plain_compiles_give(shell, build, tmp_path, seed
         file.write_text("\n".join(lines))
         plain = build(shell.root, reuse=False, shortcuts=False)
         assert build(shell.root) == plain, (file.name, edit)
+        assert (plain[0] == "passed") == hipcc_accepts(shell), (file.name, edit)
         if number % 4 == 3:
-            assert build(shutil.copytree(shell.root, tmp_path / f"checkout{number}")) == plain
+            assert build(shutil.copytree(shell.root, tmp_path / f"checkout{number}/project")) == plain
         if plain[0] == "failed":
             file.write_text(before)
         seen.add(repr(plain))
@@ -124,7 +131,7 @@ def test_an_edit_that_the_compiler_cannot_see_compiles_nothing(shell, build, mon
         build(shell.root)
         return [call for call in calls if "-c" in call]
 
-    assert ["-include-pch" in call for call in compiles_after("")] == [True] * 4
+    assert len(compiles_after("")) == 4
     assert compiles_after('// ERROR"\n#ifdef __gfx1201__\nint other;\n#endif\n') == []
     assert len(compiles_after("#ifdef __gfx942__\nextern int ours;\n#endif\n")) == 2
 
@@ -140,45 +147,28 @@ def test_headers_that_all_include_each_other_are_not_followed_every_way(shell):
     assert shell.rocmenv("smoke", "--json").succeeded().cells["code", "gfx1100"]["kernels"] == 2
 
 
-SORTS = f"""#pragma once
-#include <bits/stl_algo.h>
-{MINI_HIP}struct Item {{ int key; }};
-inline bool operator<(const Item& a, const Item& b) {{ return a.key < b.key; }}
-inline void order(Item* items) {{ std::sort(items, items + 9); }}
-__device__ inline int pick(const void*) {{ return 1; }}
-"""
-OWN_TEMPLATE = """template <class T> __device__ int picked(T item) { return pick(&item); }
-__device__ inline int value() { return picked(Item{}); }
-"""
-NO_TEMPLATE = "__device__ inline int value() { return 1; }\n"
-AMBIGUOUS = "bool operator<(Item&, const Item&); bool operator<(const Item&, Item&);"
+# clang holds each of these back until it knows that the function is used.
+HELD_BACK = {
+    "a host function": "struct P { int get() { return 1; } }; BOTH int f(int) { return P().get(); }",
+    "a constexpr caller": "inline int host() { return 1; } constexpr int f(int x) { return x ? host() : 0; }",
+    "a dead branch": "int host(); BOTH int f(int x) { if (false) host(); return x; }",
+    "a throw": "BOTH int f(int x) { if (x) throw 1; return x; }",
+    "a try": "BOTH int f(int x) { try { return x; } catch (...) { return 0; } }",
+    "a host variable": "extern int count; BOTH int f(int x) { return false ? count : x; }",
+    "assembly for the host": 'BOTH int f(int x) { asm("" ::: "rax"); return x; }',
+    "a device function, on the host": "__device__ inline int gpu() { return 1; }"
+    " BOTH int f(int) { return gpu(); } inline int g() { return f(1); } int (*used)() = g;",
+}
+SOUND = "BOTH int f(int x) { return x; }"
 
 
-@pytest.mark.parametrize(
-    ("opening", "later", "in_a_header", "status", "users"),
-    [
-        (NO_TEMPLATE, "", "", "passed", 8),
-        (NO_TEMPLATE, AMBIGUOUS, "", "failed", 0),
-        (NO_TEMPLATE, "", AMBIGUOUS, "failed", 6),
-        (NO_TEMPLATE + f"#define COMPARE {AMBIGUOUS}\n", "COMPARE", "", "failed", 0),
-        (NO_TEMPLATE, "", "void swap(Item&, Item&) = delete;", "failed", 6),
-        (OWN_TEMPLATE, "__device__ int pick(Item*) { return 2; }", "", "passed", 0),
-    ],
-    ids=["plain", "operator", "operator in a header", "operator by a macro", "swap", "own template"],
-)
-def test_templates_are_instantiated_ahead_only_where_nothing_later_changes_them(
-    shell, build, monkeypatch, opening, later, in_a_header, status, users
-):
-    shell.write("common.h", SORTS + opening)
-    shell.write("late.h", in_a_header)
-    for name in ("one", "two", "three", "four"):
-        own = f'int before;\n#include "late.h"\n{later}' if name == "one" else ""
-        kernel = f"__global__ void {name}(int* out) {{ *out = value(); }}"
-        shell.write(f"{name}.hip", f'#include "common.h"\n{own}\n{kernel}')
-    plain = build(shell.root, reuse=False, shortcuts=False)
-    headers, precompiled = [], Openings.precompiled
-    monkeypatch.setattr(
-        Openings, "precompiled", lambda *given: headers.append(precompiled(*given)) or precompiled(*given)
-    )
-    assert build(shell.root) == plain
-    assert (plain[0], sum(header.has_instances for header in headers)) == (status, users), plain[1]
+def hipcc_accepts(shell):
+    command = ["hipcc", *BARE_FLAGS, "--offload-arch=gfx942", "-c", "-o", "/dev/null"]
+    return all(shell.run(*command, name).status == 0 for name in ("one.hip", "two.hip"))
+
+
+def test_an_error_that_clang_holds_back_in_a_shared_header_fails_as_with_hipcc(shell, build):
+    shell.write("one.hip", SOURCE.replace("NAME", "one").replace("// body", "out[4] = f(*out);"))
+    for name, code in {"sound": SOUND, **HELD_BACK}.items():
+        shell.write("common.h", COMMON + code.replace("BOTH", "__attribute__((host, device)) inline"))
+        assert (build(shell.root)[0] == "passed", hipcc_accepts(shell)) == (name == "sound",) * 2, name

@@ -45,7 +45,7 @@ class Made:
     code: list[Code] = field(default_factory=list)
     product: Path | None = None
     contains: list[str] = field(default_factory=list)
-    """The headers in a precompiled one."""
+    """The headers of a preprocessed prefix, as often as each was entered."""
     host_files: list[str] = field(default_factory=list)
     """What a link read from the host's own folders."""
     launched: list[str] = field(default_factory=list)

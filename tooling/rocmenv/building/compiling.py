@@ -4,16 +4,17 @@ import json
 import os
 import re
 import shlex
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from rocmenv.building import code
 from rocmenv.building.builder import Builder, Made
 from rocmenv.building.cache import identity
-from rocmenv.building.cache.witness import PRESENT
+from rocmenv.building.cache.witness import PRESENT, Trace
 from rocmenv.building.includes import Includes, is_own
-from rocmenv.building.shortcuts.leading import Opening
-from rocmenv.building.shortcuts.openings import Openings
+from rocmenv.building.prefix.leading import SharedPrefix
+from rocmenv.building.prefix.shared import SharedPrefixes
 from rocmenv.building.unit import Unit
 from rocmenv.building.work import Outcome, Task
 from rocmenv.findings.model import Finding
@@ -31,7 +32,8 @@ _HOLDS_LINES = re.compile(rb"\((?:lambda|unnamed|anonymous)[a-z ]* at ")
 class Compiler:
     def __init__(self, builder: Builder, shortcuts: bool = True) -> None:
         self.builder, self.includes = builder, Includes(builder)
-        self._openings = Openings(builder, self.includes) if shortcuts else None
+        self._prefixes = SharedPrefixes(builder, self.includes) if shortcuts and builder.store.reuse else None
+        self._shortcuts = shortcuts
         self._tasks: dict[Unit, Task] = {}
         self.asked: dict[str, Any] = {}
         """What planners have learnt from builds, for a target that is planned more than once."""
@@ -41,13 +43,13 @@ class Compiler:
         if unit not in self._tasks:
             name = f"{unit.source.parent.name}/{unit.source.name} {unit.arch}"
             self._tasks[unit] = Task(lambda: self._outcome(unit), name=name, size=_size(unit))
-            if self._openings:
-                self._openings.expect(unit, is_built=True)
+            if self._prefixes:
+                self._prefixes.expect(unit)
         return self._tasks[unit]
 
     def leave_out(self, unit: Unit) -> None:
-        if self._openings:
-            self._openings.expect(unit, is_built=False)
+        if self._prefixes:
+            self._prefixes.expect(unit)
 
     def fingerprint(self, unit: Unit) -> str | None:
         """Equal for two units, of any checkout, only if they compile alike. None if that cannot be told."""
@@ -87,15 +89,10 @@ class Compiler:
 
     def _outcome(self, unit: Unit) -> Outcome:
         builder, command = self.builder, [*unit.command(self.builder), "-c", *unit.input()]
-        opening = self._openings.of(unit) if self._openings else None
-        text = None
-        if self._openings and opening and opening.files and builder.store.reuse:
-            text = self._openings.preprocessed(unit, opening)
-            if not self._openings.suits(unit, opening, text):
-                opening, text = Opening(), None
-        key = [command, unit.cwd, builder.files.digest(str(unit.source)), text and text.digest]
+        shared = self._prefixes.of(unit) if self._prefixes else None
+        key = [command, unit.cwd, builder.files.digest(str(unit.source)), shared and shared[1].digest]
         made = builder.cached(
-            key, unit.source.parent, lambda scratch: self._compile(unit, opening, text, scratch), unit.places
+            key, unit.source.parent, lambda scratch: self._compile(unit, shared, scratch), unit.places
         )
         log, rerun = made.log, shlex.join([*command, "-o", os.devnull])
         found = builder.findings(made, rerun, unit.cwd, [unit.source]) if log or not made.ok else []
@@ -111,11 +108,11 @@ class Compiler:
             receipt=lambda: builder.receipt(log, rerun, unit.cwd),
         )
 
-    def _compile(self, unit: Unit, opening: Opening | None, text: Made | None, scratch: Path) -> Made:
+    def _compile(self, unit: Unit, shared: tuple[SharedPrefix, Made] | None, scratch: Path) -> Made:
         output = scratch / ("code.bc" if flags.is_relocatable(unit.flags) else "code.o")
         arguments = ["-c", *unit.input(), "-o", str(output)]
         # A failure is never left to a shortcut: the plain compile has the last word.
-        made = self._by_shortcuts(unit, opening, text is not None, arguments, output)
+        made = self._by_shortcuts(unit, arguments, output, lists_skipped=not shared)
         made = made or unit.invoke(self.builder, arguments, scratch)
         if made.trace:
             made.trace.read.append(str(unit.source))
@@ -124,11 +121,10 @@ class Compiler:
         if made.ok and made.trace and unit.arch:
             from rocmenv.building.review import review
 
-            own = [path for path in dict.fromkeys([*made.contains, *made.trace.read]) if is_own(path, unit)]
+            own = [path for path in dict.fromkeys(made.trace.read) if is_own(path, unit)]
             made.notes = review.notes(self.builder, unit, made, own, scratch)
-        if made.trace and (text is None or self._depends_on_lines(unit, made, output)):
-            made.trace.read.extend(made.contains)
-        made.contains = []
+        if shared and made.ok and made.trace and not made.trace.lists_skipped:
+            made.trace = self._after_prefix(unit, made, made.trace, *shared, output) or made.trace
         if any("__has_include" in word for word in unit.flags):
             made.trace = None
         return made
@@ -149,60 +145,46 @@ class Compiler:
                 os.fsencode(folder) + b"/" in content for folder in unit.places.folders
             )
 
-    def _depends_on_lines(self, unit: Unit, made: Made, output: Path) -> bool:
-        """Whether the result could change with an edit to the opening that its preprocessed text hides."""
-        files, read = self.builder.files, made.trace.read if made.trace else []
-        own = [path for path in read if is_own(path, unit)]
-        said = made.log + str(made.notes)
-        return (
+    def _after_prefix(
+        self, unit: Unit, made: Made, trace: Trace, prefix: SharedPrefix, text: Made, output: Path
+    ) -> Trace | None:
+        """`trace` without the prefix's headers, if their preprocessed text, which is in the key, says all."""
+        # The source must have come to the prefix by the way that was foreseen.
+        if not set(map(os.path.realpath, trace.read)).issuperset(map(os.path.realpath, prefix.through)):
+            return None
+        # A header with no guard, which is read again later, stays.
+        later = list(Counter(trace.read) - Counter(text.contains))
+        files, printed = self.builder.files, made.log + str(made.notes)
+        depends_on_lines = (
             any(map(_RECORDS_LINES.fullmatch, unit.flags))
-            or any(os.path.basename(path) in said for path in made.contains if is_own(path, unit))
+            or any(os.path.basename(path) in printed for path in text.contains if is_own(path, unit))
             or any(
-                files.lookups_in(path).computed or _ASKS_FOR_LINES.search(files.text(path)) for path in own
+                files.lookups_in(path).computed or _ASKS_FOR_LINES.search(files.text(path))
+                for path in later
+                if is_own(path, unit)
             )
-            or any(path.endswith("/source_location") for path in (*read, *made.contains))
-            or (made.ok and bool(_HOLDS_LINES.search(output.read_bytes())))
+            or any(path.endswith("/source_location") for path in trace.read)
+            or _HOLDS_LINES.search(output.read_bytes())
         )
+        return None if depends_on_lines else trace._replace(read=later)
 
     def _by_shortcuts(
-        self, unit: Unit, opening: Opening | None, is_keyed: bool, arguments: list[str], output: Path
+        self, unit: Unit, arguments: list[str], output: Path, lists_skipped: bool
     ) -> Made | None:
-        """Compile with a precompiled header and no link, if that can stand for the plain compile.
-
-        The result's `contains` are the headers of the opening. `is_keyed`: their text is in the key.
-        """
-        if self._openings is None:
+        """Compile with no link, and the host's side with no optimiser, where that changes no verdict."""
+        if not self._shortcuts:
             return None
-        header, has_instances = None, False
-        if opening is not None and self._openings.pays(unit, opening):
-            header, has_instances = self._openings.precompiled(unit, opening)
-        if header and opening and not self._openings.suits(unit, opening, header):
-            header = None
-        options = flags.for_clang(["-include-pch", str(header.product)]) if header else []
         # With no linker to run, the driver compiles in its own process: LLVM is loaded once, not three times.
         unlinked = unit.arch is not None and not any(map(_NEEDS_LINKER.match, unit.flags))
-        if unlinked:
-            options += ["-S", *flags.for_clang(["-emit-obj"])]
-        elif unit.arch is None and not any(map(_HEARS_THE_OPTIMISER.match, unit.flags)):
-            options += flags.for_clang(["-disable-llvm-passes"])
+        options = ["-S", *flags.for_clang(["-emit-obj"])] if unlinked else []
+        if unit.arch is None and not any(map(_HEARS_THE_OPTIMISER.match, unit.flags)):
+            options = flags.for_clang(["-disable-llvm-passes"])
         if not options:
             return None
-        lists_skipped = not (header and is_keyed)
         made = unit.invoke(self.builder, [*options, *arguments], output.parent, lists_skipped=lists_skipped)
-        if made.timed_out:
+        if made.timed_out or (made.ok and (not unlinked or code.cannot_fail_to_link(output))):
             return made
-        if not made.ok or not made.trace or (unlinked and not code.cannot_fail_to_link(output)):
-            return None
-        if header and opening is not None:
-            # The source must have come to the opening by the way that was foreseen.
-            entered = set(map(os.path.realpath, [str(unit.source), *made.trace.read]))
-            if not entered.issuperset(map(os.path.realpath, opening.through)):
-                return None
-            if has_instances and not self._openings.keeps_instances(unit, header, made.trace.read):
-                return None
-            made.log, made.contains = header.log + made.log, header.contains
-        made.trace = made.trace._replace(lists_skipped=lists_skipped)
-        return made
+        return None
 
 
 def _findings_of(made: Made) -> list[Finding]:

@@ -44,8 +44,8 @@ def default_jobs(sysroot: Path = Path("/")) -> int:
 class _Run:
     def __init__(self, cells: list[PlannedCell], jobs: int, seconds: dict[str, float]) -> None:
         self.users: dict[Task, list[PlannedCell]] = {}
-        # A target's first file for every arch, then its second: each arch's precompiled header is
-        # then made by a different worker.
+        # A target's first file for every arch, then its second: each arch's shared prefix is
+        # then preprocessed by a different worker.
         for _, of_target in itertools.groupby(cells, lambda cell: cell.target):
             rows = [[(task, cell) for task in cell.tasks] for cell in of_target]
             for task, cell in filter(None, itertools.chain(*itertools.zip_longest(*rows))):

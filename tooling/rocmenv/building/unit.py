@@ -27,7 +27,7 @@ class Unit(NamedTuple):
 
     @property
     def group(self) -> tuple[object, ...]:
-        """Equal for the units that can share a precompiled header."""
+        """Equal for the units that can share a prefix."""
         return self.flags, self.cwd, self.arch, self.places
 
     def command(self, builder: Builder) -> list[str]:
@@ -54,4 +54,5 @@ class Unit(NamedTuple):
         argv = [*self.command(builder), "-fno-crash-diagnostics", *tracing, *arguments]
         made = builder.run(argv, self.cwd, self.timeout, scratch, stdin)
         made.log, made.trace = trace.of_compile(made.log, scratch, self.cwd, self.flags)
+        made.trace = made.trace and made.trace._replace(lists_skipped=lists_skipped)
         return made

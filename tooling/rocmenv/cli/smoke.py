@@ -40,7 +40,7 @@ _JUNIT = Kind(
 @click.option("--emulate", is_flag=True, help="As --run, on AMD's emulator, for each arch that it has.")
 @options.jobs
 @options.no_cache
-@click.option("--no-shortcuts", is_flag=True, help="Precompile no header, and link every object.")
+@click.option("--no-shortcuts", is_flag=True, help="Link and optimise every object, as hipcc does.")
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 1e6, min_open=True),

@@ -25,7 +25,7 @@ from rocmenv.building.cache.witness import Files, Witness
 FOLDER = "results"
 _DEFAULT_MIB = 2048
 _MOST_VARIANTS = 4
-# A precompiled header and a few objects must fit.
+# A configured build and a few objects must fit.
 _LEAST_FREE_BYTES = 64 << 20
 
 

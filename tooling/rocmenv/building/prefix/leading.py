@@ -33,7 +33,7 @@ class Start(NamedTuple):
     once: bool
 
 
-class Opening(NamedTuple):
+class SharedPrefix(NamedTuple):
     """Includes that mean the same when they come before the source, because each is read only once."""
 
     lines: tuple[str, ...] = ()
@@ -44,8 +44,8 @@ class Opening(NamedTuple):
     guards: tuple[str, ...] = ()
     """The macros that those files had defined by then, which they must not mention."""
 
-    def then(self, inner: "Opening") -> "Opening":
-        return Opening(*(mine + its for mine, its in zip(self, inner, strict=True)))
+    def then(self, inner: "SharedPrefix") -> "SharedPrefix":
+        return SharedPrefix(*(mine + its for mine, its in zip(self, inner, strict=True)))
 
 
 def start_of(text: bytes) -> Start:
@@ -70,20 +70,20 @@ class Leading:
         self._builder, self._includes = builder, includes
         self._read_once: dict[str, bool] = {}
 
-    def openings(self, unit: Unit, is_in_already: Callable[[str], bool]) -> list[Opening]:
+    def prefixes(self, unit: Unit, is_in_already: Callable[[str], bool]) -> list[SharedPrefix]:
         """From the shortest to the longest. `is_in_already` knows what the compiler includes by itself."""
         source = str(unit.source)
-        return [Opening(through=(source,)), *self._within(unit, source, is_in_already, set())]
+        return [SharedPrefix(through=(source,)), *self._within(unit, source, is_in_already, set())]
 
     def _within(
         self, unit: Unit, file: str, is_in_already: Callable[[str], bool], entered: set[str]
-    ) -> Iterator[Opening]:
+    ) -> Iterator[SharedPrefix]:
         """Only the first few headers are entered: the ways through a large project's are beyond counting."""
         start = start_of(self._builder.files.text(file))
-        so_far = Opening(through=(file,), guards=(start.guard,) if start.guard else ())
+        so_far = SharedPrefix(through=(file,), guards=(start.guard,) if start.guard else ())
         for name, quoted in start.includes:
             if not quoted and _HIP_HEADER.fullmatch(name):
-                so_far = so_far.then(Opening((f"#include <{name}>",)))
+                so_far = so_far.then(SharedPrefix((f"#include <{name}>",)))
                 yield so_far
                 continue
             path = self._includes.resolve(unit, file, name, quoted)
@@ -100,7 +100,7 @@ class Leading:
             line = self._line(unit, file, Include(name, quoted), path)
             if line is None or not self._is_read_once(path):
                 return
-            so_far = so_far.then(Opening((line,), (path,)))
+            so_far = so_far.then(SharedPrefix((line,), (path,)))
             yield so_far
 
     def _line(self, unit: Unit, includer: str, include: Include, path: str) -> str | None:
