@@ -8,7 +8,7 @@
 }:
 let
   inherit (builtins) all attrNames attrValues filter head isString length;
-  keys = [ "archs" "components" "cuda_compat" "diff" "overrides" "packages" "runners" "target" "tuning" "watch" ];
+  keys = [ "archs" "components" "cuda_compat" "diff" "exclude" "overrides" "packages" "runners" "target" "tuning" "watch" ];
 
   bom = builtins.fromJSON ''"\uFEFF"'';
   content = builtins.readFile config;

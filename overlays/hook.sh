@@ -3,7 +3,7 @@
 # It runs in the user's shell on every entry, so it prints nothing on stdout, sets no shell option,
 # and starts Python only on a miss. The cache's layout is described in docs/architecture.md.
 
-# Sets `root` as overlay/projects.py does: the folder whose overlay this is.
+# Sets `root` as nix/overlay/projects.py does: the folder whose overlay this is.
 _rocmenv_find_root() {
   local name here
   here=$(builtin cd -P -- "${ROCMENV_ROOT:-.}" 2>/dev/null && builtin pwd)

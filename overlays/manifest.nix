@@ -45,7 +45,7 @@ let
     names = builtins.sort builtins.lessThan settings.packages;
   };
 
-  # Raise it with FORMAT in tooling/rocmenv/overlay/manifest.py.
+  # Raise it with FORMAT in tooling/rocmenv/nix/overlay/manifest.py.
   format = 2;
 
   # The overlay's clang config file needs clang 20, which came with ROCm 7.0.

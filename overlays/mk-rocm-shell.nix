@@ -18,7 +18,7 @@ let
 
   attrs = extra // {
     name = extra.name or "rocm-shell";
-    packages = [ rocmenv make pkgs.cmake pkgs.ninja ] ++ extra.packages or [ ];
+    packages = [ rocmenv make pkgs.bubblewrap pkgs.cmake pkgs.ninja ] ++ extra.packages or [ ];
     buildInputs = manifest.packages ++ extra.buildInputs or [ ];
   };
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from rocmenv.base.errors import UserError
 from rocmenv.building import commands, schedule
 from rocmenv.building.cache import identity
-from rocmenv.building.cache.witness import Files, Trace
+from rocmenv.building.cache.inputs import Files, Trace
 from rocmenv.building.prefix.leading import start_of
 from rocmenv.building.probes import reference
 from rocmenv.project import compile_commands, flags
@@ -105,9 +105,9 @@ def test_a_file_that_changes_during_the_run_is_not_vouched_for(tmp_path):
     trace = Trace([str(header)], [], [])
     time.sleep(0.03)
     files = Files()
-    assert files.witness(trace)
+    assert files.digests(trace)
     header.write_text("2")
-    assert files.witness(trace) is None
+    assert files.digests(trace) is None
 
 
 @pytest.mark.parametrize("probe", reference.REFERENCES)

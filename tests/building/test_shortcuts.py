@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from rocmenv.building import matrix
+from rocmenv.building import build_run
 from rocmenv.building.builder import Builder
 from rocmenv.project import config
 from rocmenv.toolchain import rocm_shell
@@ -85,8 +85,10 @@ def build(shell, monkeypatch):
     def run(root, **options):
         monkeypatch.chdir(root)
         time.sleep(0.02)  # A file that is younger is not cached.
-        row = matrix.Row(config.load(root / "rocmenv.toml").targets[0], ["gfx942"])
-        (cell,) = matrix.use(toolchain, matrix.Options(**options), lambda built: built.build(root, [row]))
+        row = build_run.Row(config.load(root / "rocmenv.toml").targets[0], ["gfx942"])
+        (cell,) = build_run.use(
+            toolchain, build_run.Options(**options), lambda built: built.build(root, [row])
+        )
         findings = sorted((f.code, f.file, f.line or 0, f.message) for f in cell.findings)
         return (cell.status, findings, sorted((b.kernel.symbol, b.kernel.fingerprint) for b in cell.code))
 

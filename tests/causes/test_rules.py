@@ -6,7 +6,7 @@ import pytest
 
 from rocmenv.causes.cleaning import plain
 from rocmenv.causes.known import RULES
-from rocmenv.causes.scene import Scene
+from rocmenv.causes.local_context import LocalContext
 from rocmenv.causes.search import Search, windows
 from rocmenv.findings.codes import CODES as ALL_CODES
 from rocmenv.sources import cuda_headers
@@ -18,9 +18,9 @@ each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.example
 
 
 def fires(rule, name):
-    search = Search([rule], Scene(Advice()))
+    search = Search([rule], LocalContext(Advice()))
     [window] = windows([LOGS[name]])
-    return bool(list(search.sightings(window)))
+    return bool(list(search.occurrences(window)))
 
 
 @pytest.mark.parametrize("name", [name for name in LOGS if name != "several"])

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from rocmenv.overlay import manifest
+from rocmenv.nix.overlay import manifest
 
 CLR = {"bin/hipcc": "hipcc", "bin/hipconfig": "hipconfig", "llvm/bin/clang": "c", "llvm/bin/clang++": "c++"}
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from rocmenv.gpu.catalogue import COMPONENTS
-from rocmenv.shell.description import Description
+from rocmenv.nix.shell.description import Description
 from rocmenv.toolchain.advice import REENTER, Advice
 from rocmenv.toolchain.model import Toolchain
 from tests.support.installs import shape

@@ -5,10 +5,10 @@ import tomllib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rocmenv.jobs.init.settings import Settings
 
 from rocmenv.base.errors import UserError
 from rocmenv.jobs.init.job import init, nix_string
-from rocmenv.jobs.init.settings import Settings
 from tests.support.overlays import fill, snapshot
 from tests.support.project import CHECKOUT
 from tests.support.sources import KERNEL

@@ -24,6 +24,7 @@ let
       writeText
       runtimeShell
       bashInteractive
+      bubblewrap
       cmake
       ninja
       ;

@@ -64,6 +64,7 @@ in
   pydantic = copied "pydantic" "pydantic pydantic_core annotated_types typing_extensions.py typing_inspection";
   rich = copied "rich" "rich markdown_it mdurl pygments";
   setuptools = copied "setuptools" "setuptools setuptools-*.dist-info _distutils_hack";
+  tomlkit = copied "tomlkit" "tomlkit";
   zstandard = copied "zstandard" "zstandard";
 
   # pkgs/development/interpreters/python/mk-python-derivation.nix

@@ -99,6 +99,8 @@ in
   # pkgs/by-name/cm/cmake/package.nix, pkgs/by-name/ni/ninja/package.nix
   cmake = programs "cmake" "cmake ctest";
   ninja = programs "ninja" "ninja";
+  # pkgs/by-name/bu/bubblewrap/package.nix
+  bubblewrap = programs "bubblewrap" "bwrap";
 
   # pkgs/build-support/trivial-builders/default.nix
   runCommand = name: env: buildCommand: pkgs.stdenvNoCC.mkDerivation (env // { inherit name buildCommand; });

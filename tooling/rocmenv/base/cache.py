@@ -108,9 +108,11 @@ def remove(path: Path) -> None:
         return
     shutil.rmtree(path, ignore_errors=True)
     if path.exists():  # A build copied read-only folders into it.
-        for parent, _, _ in os.walk(path):
-            with contextlib.suppress(OSError):
-                os.chmod(parent, 0o700)
+        for parent, folders, _ in os.walk(path):
+            for each in (parent, *(os.path.join(parent, name) for name in folders)):
+                with contextlib.suppress(OSError):
+                    if not os.path.islink(each):
+                        os.chmod(each, 0o700)
         shutil.rmtree(path, ignore_errors=True)
 
 

@@ -16,9 +16,9 @@ from rocmenv.base.errors import UserError
 from rocmenv.building import code
 from rocmenv.building.cache import identity
 from rocmenv.building.cache import store as results
-from rocmenv.building.cache.places import NO_PLACES, Places
+from rocmenv.building.cache.inputs import Files, Trace
+from rocmenv.building.cache.path_map import NO_PATHS, PathMap
 from rocmenv.building.cache.store import Store
-from rocmenv.building.cache.witness import Files, Trace
 from rocmenv.building.code import Code
 from rocmenv.findings.model import Finding
 from rocmenv.project.git import outside_a_hook
@@ -36,7 +36,7 @@ MOST_LOG_BYTES = 8 << 20
 
 
 @dataclass(slots=True)
-class Made:
+class ToolResult:
     """What a command made."""
 
     status: int
@@ -58,9 +58,11 @@ class Made:
     """False if it holds the project's path, so that another checkout cannot use it."""
     trace: Trace | None = None
     cached: bool = False
+    refused: str | None = None
+    """A file that it tried to write, and its sandbox refused."""
 
     @classmethod
-    def of(cls, result: process.Result) -> "Made":
+    def of(cls, result: process.Result) -> "ToolResult":
         return cls(result.status, result.output, result.timed_out)
 
     @property
@@ -72,6 +74,16 @@ class Made:
         return self.ok or bool(blames_source and not self.timed_out)
 
 
+def refused_write(made: ToolResult) -> Finding:
+    return Finding(
+        code="write-refused",
+        severity="warning" if made.ok else "error",
+        message=f"the build tried to write outside its sandbox, which was refused: {made.refused}",
+        fix="have it write within the project, in a folder that is no link; `rocmenv doctor -v` says where "
+        "it can. A target's `prepare` runs with no sandbox",
+    )
+
+
 class Builder:
     def __init__(
         self,
@@ -80,8 +92,9 @@ class Builder:
         jobs: int,
         timeout: float | None = None,
         isa: str | None = None,
+        sandboxed: bool = True,
     ) -> None:
-        self.toolchain, self.store, self.jobs = toolchain, store, jobs
+        self.toolchain, self.store, self.jobs, self.sandboxed = toolchain, store, jobs, sandboxed
         self.advice = Advice(toolchain)
         self.files = Files()
         self._timeout, self.isa = timeout, isa
@@ -95,13 +108,13 @@ class Builder:
             return self._identity
 
     def with_toolchain(self, toolchain: Toolchain) -> "Builder":
-        return Builder(toolchain, self.store, self.jobs, self._timeout, self.isa)
+        return Builder(toolchain, self.store, self.jobs, self._timeout, self.isa, self.sandboxed)
 
     def code_in(self, path: Path) -> list[Code]:
         codes = code.read(path)
         return code.with_listings(codes, path, self.isa, self.toolchain) if self.isa else codes
 
-    def read_code(self, made: Made, path: Path) -> None:
+    def read_code(self, made: ToolResult, path: Path) -> None:
         """Give `made` the code in `path`, or make it a failure."""
         try:
             made.code = self.code_in(path)
@@ -122,7 +135,7 @@ class Builder:
 
     def run(
         self, argv: process.Argv, cwd: Path, timeout: float, scratch: Path, stdin: str = "", **variables: str
-    ) -> Made:
+    ) -> ToolResult:
         """Run a build tool. Its temporary files go in `scratch`, where a killed one cannot leave them."""
         env = outside_a_hook({**self.toolchain.env, "TMPDIR": str(scratch), "LC_MESSAGES": "C", **variables})
         result = process.run(
@@ -136,43 +149,51 @@ class Builder:
         )
         if not (result.ok or self.store.problem) and _NO_SPACE.search(result.stdout):
             raise results.Full
-        return Made.of(result)
+        return ToolResult.of(result)
 
     def cached(
-        self, key: Sequence[object], near: Path, make: Callable[[Path], Made], places: Places = NO_PLACES
-    ) -> Made:
+        self,
+        key: Sequence[object],
+        near: Path,
+        make: Callable[[Path], ToolResult],
+        path_map: PathMap = NO_PATHS,
+    ) -> ToolResult:
         """What `make` made before from the same inputs, else what it makes now in a scratch folder.
 
-        With `places`, the same inputs in another checkout will do.
+        With `path_map`, the same inputs in another checkout will do.
         """
         name = ""
         if self.store.reuse:
             name = identity.digest(
-                self.identity.digest, self.isa, places.hide(json.dumps(key, default=os.fspath))
+                self.identity.digest, self.isa, path_map.hide(json.dumps(key, default=os.fspath))
             )
-        value = self.store.get(name, self.files, places)
-        if value and value["made_in"] in (None, identity.digest(places)):
-            return Made(
+        value = self.store.get(name, self.files, path_map)
+        if value and value["made_in"] in (None, identity.digest(path_map)):
+            return ToolResult(
                 **{field: value[field] for field in _STORED},
                 code=[Code.restored(stored) for stored in value["code"]],
                 product=value["product"] and self.store.folder / value["product"],
                 cached=True,
             )
-        with self.store.task_folder() as scratch:
+        with self.store.work.task_folder() as scratch:
             made = make(scratch)
             made.product = self.store.keep(made.product) if made.product and made.ok else None
         if self.store.reuse and made.trace and made.is_repeatable():
-            witness = self.files.witness(made.trace)
+            digests = self.files.digests(made.trace)
             value = {field: getattr(made, field) for field in _STORED}
             value["code"] = [each.stored() for each in made.code]
             value["product"] = made.product and made.product.name
-            value["made_in"] = None if made.is_portable else identity.digest(places)
-            if witness is not None:
-                self.store.put(name, value, witness, os.path.join(near, ""), made.product, places)
+            value["made_in"] = None if made.is_portable else identity.digest(path_map)
+            if digests is not None:
+                self.store.put(name, value, digests, os.path.join(near, ""), made.product, path_map)
         return made
 
-    def findings(self, made: Made, rerun: str, cwd: Path, sources: Sequence[Path] = ()) -> list[Finding]:
+    def findings(
+        self, made: ToolResult, rerun: str, cwd: Path, sources: Sequence[Path] = ()
+    ) -> list[Finding]:
         """The causes of a failure, or the warnings of a success. `sources` help to place them."""
+        if made.refused and not made.ok:
+            return [refused_write(made).model_copy(update=self.log_and_rerun(made.log, rerun, cwd))]
         if made.ok and "redefined" not in made.log:
             return []
         # Imported here: a run that passes needs no rules.
@@ -180,7 +201,7 @@ class Builder:
 
         if made.ok:
             return build.warnings(made.log, self.advice, cwd)
-        log = made.log
+        log = self.store.work.secrets.hidden(made.log)
         if made.timed_out:
             fix = "raise the target's timeout, or give --timeout"
             found = [Finding(code="timeout", message="the build ran past its time limit", fix=fix)]
@@ -189,17 +210,17 @@ class Builder:
                 how = f"signal {-made.status}" if made.status < 0 else f"status {made.status}"
                 log += f"error: the command ended with {how}\n"
             found = build.diagnose(log, self.advice, cwd, sources)
-        receipt = self.receipt(log, rerun, cwd)
-        return [finding.model_copy(update=receipt) for finding in found]
+        log_and_rerun = self.log_and_rerun(log, rerun, cwd)
+        return [finding.model_copy(update=log_and_rerun) for finding in found]
 
-    def compiler_warnings(self, made: Made, cwd: Path) -> list[Finding]:
+    def compiler_warnings(self, made: ToolResult, cwd: Path) -> list[Finding]:
         if not made.ok or ": warning: " not in made.log:
             return []
         from rocmenv.causes import warnings
 
         return warnings.in_own_files(made.log, self.advice, cwd)
 
-    def receipt(self, log: str, rerun: str, cwd: Path) -> dict[str, str | None]:
+    def log_and_rerun(self, log: str, rerun: str, cwd: Path) -> dict[str, str | None]:
         """The `log` and `rerun` of a finding."""
-        rerun = f"cd {shlex.quote(str(cwd))} && {rerun}"
-        return {"log": self.store.write_log(f"$ {rerun}\n{log}"), "rerun": rerun}
+        rerun = self.store.work.secrets.hidden_in_command(f"cd {shlex.quote(str(cwd))} && {rerun}")
+        return {"log": self.store.work.write_log(f"$ {rerun}\n{log}"), "rerun": rerun}

@@ -1,5 +1,6 @@
 """The verdict on one target for one arch."""
 
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pydantic import Field, InstanceOf, SkipValidation
@@ -15,6 +16,14 @@ class Built(NamedTuple):
     kernel: InstanceOf[Kernel]
     may_be_hollow: bool
     """It is ROCm's own, or `allow_empty` covers it. Known only for one that is empty or a stub."""
+
+
+class BuiltIn(NamedTuple):
+    """Where a build has put its programs, for the target's `run`."""
+
+    folder: Path
+    root: Path | None
+    """A view of the project, if it has put some there."""
 
 
 class Cell(Model):
@@ -37,6 +46,7 @@ class Cell(Model):
     is_run: bool = Field(default=False, exclude=True)
     is_built: bool = Field(default=True, exclude=True)
     """Every compile succeeded, whatever is wrong with the code that came out."""
+    built_in: BuiltIn | None = Field(default=None, exclude=True)
     findings: list[Finding] = Field(default_factory=list, exclude=True)
     """Its share of the report's findings."""
     code: SkipValidation[list[Built]] = Field(default_factory=list, exclude=True)

@@ -8,10 +8,12 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from rocmenv.building.builder import Builder, Made
-from rocmenv.findings import wording
-from rocmenv.findings.model import Finding
+from rocmenv.building import confined
+from rocmenv.building.builder import Builder, ToolResult
+from rocmenv.findings.model import Facts, Finding
+from rocmenv.gpu.catalogue import other_package_of
 from rocmenv.project.config import Command
+from rocmenv.project.sandbox.sandbox import Sandbox
 
 _NO_RULE = re.compile(r"(?m)^\S*make\S*: \*\*\* No rule to make target .*, needed by .*")
 _NO_PROGRAM = re.compile(
@@ -65,14 +67,16 @@ def run(
     root: Path,
     timeout: float,
     values: Mapping[str, str],
-    **variables: str,
-) -> tuple[Made, str]:
-    """Run `command` in the project. Returns what it made, and the line that runs it again."""
+    sandbox: Sandbox | None = None,
+) -> tuple[ToolResult, str]:
+    """Run `command` in the project, or in `sandbox`. Returns its result, and the line that runs it again."""
     argv = argv_of(command, values)
-    if arch := values.get("arch"):
-        variables |= arch_variables(arch)
-    with builder.store.task_folder() as scratch:
-        made = builder.run(argv, root, timeout, scratch, **variables)
+    variables = arch_variables(values["arch"]) if values["arch"] else {}
+    if sandbox:
+        made = confined.run(builder, sandbox, list(map(sandbox.inside, argv)), root, timeout, variables)
+    else:
+        with builder.store.work.task_folder() as scratch:
+            made = builder.run(argv, root, timeout, scratch, **variables)
     return made, as_typed(argv, variables)
 
 
@@ -101,22 +105,31 @@ def _add_program(builder: Builder, program: str) -> str:
     return builder.advice.add_other(program)
 
 
-def failure(builder: Builder, code: str, what: str, made: Made, rerun: str, root: Path) -> list[Finding]:
+def failure(
+    builder: Builder, code: str, what: str, made: ToolResult, rerun: str, root: Path
+) -> list[Finding]:
     """The known causes in a failed command's log, else that it failed, with its last line."""
     findings = builder.findings(made, rerun, root)
     if made.timed_out:
         return [findings[0].model_copy(update={"message": f"{what} ran past its time limit"})]
     if findings[0].code == "compile-error" and findings[0].line is None:
         last = made.log.strip().rpartition("\n")[2][:200] or None
-        update = {"code": code, "message": f"{what} {ending(made.status)}", "excerpt": last}
+        update: dict[str, object] = {
+            "code": code,
+            "message": f"{what} {ending(made.status)}",
+            "excerpt": last,
+        }
         if absent := _NO_PROGRAM.search(made.log):
             update["excerpt"] = absent[0][:200]
             update["fix"] = _add_program(builder, absent["program"])
+            update["facts"] = Facts(
+                package=None if "/" in absent["program"] else other_package_of(absent["program"])
+            )
         elif no_rule := _NO_RULE.search(made.log):
             # With -k, make goes on, and its last line may be that of a step which worked.
             update["excerpt"] = no_rule[0][:200]
             update["fix"] = "add that file, or take it out of the rule"
-        elif findings[0].fix == wording.FIRST_ERROR_FIRST:
+        elif findings[0].facts.is_unexplained:
             update["fix"] = "read its log, or run it again by hand"
         return [findings[0].model_copy(update=update)]
     return findings

@@ -6,12 +6,13 @@ import re
 import shlex
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
-from rocmenv.building import code
-from rocmenv.building.builder import Builder, Made
+from rocmenv.base.once import Once
+from rocmenv.building import code, headers
+from rocmenv.building.builder import Builder, ToolResult
 from rocmenv.building.cache import identity
-from rocmenv.building.cache.witness import PRESENT, Trace
+from rocmenv.building.cache.inputs import PRESENT, Trace
+from rocmenv.building.headers import Headers
 from rocmenv.building.includes import Includes, is_own
 from rocmenv.building.prefix.leading import SharedPrefix
 from rocmenv.building.prefix.shared import SharedPrefixes
@@ -35,8 +36,7 @@ class Compiler:
         self._prefixes = SharedPrefixes(builder, self.includes) if shortcuts and builder.store.reuse else None
         self._shortcuts = shortcuts
         self._tasks: dict[Unit, Task] = {}
-        self.asked: dict[str, Any] = {}
-        """What planners have learnt from builds, for a target that is planned more than once."""
+        self._once = Once()
 
     def task(self, unit: Unit) -> Task:
         """The one task of `unit`. Plan them all before any runs."""
@@ -57,22 +57,25 @@ class Compiler:
         if not reach.is_whole:
             return None
         contents = {path: self._content(path, unit) for path in reach.paths if files.kind(path) == PRESENT}
-        hidden = sorted(unit.places.hide(json.dumps(pair)) for pair in contents.items())
-        command = unit.places.hide(json.dumps([unit.command(self.builder), unit.input(), str(unit.cwd)]))
+        hidden = sorted(unit.path_map.hide(json.dumps(pair)) for pair in contents.items())
+        command = unit.path_map.hide(json.dumps([unit.command(self.builder), unit.input(), str(unit.cwd)]))
         return identity.digest(self.builder.identity.digest, command, hidden)
 
     def _content(self, path: str, unit: Unit) -> str:
         """A generated or translated file may name the project's folder."""
         files = self.builder.files
-        if not path.startswith(unit.places.folders[1:]):
+        if not path.startswith(unit.path_map.folders[1:]):
             return files.digest(path)
-        return identity.digest(unit.places.hide(json.dumps(os.fsdecode(files.text(path)))))
+        return identity.digest(unit.path_map.hide(json.dumps(os.fsdecode(files.text(path)))))
+
+    def headers(self, unit: Unit) -> Headers:
+        return self._once(unit, lambda: headers.of(self.builder, unit))
 
     def review(self, unit: Unit) -> list[Finding]:
         """The faults of a source that another build has compiled, where they depend on the wave size."""
         from rocmenv.building.review import review
 
-        def make(scratch: Path) -> Made:
+        def make(scratch: Path) -> ToolResult:
             made = unit.invoke(
                 self.builder, ["-w", "-E", *unit.input(), "-o", str(scratch / "text")], scratch
             )
@@ -85,14 +88,14 @@ class Compiler:
         if not review.has_wave64(unit):
             return []
         key = ["review", unit.command(self.builder), unit.source, unit.cwd]
-        return _findings_of(self.builder.cached(key, unit.source.parent, make, unit.places))
+        return _findings_of(self.builder.cached(key, unit.source.parent, make, unit.path_map))
 
     def _outcome(self, unit: Unit) -> Outcome:
         builder, command = self.builder, [*unit.command(self.builder), "-c", *unit.input()]
         shared = self._prefixes.of(unit) if self._prefixes else None
         key = [command, unit.cwd, builder.files.digest(str(unit.source)), shared and shared[1].digest]
         made = builder.cached(
-            key, unit.source.parent, lambda scratch: self._compile(unit, shared, scratch), unit.places
+            key, unit.source.parent, lambda scratch: self._compile(unit, shared, scratch), unit.path_map
         )
         log, rerun = made.log, shlex.join([*command, "-o", os.devnull])
         found = builder.findings(made, rerun, unit.cwd, [unit.source]) if log or not made.ok else []
@@ -105,10 +108,12 @@ class Compiler:
             launched=[(name, made.launched)] if made.launched else (),
             cached=made.cached,
             product=made.product,
-            receipt=lambda: builder.receipt(log, rerun, unit.cwd),
+            log_and_rerun=lambda: builder.log_and_rerun(log, rerun, unit.cwd),
         )
 
-    def _compile(self, unit: Unit, shared: tuple[SharedPrefix, Made] | None, scratch: Path) -> Made:
+    def _compile(
+        self, unit: Unit, shared: tuple[SharedPrefix, ToolResult] | None, scratch: Path
+    ) -> ToolResult:
         output = scratch / ("code.bc" if flags.is_relocatable(unit.flags) else "code.o")
         arguments = ["-c", *unit.input(), "-o", str(output)]
         # A failure is never left to a shortcut: the plain compile has the last word.
@@ -129,7 +134,7 @@ class Compiler:
             made.trace = None
         return made
 
-    def _read_output(self, unit: Unit, made: Made, output: Path) -> None:
+    def _read_output(self, unit: Unit, made: ToolResult, output: Path) -> None:
         if unit.arch is None:
             made.launched = code.launched(output)
             return
@@ -142,11 +147,11 @@ class Compiler:
         if made.ok and not any(map(_RECORDS_LINES.fullmatch, unit.flags)):
             content = output.read_bytes()
             made.is_portable = not any(
-                os.fsencode(folder) + b"/" in content for folder in unit.places.folders
+                os.fsencode(folder) + b"/" in content for folder in unit.path_map.folders
             )
 
     def _after_prefix(
-        self, unit: Unit, made: Made, trace: Trace, prefix: SharedPrefix, text: Made, output: Path
+        self, unit: Unit, made: ToolResult, trace: Trace, prefix: SharedPrefix, text: ToolResult, output: Path
     ) -> Trace | None:
         """`trace` without the prefix's headers, if their preprocessed text, which is in the key, says all."""
         # The source must have come to the prefix by the way that was foreseen.
@@ -170,7 +175,7 @@ class Compiler:
 
     def _by_shortcuts(
         self, unit: Unit, arguments: list[str], output: Path, lists_skipped: bool
-    ) -> Made | None:
+    ) -> ToolResult | None:
         """Compile with no link, and the host's side with no optimiser, where that changes no verdict."""
         if not self._shortcuts:
             return None
@@ -187,7 +192,7 @@ class Compiler:
         return None
 
 
-def _findings_of(made: Made) -> list[Finding]:
+def _findings_of(made: ToolResult) -> list[Finding]:
     return [Finding.model_validate(note | {"file": shown(note["file"])}) for note in made.notes]
 
 

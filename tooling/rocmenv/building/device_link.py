@@ -6,8 +6,8 @@ import shlex
 from pathlib import Path
 
 from rocmenv.base import cache
-from rocmenv.building.builder import Builder, Made
-from rocmenv.building.cache.witness import Files, Trace
+from rocmenv.building.builder import Builder, ToolResult
+from rocmenv.building.cache.inputs import Files, Trace
 from rocmenv.building.work import Outcome
 from rocmenv.gpu import archs
 
@@ -20,7 +20,7 @@ def unpacked(builder: Builder, path: Path, arch: str) -> list[tuple[str, Path]]:
     for target, content in code_objects.bitcode(path):
         if archs.serves(target, arch):
             with cache.explained():
-                file = builder.store.build_folder(hashlib.sha256(content).hexdigest()[:32]) / "code.bc"
+                file = builder.store.work.shared_folder(hashlib.sha256(content).hexdigest()[:32]) / "code.bc"
                 cache.write(file, content)
             found.append((target, file))
     return found
@@ -60,7 +60,7 @@ def link(
     for word in filter(None, ["-plugin-opt=-amdgpu-internalize-symbols", leniency, *map(str, inputs)]):
         command += ["-Xlinker", word]
 
-    def make(scratch: Path) -> Made:
+    def make(scratch: Path) -> ToolResult:
         made = builder.run([*command, "-o", scratch / "linked.o"], scratch, timeout, scratch)
         if made.ok:
             builder.read_code(made, scratch / "linked.o")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from rocmenv.binaries.kernel import Kernel
-from rocmenv.building import definition
 from rocmenv.building.cell import Built
 from rocmenv.building.work import PlannedCell
 from rocmenv.findings.model import Finding
 from rocmenv.gpu import archs
 from rocmenv.project.config import Expectation
+from rocmenv.sources.kernels import place as place_of_kernel
 
 _LIMITED = ("spills", "scratch_bytes", "vgprs", "sgprs", "lds_bytes", "code_bytes")
 
@@ -38,7 +38,7 @@ def unmet(planned: PlannedCell, built: list[Built], is_whole: bool) -> Iterator[
                         fix=f'fix the kernel, or change {key} of "{glob}" in the target\'s expect',
                         archs=[planned.arch],
                         subject=f"{kernel.template_name} {key}",
-                        **definition.place(file, kernel.bare_name),
+                        **place_of_kernel(file, kernel.bare_name),
                     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocmenv.building.builder import Builder
-from rocmenv.building.cache.witness import PRESENT
+from rocmenv.building.cache.inputs import PRESENT
 from rocmenv.building.unit import Unit
 from rocmenv.project import flags
 
@@ -39,7 +39,7 @@ def _search(words: tuple[str, ...], cwd: str) -> _Search:
 
 def is_own(path: str, unit: Unit) -> bool:
     """Whether `path` is of the project, or was generated for it, and is not ROCm's or the system's."""
-    beside, *near = _prefixes(unit.source, unit.places.folders)
+    beside, *near = _prefixes(unit.source, unit.path_map.folders)
     if "/site-packages/" in path or "/dist-packages/" in path or "/rocmenv/overlays/" in path:
         return path.startswith(beside)
     return path.startswith((beside, *near)) or not path.startswith((*_INSTALLED, "/opt/rocm"))
@@ -84,7 +84,7 @@ class Includes:
     @staticmethod
     def _is_followed(path: str, unit: Unit) -> bool:
         """Headers from outside the project are the same for every revision of it."""
-        tops = unit.places.folders or (str(unit.cwd),)
+        tops = unit.path_map.folders or (str(unit.cwd),)
         return path == str(unit.source) or path.startswith(tuple(os.path.join(top, "") for top in tops))
 
     def _edges_of(self, path: str, search: _Search) -> list[str]:

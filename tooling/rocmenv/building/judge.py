@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from rocmenv.binaries.kernel import Kernel
-from rocmenv.building import definition
 from rocmenv.building.cell import Built, Cell, Status
 from rocmenv.building.code import Code
 from rocmenv.building.work import Outcome, PlannedCell
@@ -12,6 +11,7 @@ from rocmenv.findings import wording
 from rocmenv.findings.model import Finding, Severity, merge
 from rocmenv.gpu import archs
 from rocmenv.project.root import shown
+from rocmenv.sources.kernels import place as place_of_kernel
 
 
 def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
@@ -35,8 +35,10 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
         for file, symbols in outcome.launched:
             found += _missing_kernels(planned, file, symbols, present.get(file, present.get(None)))
         for finding in found:
-            receipt = outcome.receipt() if finding.severity == "error" and not finding.rerun else {}
-            findings.append(finding.model_copy(update={"archs": [planned.arch], **receipt}))
+            log_and_rerun = (
+                outcome.log_and_rerun() if finding.severity == "error" and not finding.rerun else {}
+            )
+            findings.append(finding.model_copy(update={"archs": [planned.arch], **log_and_rerun}))
     not_run = next((outcome.not_run for outcome in outcomes if outcome.not_run), None)
     is_built = not any(outcome.failed for outcome in outcomes)
     if planned.arch == archs.SPIRV and is_built and not (not_run or planned.host_only or planned.is_run):
@@ -70,6 +72,7 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
         is_run=planned.is_run,
         emulated=planned.emulated,
         is_built=is_built,
+        built_in=next((outcome.built_in for outcome in outcomes if outcome.built_in), None),
         findings=findings,
         code=built,
     )
@@ -93,7 +96,7 @@ def stub_warnings(cells: Sequence[Cell]) -> list[Finding]:
                 "warning",
                 archs=list(dict.fromkeys(arch for arch, _ in stubs)),
                 also=[shown(file) for file in others],
-                **definition.place(first, stubs[0][1].kernel.bare_name),
+                **place_of_kernel(first, stubs[0][1].kernel.bare_name),
             )
         )
     return findings
@@ -160,7 +163,7 @@ def _missing_kernels(
 
     for absent in missing.find(launched, present):
         if not _allowed(planned, absent.bare_name):
-            yield Finding.worded(absent.wording, **definition.place(file, absent.bare_name))
+            yield Finding.worded(absent.wording, **place_of_kernel(file, absent.bare_name))
 
 
 def _unseen(target: str, kernels: list[Kernel]) -> Iterator[Finding]:
@@ -186,4 +189,4 @@ def _empty_kernels(file: str, kernels: list[Built]) -> Iterator[Finding]:
         said = wording.empty_kernel(first.name, first.bare_name, len(instances))
         # Generic code is rightly empty for some types, as when it runs a trivial destructor.
         severity: Severity = "warning" if all(k.runs_a_generic_functor for k in instances) else "error"
-        yield Finding.worded(said, severity, subject=template, **definition.place(file, first.bare_name))
+        yield Finding.worded(said, severity, subject=template, **place_of_kernel(file, first.bare_name))

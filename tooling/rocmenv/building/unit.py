@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from rocmenv.building.builder import Builder, Made
+from rocmenv.building.builder import Builder, ToolResult
 from rocmenv.building.cache import trace
-from rocmenv.building.cache.places import Places
+from rocmenv.building.cache.path_map import PathMap
 
 
 class Unit(NamedTuple):
@@ -16,7 +16,7 @@ class Unit(NamedTuple):
     arch: str | None
     """None for the host pass."""
     timeout: float
-    places: Places = Places()
+    path_map: PathMap = PathMap()
     is_header: bool = False
     original: Path | None = None
     """The file to name in findings, if not `source`."""
@@ -28,14 +28,14 @@ class Unit(NamedTuple):
     @property
     def group(self) -> tuple[object, ...]:
         """Equal for the units that can share a prefix."""
-        return self.flags, self.cwd, self.arch, self.places
+        return self.flags, self.cwd, self.arch, self.path_map
 
     def command(self, builder: Builder) -> list[str]:
         """Without the input and the output."""
         device = [f"--offload-arch={self.arch}", "--cuda-device-only", "--no-gpu-bundle-output"]
         side = device if self.arch else ["--cuda-host-only"]
         # Each pass gets the other's flags too, which -Werror must not hold against it.
-        words = [*self.places.compiler_flags(), *self.flags, "-Qunused-arguments"]
+        words = [*self.path_map.compiler_flags(), *self.flags, "-Qunused-arguments"]
         return [*builder.toolchain.clang, "-x", "hip", *side, *words]
 
     def input(self) -> list[str]:
@@ -48,7 +48,7 @@ class Unit(NamedTuple):
         scratch: Path,
         stdin: str = "",
         lists_skipped: bool = True,
-    ) -> Made:
+    ) -> ToolResult:
         """Run the compiler, and find out what it read."""
         tracing = trace.clang_flags(scratch, lists_skipped)
         argv = [*self.command(builder), "-fno-crash-diagnostics", *tracing, *arguments]

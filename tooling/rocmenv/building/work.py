@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from rocmenv.building.cell import BuiltIn
 from rocmenv.building.code import Code
 from rocmenv.findings.model import Finding
 from rocmenv.project.config import Expectation
+from rocmenv.project.sandbox.view import View
 
 
 @dataclass(slots=True)
@@ -23,9 +25,10 @@ class Outcome:
     cached: bool = False
     product: Path | None = None
     """Bitcode that is yet to be linked, or a program."""
-    receipt: Callable[[], dict[str, str | None]] = dict
+    log_and_rerun: Callable[[], dict[str, str | None]] = dict
     """The `log` and `rerun` for a finding about what this task built. The log is written on demand."""
     seconds: float = 0
+    built_in: BuiltIn | None = None
     has_duplicates: bool = False
     """A link failed because several inputs define one symbol."""
 
@@ -60,6 +63,8 @@ class PlannedCell:
     """False if some of the target's sources were left out."""
     is_run: bool = False
     emulated: bool = False
+    view: View | None = None
+    """That of the project, if the files that it builds are not the user's as they are."""
 
 
 def settled(outcome: Outcome) -> Task:

@@ -4,8 +4,8 @@ import re
 from itertools import islice
 
 from rocmenv.causes.diagnostic import is_quoted_source
-from rocmenv.causes.hit import Hit
-from rocmenv.causes.scene import Scene
+from rocmenv.causes.local_context import LocalContext
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.search import Window
 
 _ERRORS = {
@@ -20,22 +20,22 @@ _ERRORS = {
 _MOST_TRIES = 50
 
 
-def first_error(window: Window, scene: Scene) -> Hit | None:
-    hits: list[Hit] = []
+def first_error(window: Window, context: LocalContext) -> LogMatch | None:
+    hits: list[LogMatch] = []
     for cue, pattern in _ERRORS.items():
-        if cue in window.text and (hit := _first_hit(pattern, window, scene)):
-            hits.append(hit)
-    return min(hits, key=lambda hit: hit.match.start(), default=None)
+        if cue in window.text and (match := _first_hit(pattern, window, context)):
+            hits.append(match)
+    return min(hits, key=lambda match: match.match.start(), default=None)
 
 
-def _first_hit(pattern: str, window: Window, scene: Scene) -> Hit | None:
+def _first_hit(pattern: str, window: Window, context: LocalContext) -> LogMatch | None:
     matches = re.compile(pattern, re.MULTILINE).finditer(window.text, window.start)
-    for match in islice(matches, _MOST_TRIES):
-        if match.start() >= window.end:
+    for found in islice(matches, _MOST_TRIES):
+        if found.start() >= window.end:
             break
-        hit = Hit(match, scene)
-        if not _is_aside(hit.line):
-            return hit
+        match = LogMatch(found, context)
+        if not _is_aside(match.line):
+            return match
     return None
 
 

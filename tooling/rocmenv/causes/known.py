@@ -12,6 +12,7 @@ from rocmenv.causes.rules import (
     components,
     crashes,
     failures,
+    fallback,
     host,
     includes,
     kernels,
@@ -21,12 +22,11 @@ from rocmenv.causes.rules import (
     nix,
     paths,
     runtime,
-    speakers,
     symbols,
     toolchain,
     waves,
 )
-from rocmenv.causes.search import Sighting
+from rocmenv.causes.search import Occurrence
 from rocmenv.findings.codes import CODES
 
 RULES = [
@@ -47,51 +47,51 @@ RULES = [
     *loader.RULES,
     *symbols.RULES,
     *linking.RULES,
-    *speakers.RULES,
+    *fallback.RULES,
     *failures.RULES,
 ]
 _NEAR = 60
 
 
-def settle(sightings: Iterable[Sighting]) -> list[Sighting]:
+def settle(occurrences: Iterable[Occurrence]) -> list[Occurrence]:
     """Root causes first, without those that only follow from another, each cause in one wording."""
-    found = _without_the_superseded(_under_wsl(list(sightings)))
-    codes = {sighting.cause.code for sighting in found}
+    found = _without_the_superseded(_under_wsl(list(occurrences)))
+    codes = {occurrence.cause.code for occurrence in found}
     wordings: dict[tuple[str, str], Cause] = {}
     kept = []
-    for sighting in sorted(found, key=_root_causes_first):
-        cause = sighting.cause
+    for occurrence in sorted(found, key=_root_causes_first):
+        cause = occurrence.cause
         if codes.isdisjoint(CODES[cause.code].follows):
             first = wordings.setdefault((cause.code, cause.subject or cause.message), cause)
-            kept.append(replace(sighting, cause=first))
+            kept.append(replace(occurrence, cause=first))
     return kept
 
 
-def _without_the_superseded(found: list[Sighting]) -> list[Sighting]:
+def _without_the_superseded(found: list[Occurrence]) -> list[Occurrence]:
     """A general cause is left out where an exact one is within a few lines of it."""
     exact = sorted(
         each.line for each in found if each.cause.severity == "error" and not each.cause.is_general
     )
 
-    def is_superseded(sighting: Sighting) -> bool:
-        index = bisect_left(exact, sighting.line - _NEAR)
-        return sighting.cause.is_general and index < len(exact) and exact[index] <= sighting.line + _NEAR
+    def is_superseded(occurrence: Occurrence) -> bool:
+        index = bisect_left(exact, occurrence.line - _NEAR)
+        return occurrence.cause.is_general and index < len(exact) and exact[index] <= occurrence.line + _NEAR
 
-    return [sighting for sighting in found if not is_superseded(sighting)]
-
-
-def _root_causes_first(sighting: Sighting) -> tuple[bool, int]:
-    return sighting.cause.severity != "error", CODES[sighting.cause.code].layer or 0
+    return [occurrence for occurrence in found if not is_superseded(occurrence)]
 
 
-def _under_wsl(found: list[Sighting]) -> list[Sighting]:
+def _root_causes_first(occurrence: Occurrence) -> tuple[bool, int]:
+    return occurrence.cause.severity != "error", CODES[occurrence.cause.code].layer or 0
+
+
+def _under_wsl(found: list[Occurrence]) -> list[Occurrence]:
     """A sign of WSL is no fault, but it changes what a missing device means."""
-    faults = [sighting for sighting in found if sighting.cause is not runtime.SIGN_OF_WSL]
+    faults = [occurrence for occurrence in found if occurrence.cause is not runtime.SIGN_OF_WSL]
     if len(faults) == len(found):
         return faults
     return [
-        replace(sighting, cause=runtime.WSL_BRIDGE)
-        if sighting.cause.code in ("no-visible-gpu", "kfd-access")
-        else sighting
-        for sighting in faults
+        replace(occurrence, cause=runtime.WSL_BRIDGE)
+        if occurrence.cause.code in ("no-visible-gpu", "kfd-access")
+        else occurrence
+        for occurrence in faults
     ]

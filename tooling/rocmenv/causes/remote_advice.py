@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from rocmenv.causes.installs import Install
-from rocmenv.causes.setting import Setting
+from rocmenv.causes.log_origin import LogOrigin
 from rocmenv.toolchain.advice import Advice
 from rocmenv.toolchain.model import Kind, Toolchain
 from rocmenv.toolchain.packages import Packages
@@ -45,21 +45,21 @@ class Unplaced(Advice):
         return f"{fix}; {elsewhere}, install {name}'s development package there"
 
 
-def advice_for(setting: Setting) -> Advice | None:
+def advice_for(origin: LogOrigin) -> Advice | None:
     """None where the log shows no install, or this very shell's."""
-    install = setting.install
+    install = origin.install
     if install is None or (install.origin == "nix" and install.root == os.environ.get("ROCM_PATH")):
         return None
     kind: Kind = "prefix" if install.origin == "other" else install.origin
-    version = ".".join(map(str, setting.release)) if setting.release else None
+    version = ".".join(map(str, origin.release)) if origin.release else None
     toolchain = Toolchain(kind, Path(install.root), "the log", version, (), None, (), (), {})
     if install.origin == "nix":
         return _Remote(toolchain)
-    return _Remote(toolchain, packages=_packages(install, setting))
+    return _Remote(toolchain, packages=_packages(install, origin))
 
 
-def _packages(install: Install, setting: Setting) -> Packages:
-    manager = setting.package_manager
+def _packages(install: Install, origin: LogOrigin) -> Packages:
+    manager = origin.package_manager
     match install.origin:
         case "wheel" | "windows" | "distro":
             return Packages(install.origin, manager)
@@ -70,13 +70,13 @@ def _packages(install: Install, setting: Setting) -> Packages:
     return Packages("tarball", manager)
 
 
-def kernel_package(setting: Setting, arch: str | None) -> str | None:
+def kernel_package(origin: LogOrigin, arch: str | None) -> str | None:
     """How to get an arch's kernels, if the log's ROCm has them as a package of their own."""
-    install, rocm = setting.install, setting.release
+    install, rocm = origin.install, origin.release
     if install and install.origin == "prefix" and "/core-" in install.root:
-        packages = _packages(install, setting)
+        packages = _packages(install, origin)
         fix = replace(packages, manager=packages.manager or "apt").add_kernels(arch or "<arch>")
-    elif (install and install.origin == "wheel") or (rocm and rocm >= _SPLIT and "+rocm" in setting.text):
+    elif (install and install.origin == "wheel") or (rocm and rocm >= _SPLIT and "+rocm" in origin.text):
         name = arch or "<arch>"
         fix = f"{Packages('wheel', None).add_kernels(name)}, and for PyTorch install torch[device-{name}]"
     else:

@@ -1,10 +1,10 @@
 """What a rule is, and what it concludes."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 
-from rocmenv.causes.hit import Hit
-from rocmenv.findings.model import Severity
+from rocmenv.causes.log_match import LogMatch
+from rocmenv.findings.model import Facts, Severity
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,10 @@ class Cause:
     """Causes with one code and one subject are one cause, in the words of the first."""
     is_general: bool = False
     """It gives the next step for the tool that spoke, and yields to an exact cause near it."""
+    facts: Facts = field(default_factory=Facts)
 
 
-Judge = Callable[[Hit], Cause | None]
+Judge = Callable[[LogMatch], Cause | None]
 
 
 @dataclass(frozen=True)

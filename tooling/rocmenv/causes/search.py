@@ -8,10 +8,10 @@ from functools import cached_property
 from rocmenv.causes.cleaning import plain
 from rocmenv.causes.diagnostic import Place, is_quoted_source
 from rocmenv.causes.folding import rejoined
-from rocmenv.causes.hit import AHEAD, BEHIND, Hit
+from rocmenv.causes.local_context import LocalContext
+from rocmenv.causes.log_match import AHEAD, BEHIND, LogMatch
+from rocmenv.causes.log_origin import CMAKE_COMPILER
 from rocmenv.causes.rule import Cause, Rule
-from rocmenv.causes.scene import Scene
-from rocmenv.causes.setting import CMAKE_COMPILER
 
 PIECE = 1 << 19
 _REACH = 600  # no match is longer
@@ -23,7 +23,7 @@ _REPEATS, _NEWS, _NEWS_PER_PIECE = 100, 300, 4
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Occurrence:
     cause: Cause
     line: int
     """In the log."""
@@ -129,21 +129,21 @@ class _Watch:
         if passed_over and passed_over[0] not in self.fruitful:
             yield passed_over
 
-    def causes(self, window: Window, scene: Scene, heading: str) -> Iterator[tuple[Hit, Cause]]:
+    def causes(self, window: Window, context: LocalContext, heading: str) -> Iterator[tuple[LogMatch, Cause]]:
         verdict = self.rule.verdict
-        for match in self._chosen(window):
-            hit = Hit(match, scene, heading)
-            if is_quoted_source(hit.line):
+        for found in self._chosen(window):
+            match = LogMatch(found, context, heading)
+            if is_quoted_source(match.line):
                 continue
-            cause = verdict if isinstance(verdict, Cause) else verdict(hit)
+            cause = verdict if isinstance(verdict, Cause) else verdict(match)
             if cause:
-                self.fruitful.add(match[0])
-                yield hit, cause
+                self.fruitful.add(found[0])
+                yield match, cause
 
 
 class Search:
-    def __init__(self, rules: Sequence[Rule], scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, rules: Sequence[Rule], context: LocalContext) -> None:
+        self._scene = context
         self._opening, self._compiler = "", ""
         self._by_cue: dict[str, list[_Watch]] = {}
         for rule in rules:
@@ -156,10 +156,10 @@ class Search:
             self._compiler = window.text[at : at + _REACH].partition("\n")[0]
         return f"{self._opening}\n{self._compiler}"
 
-    def sightings(self, window: Window) -> Iterator[Sighting]:
+    def occurrences(self, window: Window) -> Iterator[Occurrence]:
         """What the rules find in the next window of the log, in the log's order."""
         # Not the hits themselves: each holds its own copy of the text around it.
-        found: list[tuple[int, Sighting]] = []
+        found: list[tuple[int, Occurrence]] = []
         heading = self._heading(window)
         near = window.text[max(window.start - _REACH, 0) : window.end + _REACH + _SOON]
         # A log says the same words over and over, so most cues are ruled out in a far shorter text.
@@ -167,13 +167,16 @@ class Search:
         for cue, watches in self._by_cue.items():
             if all(word in words for word in cue.split()) and cue in near:
                 for watch in watches:
-                    for hit, cause in watch.causes(window, self._scene, heading):
-                        archs = cause.archs or tuple(hit.compiled_for)
+                    for match, cause in watch.causes(window, self._scene, heading):
+                        archs = cause.archs or tuple(match.compiled_for)
                         found.append(
-                            (hit.match.start(), Sighting(cause, 0, hit.excerpt, hit.users_place, archs))
+                            (
+                                match.match.start(),
+                                Occurrence(cause, 0, match.excerpt, match.users_place, archs),
+                            )
                         )
         line, counted = window.line, window.start
-        for start, sighting in sorted(found, key=lambda pair: pair[0]):
+        for start, occurrence in sorted(found, key=lambda pair: pair[0]):
             line += window.text.count("\n", counted, start)
             counted = start
-            yield replace(sighting, line=line)
+            yield replace(occurrence, line=line)

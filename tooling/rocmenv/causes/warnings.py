@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from rocmenv.causes.scene import Scene
+from rocmenv.causes.local_context import LocalContext
 from rocmenv.findings.model import Finding
 from rocmenv.project.root import shown
 from rocmenv.toolchain.advice import Advice
@@ -17,13 +17,13 @@ _MOST = 200
 
 
 def in_own_files(log: str, advice: Advice, cwd: Path) -> list[Finding]:
-    scene = Scene(advice, cwd)
+    context = LocalContext(advice, cwd)
     found: dict[tuple[str, ...], Finding] = {}
     for warning in _WARNING.finditer(log):
         option = _OPTION.search(warning["text"])
         path = str(cwd / warning["file"])
         # A redefined macro has a code of its own.
-        if (option and option[1] == "macro-redefined") or not scene.is_users(path) or len(found) == _MOST:
+        if (option and option[1] == "macro-redefined") or not context.is_users(path) or len(found) == _MOST:
             continue
         found[path, warning["line"], warning["text"]] = Finding(
             code="compiler-warning",

@@ -8,7 +8,7 @@ import click
 
 from rocmenv.base.errors import UserError
 from rocmenv.base.report_file import Kind, ReportFile
-from rocmenv.building.matrix import Options
+from rocmenv.building.build_run import Options
 from rocmenv.cli import options, user
 from rocmenv.cli.render import annotations, changes, changes_markdown, progress
 from rocmenv.cli.render.output import finish
@@ -35,6 +35,7 @@ _MARKDOWN = Kind(
 @options.report_file("--markdown", kind=_MARKDOWN, help="Write a table for a pull request too.")
 @options.jobs
 @options.no_cache
+@options.no_sandbox
 @options.rocm_path
 @click.option(
     "--base-rocm-path",
@@ -52,6 +53,7 @@ def command(
     markdown: ReportFile | None,
     jobs: int,
     no_cache: bool,
+    no_sandbox: bool,
     rocm_path: Path | None,
     base_rocm_path: Path | None,
     verbose: bool,
@@ -76,7 +78,7 @@ def command(
         limits = config.diff if config else DiffLimits()
         report = built_files.compare(Path(what[0]), Path(what[1]), asked, isa, limits)
     else:
-        settings = Options(jobs, reuse=not no_cache, isa=isa)
+        settings = Options(jobs, reuse=not no_cache, isa=isa, sandboxed=not no_sandbox)
         revision = what[0] if what else "HEAD"
         request = job.Request(revision, asked, list(targets), rocm_path, base_rocm_path, settings)
         prepared = job.Job(request, config, user.at_terminal())

@@ -5,8 +5,8 @@ from typing import NoReturn
 import click
 
 from rocmenv.base import process
+from rocmenv.nix.shell import record
 from rocmenv.project.root import require_flake
-from rocmenv.shell import record
 
 
 @click.command(
@@ -26,7 +26,7 @@ def command(argv: tuple[str, ...]) -> NoReturn:
     shell = record.current(flake)
     if shell is None or not shell.is_built():
         from rocmenv.cli import user
-        from rocmenv.shell import resolve
+        from rocmenv.nix.shell import resolve
 
         shell = resolve.built(flake, user.at_terminal())
     process.replace(shell.command(list(argv)), process.callers_environment())

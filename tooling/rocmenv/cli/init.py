@@ -11,11 +11,12 @@ from rocmenv.cli.user import at_terminal
 from rocmenv.gpu.present import resolve_archs
 from rocmenv.jobs.init.decision import Trying
 from rocmenv.jobs.init.job import WORKFLOW, init
-from rocmenv.jobs.init.report import InitReport
+from rocmenv.jobs.init.report import InitReport, Tried
 from rocmenv.project.root import working_directory
 
 
 @click.command("init", short_help="Add a flake, a config and .envrc to a project.")
+@click.argument("build", nargs=-1, metavar="[-- COMMAND]")
 @options.arch
 @click.option(
     "--from",
@@ -33,35 +34,43 @@ from rocmenv.project.root import working_directory
 @click.option("--no-build", is_flag=True, help="Only read the build files: run and download nothing.")
 @click.option("--github-workflow", is_flag=True, help=f"Also write {WORKFLOW}.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before Nix downloads or builds a shell.")
+@options.no_sandbox
 @options.rocm_path
 @options.as_json
 def command(
+    build: tuple[str, ...],
     archs: tuple[str, ...],
     source: str | None,
     packages: tuple[str, ...],
     no_build: bool,
     github_workflow: bool,
     yes: bool,
+    no_sandbox: bool,
     rocm_path: Path | None,
     as_json: bool,
 ) -> int:
-    """Write flake.nix, rocmenv.toml and .envrc in this folder. No file is overwritten.
+    """Write flake.nix, rocmenv.toml and .envrc in this folder, or add to rocmenv.toml what it lacks.
 
-    To find the HIP build, it runs the project's build files aside and compiles one file.
+    To find the HIP build, it runs the project's build files in a sandbox and compiles one file.
+    Or give the COMMAND that builds it.
 
     \b
     Example:
       rocmenv init --arch gfx1100 --arch gfx1200
+      rocmenv init --arch gfx942 -- make BACKEND=rocm
     """
-    trying = None if no_build else Trying(at_terminal(assume_yes=yes), rocm_path)
-    report = init(working_directory(), resolve_archs(archs), source, trying, github_workflow, packages)
+
+    def on_try(tried: Tried) -> None:
+        if not as_json:
+            say(wrapped(f"tried {tried.what}: {tried.result}", hang="  "))
+
+    trying = None if no_build else Trying(at_terminal(assume_yes=yes), rocm_path, not no_sandbox, on_try)
+    report = init(working_directory(), resolve_archs(archs), source, trying, github_workflow, packages, build)
     return finish(report, _show, as_json=as_json)
 
 
 def _show(report: InitReport) -> None:
-    for tried in report.tried:
-        say(wrapped(f"tried {tried.what}: {tried.result}", hang="  "))
-    for verb, names in (("wrote", report.written), ("kept", report.kept)):
+    for verb, names in (("wrote", report.written), ("updated", report.updated), ("kept", report.kept)):
         if names:
             say(f"{verb} {', '.join(names)}")
     for line in report.summary:

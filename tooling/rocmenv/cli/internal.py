@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from rocmenv.base.text import counted, printable
-from rocmenv.overlay import manifest, plan, store
-from rocmenv.overlay.tree import Tree
+from rocmenv.nix.overlay import manifest, plan, store
+from rocmenv.nix.overlay.tree import Tree
 
 
 @click.group("internal", hidden=True)

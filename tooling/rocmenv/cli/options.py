@@ -37,6 +37,12 @@ jobs = click.option(
     help="Builds at once. By default, what cores and free memory allow.",
 )
 no_cache = click.option("--no-cache", is_flag=True, help="Neither use nor store results.")
+no_sandbox = click.option(
+    "--no-sandbox",
+    is_flag=True,
+    envvar="ROCMENV_NO_SANDBOX",
+    help="Run the project's builds in a plain copy, where nothing keeps them from your other files.",
+)
 rocm_path = click.option(
     "--rocm-path",
     type=click.Path(exists=True, file_okay=False, path_type=Path),

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from rocmenv.base.report_file import Kind, ReportFile
-from rocmenv.building.matrix import Options
+from rocmenv.building.build_run import Options
 from rocmenv.cli import options, user
 from rocmenv.cli.render import annotations, matrix, progress
 from rocmenv.cli.render.output import finish
@@ -48,6 +48,7 @@ _JUNIT = Kind(
     help="The limit for each build or run, in place of the target's.",
 )
 @options.report_file("--junit", kind=_JUNIT, help="Write JUnit XML too.")
+@options.no_sandbox
 @options.rocm_path
 @options.strict
 @options.as_json
@@ -64,6 +65,7 @@ def command(
     no_shortcuts: bool,
     timeout: float | None,
     junit: ReportFile | None,
+    no_sandbox: bool,
     rocm_path: Path | None,
     strict: bool,
     as_json: bool,
@@ -84,7 +86,7 @@ def command(
         run=run or emulate,
         emulate=emulate,
         changed=changed,
-        options=Options(jobs, not no_cache, not no_shortcuts, timeout),
+        options=Options(jobs, not no_cache, not no_shortcuts, timeout, sandboxed=not no_sandbox),
     )
     config = config_file.find()
     chosen = job.choose(request, config)

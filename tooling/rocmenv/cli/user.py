@@ -5,7 +5,7 @@ import sys
 import click
 
 from rocmenv.cli.render.output import note
-from rocmenv.shell.resolve import User
+from rocmenv.nix.shell.resolve import User
 
 
 def at_terminal(*, assume_yes: bool = False) -> User:

@@ -216,6 +216,9 @@ GROUPS: dict[str, list[Code]] = {
             means_unchecked=True,
         ),
         Code("own-rules", "CMake compiles some HIP by custom commands, unseen", means_unchecked=True),
+        Code(
+            "not-checked", "A GPU source, kernel or target was neither checked nor excluded", has_one_fix=True
+        ),
         Code("kpack-code", "A library's GPU code is in kpack files beside it", means_unchecked=True),
         Code("not-decoded", "rocmenv cannot read the arch's instructions", means_unchecked=True),
         Code(
@@ -226,6 +229,7 @@ GROUPS: dict[str, list[Code]] = {
         Code("timeout", "A build or a run passed its time limit"),
         Code("tool-missing", "CMake, Ninja, llvm-objdump or the emulator is not installed"),
         Code("unoptimised", "`-O0` hides whether a kernel is empty", means_unchecked=True),
+        Code("write-refused", "A build wrote where its sandbox does not let it", means_unchecked=True),
         Code("wrong-arch", "The build ignored the arch that it was given", has_one_fix=True),
     ],
     "The ROCm install": [
@@ -317,6 +321,7 @@ GROUPS: dict[str, list[Code]] = {
     ],
     "Nix, the shell and the cache": [
         Code("build-untried", "`init` could not run the project's build, and guessed from its text"),
+        Code("no-sandbox", "This machine has no way to keep a build from changing your files"),
         Code("cache-untrusted", "Another user can write to the cache"),
         Code("cache-unusable", "The cache is full or read-only, or its path cannot be used"),
         Code(

@@ -1,7 +1,8 @@
 """Findings and reports: the models behind both the text and the JSON of every command."""
 
+import re
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -10,12 +11,33 @@ from rocmenv.findings.codes import CODES
 from rocmenv.findings.wording import Wording
 
 Severity = Literal["error", "warning", "info"]
+# The names of build folders, and line numbers.
+_INCIDENTAL = re.compile(r"\b[0-9a-f]{32}\b|(?<=\w):\d+\b")
 _RANK = {"error": 0, "warning": 1, "info": 2}
 
 
 class Model(BaseModel):
     # Deferred, so that a command pays at start-up only for the models that it uses.
     model_config = ConfigDict(defer_build=True)
+
+
+class Facts(NamedTuple):
+    """What code may need to know of a finding. Its message and its fix are for people alone."""
+
+    component: str | None = None
+    """The part of ROCm that is missing."""
+    package: str | None = None
+    """The package of nixpkgs that has what is missing."""
+    header: str | None = None
+    """The header that was not found."""
+    module: str | None = None
+    """The Python module that was not found."""
+    quoted: str = ""
+    """The tool's own words, for an error that no rule knows."""
+    inside: str | None = None
+    """The name of the installed header that the error is in."""
+    is_unexplained: bool = False
+    """There is no advice but to read the log."""
 
 
 class Finding(Model):
@@ -36,6 +58,8 @@ class Finding(Model):
     subject: str | None = Field(default=None, exclude=True)
     """The header, name or reason that the message is about, for code that needs to know."""
 
+    facts: Facts = Field(default=Facts(), exclude=True)
+
     @classmethod
     def of(cls, error: UserError) -> "Finding":
         return cls(code=error.code, message=error.message, fix=error.fix, file=error.file, line=error.line)
@@ -43,6 +67,11 @@ class Finding(Model):
     @classmethod
     def worded(cls, wording: Wording, severity: Severity = "error", **fields: Any) -> "Finding":
         return cls(code=wording.code, severity=severity, message=wording.message, fix=wording.fix, **fields)
+
+    @property
+    def cause(self) -> tuple[str, str]:
+        """Equal for two findings of one cause, wherever they were built and whatever their lines."""
+        return self.code, _INCIDENTAL.sub("", self.message)
 
     @property
     def place(self) -> str | None:

@@ -4,8 +4,8 @@ import os
 import re
 
 from rocmenv.findings.model import Report
+from rocmenv.nix.shell import resolve, script
 from rocmenv.project.root import require_flake
-from rocmenv.shell import resolve, script
 
 # Set by bash for itself, or already run.
 _NOT_THE_SHELLS = ("_", "OLDPWD", "PWD", "SHLVL", "shellHook")

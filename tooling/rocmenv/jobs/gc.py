@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Literal
 
 from rocmenv.base import cache
-from rocmenv.building.cache import store as results
+from rocmenv.building.cache import pruning
 from rocmenv.findings.model import Model, Report
-from rocmenv.overlay import projects, roots, sentinel, store, users
-from rocmenv.overlay.manifest import FORMAT
+from rocmenv.nix.overlay import projects, roots, sentinel, store, users
+from rocmenv.nix.overlay.manifest import FORMAT
+from rocmenv.nix.shell import record
 from rocmenv.project.root import CONFIG_NAME
-from rocmenv.shell import record
 
 _KEY = re.compile(r"[0-9a-z]{32}")
 _RESULT_DAYS = 30
@@ -44,9 +44,9 @@ def collect(dry_run: bool, all_results: bool) -> GcReport:
                 _collect_overlays(report, overlays)
                 for path in _unused_shell_files():
                     _free(report, "record", path)
-        if folder := _own_folder(results.FOLDER):
-            most = 0 if all_results else results.limit()
-            if freed := results.prune(folder, most, days=_RESULT_DAYS, dry_run=dry_run):
+        if folder := _own_folder(pruning.RESULTS):
+            most = 0 if all_results else pruning.limit()
+            if freed := pruning.prune(folder.parent, most, days=_RESULT_DAYS, dry_run=dry_run):
                 report.removed.append(Freed(kind="results", path=str(folder), bytes=freed))
     report.freed_bytes = sum(entry.bytes for entry in report.removed)
     return report

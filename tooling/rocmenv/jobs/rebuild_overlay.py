@@ -7,10 +7,10 @@ from pydantic import Field
 
 from rocmenv.findings import wording
 from rocmenv.findings.model import Finding, Report, as_warnings
-from rocmenv.overlay import manifest, projects, roots, store
+from rocmenv.nix.overlay import manifest, projects, roots, store
+from rocmenv.nix.shell import description, resolve, staleness
 from rocmenv.project import build_folders, config
 from rocmenv.project.root import require_flake
-from rocmenv.shell import description, resolve, staleness
 from rocmenv.toolchain.targeted import require_known
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from rocmenv.base.errors import UserError
 from rocmenv.project import flags, globs
 from rocmenv.project.config import Target
-from rocmenv.project.kinds import CXX_SUFFIXES
+from rocmenv.project.file_types import CXX_SUFFIXES
 from rocmenv.project.root import shown
 
 NAME = "compile_commands.json"

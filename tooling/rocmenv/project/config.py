@@ -243,6 +243,8 @@ class Config(_Table):
     packages: Annotated[Texts, AfterValidator(package_names)] = []
     cuda_compat: bool = False
     watch: Annotated[Texts, AfterValidator(_watch)] = []
+    exclude: Texts = []
+    """GPU sources that no target has to build."""
     tuning: str | None = None
     overrides: Annotated[dict[str, str], BeforeValidator(_overrides)] = {}
     runners: Annotated[dict[str, list[str]], BeforeValidator(_runners)] = {}

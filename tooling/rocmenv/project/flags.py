@@ -128,18 +128,28 @@ def search_dirs(words: Sequence[str]) -> list[str]:
     return [folder for _, folder in values(words, SEARCH_OPTIONS)]
 
 
-def with_absolute_folders(words: Sequence[str], cwd: Path) -> list[str]:
-    result, rest = [], iter(words)
+def with_paths(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each option that names a folder to search or a file to include, with that; any other word with ""."""
+    rest = iter(words)
     for word in rest:
         option = next((option for option in SEARCH_OPTIONS if word.startswith(option)), None)
         if _PASSES_ON.fullmatch(word):
-            result += [word, next(rest, "")]
-        elif option is None or word == "-I-":
-            result.append(word)
-        elif word == option:
-            result += [option, _absolute(next(rest, ""), cwd)]
+            yield from (("", word), ("", next(rest, "")))
+        elif option and word != "-I-":
+            yield option, word.removeprefix(option) or next(rest, "")
+        elif word in ("-include", "-imacros"):
+            yield word, next(rest, "")
         else:
-            result.append(option + _absolute(word.removeprefix(option), cwd))
+            yield "", word
+
+
+def with_absolute_folders(words: Sequence[str], cwd: Path) -> list[str]:
+    result = []
+    for option, value in with_paths(words):
+        if option in SEARCH_OPTIONS:
+            result.append(option + _absolute(value, cwd))
+        else:
+            result += [option, value] if option else [value]
     return result
 
 

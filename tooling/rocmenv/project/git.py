@@ -7,8 +7,12 @@ from pathlib import Path
 from rocmenv.base import process
 
 
+def top_of(folder: Path) -> Path | None:
+    return next((parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), None)
+
+
 def in_repository(folder: Path) -> bool:
-    return any(os.path.exists(parent / ".git") for parent in (folder, *folder.parents))
+    return top_of(folder) is not None
 
 
 def list_files(folder: Path, *arguments: str) -> list[str] | None:
@@ -41,17 +45,6 @@ def empty_submodules(folder: Path) -> list[str]:
     staged = list_files(folder, "--stage") if (folder / ".gitmodules").is_file() else None
     names = [line.partition("\t")[2] for line in staged or () if line.startswith("160000 ")]
     return [name for name in names if not any((folder / name).glob("*"))]
-
-
-def share_commits(project: Path, copy: Path) -> None:
-    """Make `copy` a repository of its own, with the commits and index of `project`, which it only reads."""
-    own, env = str(copy / ".git"), outside_a_hook()
-    clone = ["git", "clone", "--quiet", "--shared", "--bare", "--", str(project), own]
-    if not process.run(clone, env=env, timeout=60).ok:
-        return
-    staged = process.run(["git", "ls-files", "--stage", "-z"], env=env, cwd=project, timeout=60).stdout
-    for words in ("config core.bare false", "update-index -z --index-info", "update-index -q --refresh"):
-        process.run(["git", "--git-dir", own, *words.split()], env=env, cwd=copy, stdin=staged, timeout=60)
 
 
 def outside_a_hook(environment: Mapping[str, str] = os.environ) -> dict[str, str]:

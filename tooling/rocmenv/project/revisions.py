@@ -1,13 +1,15 @@
 """An earlier revision of the project. Nothing here writes to the user's repository."""
 
-import filecmp
 import os
 from pathlib import Path
 from typing import NamedTuple
 
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
+from rocmenv.project import files
 from rocmenv.project.git import outside_a_hook
+from rocmenv.project.sandbox import view
+from rocmenv.project.sandbox.tree import Changes, differences
 
 # Each keeps git from writing in the repository, from fetching, or from leaving files out.
 _SETTINGS = (
@@ -29,25 +31,29 @@ class Revision(NamedTuple):
     """As the user wrote it."""
 
 
-class Changes(NamedTuple):
-    """Paths are relative to the top of the repository."""
-
+class Export(NamedTuple):
+    changes: Changes
+    """What turns the working tree into the revision. Today's ignored files stay."""
     files: list[str]
-    """Changed, added, deleted or untracked."""
+    """Those that are changed, added, deleted or untracked today, relative to the top of the repository."""
     renamed: dict[str, str]
     """Old name -> new."""
 
 
-def _git(folder: Path, *arguments: str, **variables: str) -> process.Result:
+def _git(folder: Path, *arguments: str, stdin: str = "", **variables: str) -> process.Result:
     inherited = outside_a_hook()  # We ask submodules too.
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     return process.run(
-        ["git", *settings, *arguments], cwd=folder, env=inherited | _VARIABLES | variables, timeout=3600
+        ["git", *settings, *arguments],
+        cwd=folder,
+        env=inherited | _VARIABLES | variables,
+        stdin=stdin,
+        timeout=3600,
     )
 
 
-def _must(folder: Path, *arguments: str, **variables: str) -> str:
-    result = _git(folder, *arguments, **variables)
+def _must(folder: Path, *arguments: str, stdin: str = "", **variables: str) -> str:
+    result = _git(folder, *arguments, stdin=stdin, **variables)
     if not result.ok:
         message = f"`git {arguments[0]}` failed in {folder}: {' '.join(result.stderr.split())}"
         raise UserError("revision-unknown", message, "run it in a git repository, with git on PATH")
@@ -79,74 +85,82 @@ def resolve(root: Path, name: str) -> Revision:
     )
 
 
-def export(revision: Revision, folder: Path, scratch: Path) -> None:
-    """Write its files in the new `folder`, with those of each submodule that is checked out."""
-    _export(revision.top, revision.commit, folder, scratch / "index")
+def export(revision: Revision, folder: Path) -> Export:
+    """Write in the empty `folder` those of its files that may differ from today's, and compare them."""
+    top, kept = str(revision.top), view.below(folder / "files", revision.top)
+    added: set[str] = set()
+    renamed = _export(revision.top, revision.commit, Path(kept), folder / "index", added)
+    written = dict(differences(kept, top, lambda _: False).written)
+    changed = {*added, *(path for path, at in written.items() if os.path.islink(at) or not os.path.isdir(at))}
+    if (revision.top / ".git").is_dir():  # For a build that asks git for its files.
+        written[os.path.join(top, ".git/index")] = str(folder / "index")
+    names = sorted(Path(path).relative_to(top).as_posix() for path in changed)
+    return Export(Changes(written, _with_emptied_folders(added, written)), names, renamed)
 
 
-def _export(repository: Path, commit: str, folder: Path, index: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    index.unlink(missing_ok=True)
-    _must(repository, "read-tree", commit, GIT_INDEX_FILE=str(index))
-    _must(repository, "checkout-index", "--all", f"--prefix={folder}/", GIT_INDEX_FILE=str(index))
-    for name, pinned in submodules(repository, commit).items():
+def export_whole(revision: Revision, folder: Path) -> None:
+    """Make the empty `folder` a repository of its files, less those of submodules, for Nix to read."""
+    index = str(folder / "index")
+    _must(revision.top, "read-tree", revision.commit, GIT_INDEX_FILE=index)
+    _must(revision.top, "checkout-index", "--all", f"--prefix={folder}/tree/", GIT_INDEX_FILE=index)
+    _must(folder / "tree", "init", "-q")
+    _must(folder / "tree", "add", "--all", "--force", "--intent-to-add")
+
+
+def _export(repository: Path, commit: str, folder: Path, index: Path, added: set[str]) -> dict[str, str]:
+    """`added` gets the files that only the working tree has. Returns those that were renamed."""
+    entries = (line.partition("\t") for line in _lines(repository, "ls-tree", "-r", "-z", commit))
+    then = {name: details.split() for details, _, name in entries}
+    names, renamed = _suspects(repository, commit)
+    inner = {name: pinned for name, (mode, _, pinned) in then.items() if mode == _SUBMODULE}
+    for name, pinned in inner.items():
+        if not (repository / name / ".git").exists():
+            continue
         if not _git(repository / name, "cat-file", "-e", f"{pinned}^{{commit}}").ok:
             message = f"the submodule {name} lacks the commit {pinned[:12]}, which that revision used"
             raise UserError(
                 "revision-unknown", message, f"run `git fetch origin {pinned}` in {repository / name}"
             )
-        _export(repository / name, pinned, folder / name, index)
+        _export(repository / name, pinned, folder / name, index, added)
+    folder.mkdir(parents=True, exist_ok=True)
+    index.unlink(missing_ok=True)
+    _must(repository, "read-tree", commit, GIT_INDEX_FILE=str(index))
+    wanted = "".join(f"{name}\0" for name in names if name in then and name not in inner)
+    checkout = ["checkout-index", "--stdin", "-z", f"--prefix={folder}/"]
+    _must(repository, *checkout, stdin=wanted, GIT_INDEX_FILE=str(index))
+    paths = (os.path.normpath(repository / name) for name in names if name not in then)
+    for path in filter(os.path.lexists, paths):
+        # git names a repository within this one as a whole.
+        added.update(files.own(Path(path)) if os.path.isdir(path) and not os.path.islink(path) else [path])
+    return renamed
 
 
-def submodules(repository: Path, commit: str) -> dict[str, str]:
-    """Path -> commit, of those that are checked out."""
-    found = {}
-    for line in _must(repository, "ls-tree", "-r", "-z", commit).split("\0"):
-        details, _, name = line.partition("\t")
-        if details.startswith(_SUBMODULE) and (repository / name / ".git").exists():
-            found[name] = details.split()[2]
-    return found
+def _lines(repository: Path, *arguments: str) -> list[str]:
+    return _must(repository, *arguments).split("\0")[:-1]
 
 
-def changes(revision: Revision, exported: Path) -> Changes:
-    """How the working tree differs from the revision, whose files are in `exported`."""
-    top = revision.top
-    listing = _must(
-        top,
-        "diff",
-        "--name-status",
-        "-z",
-        "-M",
-        "--no-ext-diff",
-        "--ignore-submodules=none",
-        revision.commit,
-        "--",
-    )
-    fields = iter(listing.split("\0")[:-1])
-    names = _must(top, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+def _suspects(repository: Path, commit: str) -> tuple[set[str], dict[str, str]]:
+    """The names that may differ between the commit and the working tree, and those that were renamed."""
+    options = ["--name-status", "-z", "-M", "--no-ext-diff", "--ignore-submodules=none"]
+    fields = iter(_lines(repository, "diff", *options, commit, "--"))
+    names = set(_lines(repository, "ls-files", "-z", "--others", "--exclude-standard"))
+    # git does not look at a file that is marked assume-unchanged or skip-worktree.
+    names.update(line[2:] for line in _lines(repository, "ls-files", "-z", "-v") if line[0] != "H")
     renamed = {}
     for status in fields:
-        names.append(next(fields))
+        names.add(name := next(fields))
         if status.startswith(("R", "C")):
-            names.append(next(fields))
-            renamed[names[-2]] = names[-1]
-    files = {file for name in names for side in (top, exported) for file in _files_at(side, name)}
-    return Changes(sorted(name for name in files if not _is_same(top / name, exported / name)), renamed)
+            renamed[name] = next(fields)
+            names.add(renamed[name])
+    return names, renamed
 
 
-def _files_at(top: Path, name: str) -> list[str]:
-    """git names a submodule as a whole."""
-    if not (top / name).is_dir() or (top / name).is_symlink():
-        return [name]
-    paths = (top / name).rglob("*")
-    return [
-        str(path.relative_to(top))
-        for path in paths
-        if path.is_file() and ".git" not in path.parts[len(top.parts) :]
-    ]
-
-
-def _is_same(new: Path, old: Path) -> bool:
-    if new.is_symlink() or old.is_symlink():
-        return new.is_symlink() and old.is_symlink() and new.readlink() == old.readlink()
-    return new.is_file() and old.is_file() and filecmp.cmp(new, old, shallow=False)
+def _with_emptied_folders(added: set[str], written: dict[str, str]) -> frozenset[str]:
+    """`added`, with a folder in place of its files where the revision has nothing in it."""
+    gone, needed = set(added), {str(folder) for path in written for folder in Path(path).parents}
+    folders = {str(folder) for path in added for folder in Path(path).parents} - needed
+    for folder in sorted(folders, key=len, reverse=True):
+        inside = {entry.path for entry in files.entries(folder).values()}
+        if inside and inside <= gone:
+            gone = gone - inside | {folder}
+    return frozenset(gone)

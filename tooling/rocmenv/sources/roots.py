@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from rocmenv.project.kinds import GPU_SUFFIXES, kind_of
+from rocmenv.project.file_types import GPU_SUFFIXES, kind_of
 from rocmenv.sources import libraries
 from rocmenv.sources.builds import vendor
 from rocmenv.sources.builds.evidence import Evidence

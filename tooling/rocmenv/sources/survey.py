@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rocmenv.gpu.catalogue import COMPONENTS
 from rocmenv.project.config import Config
-from rocmenv.project.kinds import kind_of
+from rocmenv.project.file_types import kind_of
 from rocmenv.sources.builds import cmake, makefile, python, targets, vendor
 from rocmenv.sources.builds.evidence import Evidence
 from rocmenv.sources.files.index import Index

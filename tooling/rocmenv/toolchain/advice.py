@@ -1,16 +1,15 @@
 """Fixes that suit the system: a config edit under Nix, a package name elsewhere."""
 
 import os
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
 from rocmenv.gpu import archs, catalogue, releases, support
+from rocmenv.nix.shell import description
+from rocmenv.nix.shell.description import REENTER
 from rocmenv.project.root import find_root
-from rocmenv.shell import description
-from rocmenv.shell.description import REENTER
 from rocmenv.toolchain import layout
 from rocmenv.toolchain.model import Toolchain
 from rocmenv.toolchain.packages import Packages, distro_ids
@@ -140,8 +139,3 @@ def _has_config() -> bool:
         return find_root() is not None
     except UserError:
         return False
-
-
-def packages_advised(fix: str) -> list[str]:
-    """The nixpkgs attributes that a fix from `Advice.add_other` says to add."""
-    return re.findall(r'add packages = \["([\w.-]+)"\]', fix)

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
-from rocmenv.overlay import nix
+from rocmenv.nix import nix_cli
+from rocmenv.nix.shell import resolve
 from rocmenv.project.root import find_flake
-from rocmenv.shell import resolve
 from rocmenv.toolchain import rocm_shell
 from rocmenv.toolchain.model import Toolchain
 
@@ -34,13 +34,13 @@ def choose(rocm_path: Path | None, user: resolve.User) -> Toolchain:
     if rocm_path is not None:
         return discovery.at(rocm_path, "--rocm-path")
     flake = rocm_flake()
-    if flake and nix.available():
+    if flake and nix_cli.available():
         env = resolve.environment(resolve.built(flake, user), user)
         return rocm_shell.of_environment(env, "the project's flake")
     if found := discovery.find():
         return found
     if flake:
-        raise nix.missing()
+        raise nix_cli.missing()
     # init leaves a flake that is there alone, so running it is not enough.
     first = "add the lines that `rocmenv init` prints to flake.nix" if find_flake() else "run `rocmenv init`"
     raise UserError(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
-from rocmenv.overlay import sentinel, wrappers
+from rocmenv.nix.overlay import sentinel, wrappers
 from rocmenv.toolchain import environment, layout, rocm_shell, version
 from rocmenv.toolchain.layout import Layout, matching
 from rocmenv.toolchain.model import Toolchain

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from rocmenv.overlay import sentinel
+from rocmenv.nix.overlay import sentinel
 from rocmenv.project.flags import LOCATING_OPTIONS, SEARCH_OPTIONS
 from rocmenv.toolchain.layout import Layout
 

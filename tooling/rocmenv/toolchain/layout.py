@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from rocmenv.overlay.wrappers import CLANG_CONFIG
+from rocmenv.nix.overlay.wrappers import CLANG_CONFIG
 from rocmenv.toolchain.model import Kind
 
 # AMD's packages and TheRock, Fedora, older Fedora, Debian, Gentoo, then Windows and conda.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from rocmenv.gpu import releases
-from rocmenv.shell.description import Description
+from rocmenv.nix.shell.description import Description
 
 Kind = Literal["nix", "prefix", "distro", "wheel", "windows"]
 

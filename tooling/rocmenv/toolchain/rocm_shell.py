@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rocmenv.base import cache
 from rocmenv.base.errors import UserError
-from rocmenv.overlay import manifest, plan, sentinel
-from rocmenv.shell import description
+from rocmenv.nix.overlay import manifest, plan, sentinel
+from rocmenv.nix.shell import description
 from rocmenv.toolchain.model import Toolchain
 
 

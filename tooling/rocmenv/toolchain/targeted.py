@@ -1,7 +1,7 @@
 """The archs that a project targets, and whether the compiler knows them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
@@ -28,11 +28,15 @@ def require_known(
         known = arch_names.facts(arch)
         if known and not known.clang:
             continue
-        question = [*clang, "-###", "-x", "hip", f"--offload-arch={arch}", "-nogpulib", "-c", "-"]
-        answer = process.run(question, env=env, timeout=60).stderr
-        if "invalid target ID" in answer or "unsupported HIP gpu architecture" in answer:
+        if not is_known(arch, clang, env):
             error = _refusal(arch)
             raise config_file.placed(error, config.path) if config and arch in config.archs else error
+
+
+def is_known(arch: str, clang: Sequence[str], env: Mapping[str, str]) -> bool:
+    question = [*clang, "-###", "-x", "hip", f"--offload-arch={arch}", "-nogpulib", "-c", "-"]
+    answer = process.run(question, env=env, timeout=60).stderr
+    return "invalid target ID" not in answer and "unsupported HIP gpu architecture" not in answer
 
 
 def _refusal(arch: str) -> UserError:

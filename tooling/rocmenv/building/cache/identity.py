@@ -19,7 +19,7 @@ from rocmenv.project import flags
 from rocmenv.toolchain.model import Toolchain
 
 _SAMPLE_BYTES = 256 << 10
-_ENGINE = ("building", "binaries", "gpu")
+_ENGINE = ("building", "kinds", "binaries", "gpu")
 _READ_BY_TOOLS = re.compile(
     r"(?!\w+_VISIBLE_DEVICES|ROCMENV_ROOT)((HIP|HCC_|ROCM_|AMD_|CLANG_|CCC_|GCC_|CMAKE_|PKG_CONFIG|LD_|NIX_(CFLAGS|LDFLAGS|HARD))\w*"
     r"|\w*(FLAGS|_INCLUDE_PATH|LIBRARY_PATH|_LIB_PATH|_ROOT|_TARGETS)|CPATH|COMPILER_PATH|CC|CXX|INCLUDE|LIB"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rocmenv.building.cache.witness import Trace
+from rocmenv.building.cache.inputs import Trace
 from rocmenv.project import flags
 
 _SEARCH = re.compile(

@@ -9,19 +9,15 @@ import hashlib
 import json
 import os
 import re
-import threading
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
 
-from rocmenv.building.builder import Builder, Made
+from rocmenv.base.once import Once
+from rocmenv.building.builder import Builder, ToolResult
 from rocmenv.building.includes import Includes, is_own
 from rocmenv.building.prefix.leading import Leading, SharedPrefix
 from rocmenv.building.unit import Unit
 from rocmenv.project import flags
-
-T = TypeVar("T")
 
 _ENOUGH_USERS = 4
 # These would see that a header was included from elsewhere.
@@ -43,14 +39,13 @@ class SharedPrefixes:
     def __init__(self, builder: Builder, includes: Includes) -> None:
         self._builder, self._leading = builder, Leading(builder, includes)
         self._members: dict[tuple[object, ...], dict[Path, Unit]] = {}
-        self._results: dict[object, Any] = {}
-        self._locks: dict[object, threading.Lock] = {}
+        self._once = Once()
 
     def expect(self, unit: Unit) -> None:
         """A source counts even if this run leaves it out, so that every run makes the same choice."""
         self._members.setdefault(unit.group, {})[unit.source] = unit
 
-    def of(self, unit: Unit) -> tuple[SharedPrefix, Made] | None:
+    def of(self, unit: Unit) -> tuple[SharedPrefix, ToolResult] | None:
         """The prefix of `unit` and its preprocessed text, if it has one with a header of the project's."""
         if flags.forced_includes(unit.flags):
             return None
@@ -84,7 +79,7 @@ class SharedPrefixes:
 
         return os.path.normpath(path) in self._once(("base", unit.flags, unit.cwd), read)
 
-    def _suits(self, unit: Unit, prefix: SharedPrefix, made: Made) -> bool:
+    def _suits(self, unit: Unit, prefix: SharedPrefix, made: ToolResult) -> bool:
         """Whether `prefix` means the same ahead of the source. `made` says what it read."""
         if not made.ok:
             return False
@@ -99,17 +94,17 @@ class SharedPrefixes:
             g.encode() in everything or g.startswith(("__", "_GLIBCXX", "HIP_")) for g in prefix.guards
         )
 
-    def _what_it_read(self, unit: Unit, made: Made) -> tuple[set[str], bytes]:
+    def _what_it_read(self, unit: Unit, made: ToolResult) -> tuple[set[str], bytes]:
         own = [path for path in made.contains if is_own(path, unit)]
         named = [path for path in made.contains if "/bits/" not in path]
         return set(map(os.path.realpath, named)), b"\n".join(
             map(self._builder.files.text, dict.fromkeys(own))
         )
 
-    def _preprocessed(self, unit: Unit, prefix: SharedPrefix) -> Made:
+    def _preprocessed(self, unit: Unit, prefix: SharedPrefix) -> ToolResult:
         """Its `digest` stays the same through an edit that changes nothing that the compiler sees."""
 
-        def make(scratch: Path) -> Made:
+        def make(scratch: Path) -> ToolResult:
             lines = "".join(f"{line}\n" for line in prefix.lines) or "\n"
             arguments = ["-E", "-dD", "-", "-o", str(scratch / "text")]
             made = unit.invoke(self._builder, arguments, scratch, lines, lists_skipped=False)
@@ -119,15 +114,15 @@ class SharedPrefixes:
             return made
 
         key = ["prefix", unit.command(self._builder), unit.cwd, prefix.lines]
-        near = Path(unit.places.folders[0]) if unit.places.folders else unit.cwd
+        near = Path(unit.path_map.folders[0]) if unit.path_map.folders else unit.cwd
         return self._once(
-            ("text", unit.group, prefix.lines), lambda: self._builder.cached(key, near, make, unit.places)
+            ("text", unit.group, prefix.lines), lambda: self._builder.cached(key, near, make, unit.path_map)
         )
 
-    def _digest(self, unit: Unit, made: Made, text: bytes) -> str:
+    def _digest(self, unit: Unit, made: ToolResult, text: bytes) -> str:
         files = self._builder.files
         text = _BLANK_LINES.sub(b"\n", _MARKER.sub(rb"\n\1", text))
-        for number, folder in sorted(enumerate(unit.places.folders), key=lambda pair: -len(pair[1])):
+        for number, folder in sorted(enumerate(unit.path_map.folders), key=lambda pair: -len(pair[1])):
             text = text.replace(os.fsencode(folder) + b"/", b"\0%d/" % number)
         unseen = [
             files.digest(path)
@@ -136,11 +131,4 @@ class SharedPrefixes:
             for path in dict.fromkeys(made.contains)
             if is_own(path, unit)
         ]
-        return hashlib.sha256(text + unit.places.hide(json.dumps([unseen, made.log])).encode()).hexdigest()
-
-    def _once(self, key: object, make: Callable[[], T]) -> T:
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._results:
-                self._results[key] = make()
-        result: T = self._results[key]
-        return result
+        return hashlib.sha256(text + unit.path_map.hide(json.dumps([unseen, made.log])).encode()).hexdigest()

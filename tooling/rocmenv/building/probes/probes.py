@@ -10,7 +10,6 @@ from rocmenv.building.cache import store
 from rocmenv.building.compiling import Compiler
 from rocmenv.building.probes import programs
 from rocmenv.building.probes.programs import Program, Route
-from rocmenv.building.targets import cmake_project
 from rocmenv.building.unit import Unit
 from rocmenv.building.work import Outcome, PlannedCell, Task, settled
 from rocmenv.findings import wording
@@ -18,7 +17,8 @@ from rocmenv.findings.model import Finding
 from rocmenv.gpu import archs as arch_names
 from rocmenv.gpu import catalogue, support
 from rocmenv.gpu.catalogue import Component
-from rocmenv.overlay import sentinel
+from rocmenv.kinds.cmake import project
+from rocmenv.nix.overlay import sentinel
 from rocmenv.project.config import Config
 from rocmenv.toolchain import kernels
 from rocmenv.toolchain.model import Toolchain
@@ -69,7 +69,7 @@ class Probes:
         toolchain = self.builder.toolchain
         absent = {
             "hipcc": None if toolchain.hipcc else "hipcc",
-            "cmake": cmake_project.missing_tool(toolchain),
+            "cmake": project.missing_tool(toolchain),
             "g++": None if shutil.which("g++", path=toolchain.env.get("PATH")) else "g++",
         }.get(route)
         if absent:
@@ -167,7 +167,7 @@ def _program_of(component: Component, arch: str) -> Program:
 
 def check_source(toolchain: Toolchain, source: Path, arch: str, flags: Sequence[str]) -> list[Finding]:
     """What is wrong with the device pass of `source`. Cached."""
-    with store.opened(reuse=True) as results:
+    with store.opened(True, toolchain.env) as results:
         compiler = Compiler(Builder(toolchain, results, jobs=1), shortcuts=False)
         task = compiler.task(Unit(source, tuple(flags), source.parent, arch, timeout=600))
         cell = schedule.run([PlannedCell(source.name, arch, [task])], jobs=1)[0]

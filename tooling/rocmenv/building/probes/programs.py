@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 
 from rocmenv.base import process
 from rocmenv.base.paths import DATA
-from rocmenv.building.builder import Builder, Made
+from rocmenv.building.builder import Builder, ToolResult
 from rocmenv.building.cache import identity, trace
 from rocmenv.building.probes import host_files
-from rocmenv.building.targets import cmake_project
 from rocmenv.building.work import Outcome
 from rocmenv.gpu import archs
 from rocmenv.gpu.catalogue import COMPONENTS
+from rocmenv.kinds.cmake import project
 
 PROBES = DATA / "probes"
 Route = Literal["clang++", "hipcc", "cmake", "g++"]
@@ -57,7 +57,7 @@ def build(builder: Builder, program: Program) -> Outcome:
         code=[(str(PROBES / program.source), made.code)],
         cached=made.cached,
         product=made.product,
-        receipt=lambda: builder.receipt(made.log, rerun, PROBES),
+        log_and_rerun=lambda: builder.log_and_rerun(made.log, rerun, PROBES),
     )
 
 
@@ -71,12 +71,12 @@ def _steps(builder: Builder, program: Program, folder: Path, tracing: Sequence[s
     if toolchain.kind == "nix" and program.route != "g++":
         link_flags.append(host_files.TRACE)
     if program.route == "cmake":
-        configure = cmake_project.configure_command(PROBES, folder, program.arch or "")
+        configure = project.configure_command(PROBES, folder, program.arch or "")
         configure.append(f"-DPROBE_OPTIONS={';'.join(tracing)}")
         targets = [target for name in program.packages if (target := COMPONENTS[name].cmake_target)]
         configure.append(f"-DPROBE_PACKAGES={';'.join(_cmake_packages(program))}")
         configure.append(f"-DPROBE_TARGETS={';'.join(targets)}")
-        configure.append(f"-DCMAKE_EXE_LINKER_FLAGS={cmake_project.command_line(link_flags)}")
+        configure.append(f"-DCMAKE_EXE_LINKER_FLAGS={project.command_line(link_flags)}")
         return [configure, ["ninja", "-C", str(folder)]]
     compilers = {"clang++": toolchain.clang, "hipcc": toolchain.hipcc or (), "g++": ("g++",)}
     language = (
@@ -89,9 +89,9 @@ def _steps(builder: Builder, program: Program, folder: Path, tracing: Sequence[s
     return [[*compilers[program.route], "-O3", "-std=c++17", *language, *program.flags, *tracing, *inputs]]
 
 
-def _make(builder: Builder, program: Program, scratch: Path) -> Made:
+def _make(builder: Builder, program: Program, scratch: Path) -> ToolResult:
     tracing = trace.GCC_FLAGS if program.route == "g++" else trace.clang_flags(scratch)
-    made, log = Made(0, ""), ""
+    made, log = ToolResult(0, ""), ""
     for step in _steps(builder, program, scratch, tracing):
         if made.ok:
             made = builder.run(step, PROBES, builder.timeout(), scratch)
@@ -100,7 +100,7 @@ def _make(builder: Builder, program: Program, scratch: Path) -> Made:
         log, made.host_files = host_files.extract(log, builder.toolchain)
     made.log, made.trace = trace.extract(log, scratch, PROBES, [program.source])
     made.product = scratch / _NAME
-    proofs: list[Callable[[Builder, Program, Made, Path], str | None]] = [
+    proofs: list[Callable[[Builder, Program, ToolResult, Path], str | None]] = [
         _lacks_code,
         _lacks_matrix_code,
         _fails_to_start,
@@ -112,14 +112,14 @@ def _make(builder: Builder, program: Program, scratch: Path) -> Made:
     return made
 
 
-def _lacks_code(builder: Builder, program: Program, made: Made, path: Path) -> str | None:
+def _lacks_code(builder: Builder, program: Program, made: ToolResult, path: Path) -> str | None:
     builder.read_code(made, path)
     # SPIR-V lists no kernels until the runtime has compiled it.
     has_code = any(code.kernels or code.arch == archs.SPIRV for code in made.code)
     return "error: the program holds no kernel" if program.arch and not has_code else None
 
 
-def _lacks_matrix_code(_builder: Builder, program: Program, made: Made, _path: Path) -> str | None:
+def _lacks_matrix_code(_builder: Builder, program: Program, made: ToolResult, _path: Path) -> str | None:
     found = any(kernel.matrix_ops for code in made.code for kernel in code.kernels)
     return (
         "error: the kernel has no v_wmma or v_mfma instruction"
@@ -128,7 +128,7 @@ def _lacks_matrix_code(_builder: Builder, program: Program, made: Made, _path: P
     )
 
 
-def _fails_to_start(builder: Builder, _program: Program, _made: Made, path: Path) -> str | None:
+def _fails_to_start(builder: Builder, _program: Program, _made: ToolResult, path: Path) -> str | None:
     # A rocm-shell promises that programs start with no variable set.
     env = {} if builder.toolchain.kind == "nix" else builder.toolchain.env
     result = process.run([path, "--start"], env=env, timeout=120)

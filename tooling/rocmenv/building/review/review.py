@@ -1,19 +1,15 @@
 """Looks for what is wrong with a device pass that succeeded."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from rocmenv.building.builder import Builder, Made
+from rocmenv.building.builder import Builder, ToolResult
 from rocmenv.building.review import ballots, launches, shifts
 from rocmenv.building.review.texts import Note, Texts, line_at
 from rocmenv.building.unit import Unit
 from rocmenv.findings.wording import Wording
 from rocmenv.gpu import archs
-
-_KERNEL = re.compile(
-    r"__global__(?:\s*\w+\s*\((?:[^()]|\([^()]*\))*\)(?=\s*\w)|[^;{}(])*?\b(\w+)\s*\([^;{}]*\{"
-)
+from rocmenv.sources import kernels
 
 
 def has_wave64(unit: Unit) -> bool:
@@ -27,7 +23,7 @@ def of_waves(builder: Builder, unit: Unit, own: list[str], scratch: Path) -> lis
     return [*ballots.find(texts), *shifts.find(texts), *launches.find(texts)]
 
 
-def notes(builder: Builder, unit: Unit, made: Made, own: list[str], scratch: Path) -> list[Note]:
+def notes(builder: Builder, unit: Unit, made: ToolResult, own: list[str], scratch: Path) -> list[Note]:
     found = of_waves(builder, unit, own, scratch) if has_wave64(unit) else []
     if made.product is None and not any(code.kernels for code in made.code):
         texts = Texts(builder, unit, [str(unit.source)], scratch)
@@ -43,7 +39,7 @@ def notes(builder: Builder, unit: Unit, made: Made, own: list[str], scratch: Pat
 def _compiled_out(texts: Texts, source: str) -> Iterator[Note]:
     """Where the host still launches them, kernel-missing says more."""
     code = texts.written[source]
-    first = _KERNEL.search(code) if "__global__" in code else None
+    first = kernels.DEFINITION.search(code) if "__global__" in code else None
     if first and not any(
         "__global__" in side.get(source, "__global__") for side in (texts.on_gpu, texts.on_host)
     ):

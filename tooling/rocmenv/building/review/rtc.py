@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rocmenv.building.builder import Made
+from rocmenv.building.builder import ToolResult
 from rocmenv.building.review import literals, rtc_child
 from rocmenv.building.review.literals import Literal, Span
 from rocmenv.building.review.texts import Note, Texts, line_at
@@ -28,7 +28,7 @@ class _UncheckedError(Exception):
     """Its text says why."""
 
 
-def check(texts: Texts, source: str, made: Made) -> Iterator[Note]:
+def check(texts: Texts, source: str, made: ToolResult) -> Iterator[Note]:
     """Adds the kernels that compile to `made`, so that they are counted, judged and cached with its own."""
     for start, arguments in _calls(texts, source, "hiprtcCreateProgram"):
         line = line_at(texts.written[source], start)
@@ -100,7 +100,7 @@ def _library(texts: Texts) -> Path | None:
     return next(iter([*found, *sorted(toolchain.root.glob("bin/hiprtc[0-9]*.dll"))]), None)
 
 
-def _compile(texts: Texts, source: str, text: Literal, made: Made) -> Iterator[Note]:
+def _compile(texts: Texts, source: str, text: Literal, made: ToolResult) -> Iterator[Note]:
     builder, unit, library = texts.builder, texts.unit, _library(texts)
     if library is None:
         made.trace = None
@@ -150,6 +150,6 @@ def _faults(texts: Texts, text: Literal, log: str, options: _Options) -> list[No
     for finding in found:
         is_in_text = os.path.basename(finding.file or "") == _NAME and finding.line
         line = text.lines[min(finding.line or 1, len(text.lines)) - 1] if is_in_text else text.lines[0]
-        message = finding.message if "hipRTC" in finding.message else f"in hipRTC: {finding.message}"
+        message = f"in hipRTC: {finding.message}"
         notes.append(texts.note(Wording(finding.code, message, finding.fix or ""), text.path, line, "error"))
     return notes

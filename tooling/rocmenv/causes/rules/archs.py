@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from rocmenv.base.errors import UserError
 from rocmenv.base.spelling import split_names
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.gpu.archs import TARGET_ID, facts, parse_archs, unknown_arch
 
 
-def _unknown_arch(hit: Hit) -> Cause:
-    return unknown_arch_named(hit["name"])
+def _unknown_arch(match: LogMatch) -> Cause:
+    return unknown_arch_named(match["name"])
 
 
 def unknown_arch_named(name: str) -> Cause:
@@ -47,12 +47,12 @@ _NO_NATIVE = Cause(
 )
 
 
-def _arch_combination(hit: Hit) -> Cause:
+def _arch_combination(match: LogMatch) -> Cause:
     return Cause(
         "arch-unknown",
         "one processor is listed both with and without a feature such as xnack",
         "state the feature in every target id of that processor, or in none",
-        archs=tuple(re.findall(rf"'({TARGET_ID})'", hit.line)),
+        archs=tuple(re.findall(rf"'({TARGET_ID})'", match.line)),
     )
 
 

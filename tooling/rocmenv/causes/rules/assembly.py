@@ -2,7 +2,7 @@
 
 import re
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.findings import wording
 
@@ -19,26 +19,26 @@ _LOOKS_LIKE_PTX = re.compile(
 _AMD_MNEMONIC = re.compile(r"(?:^|\")\s{0,9}(?:[vs]|ds|buffer|global|flat|scratch|image)_\w")
 
 
-def _assembly(hit: Hit) -> list[str]:
+def _assembly(match: LogMatch) -> list[str]:
     """The assembly as the assembler saw it, then the statement, as far as the log quotes them."""
-    found = hit.diagnostic
+    found = match.diagnostic
     places = [*(note.place for note in found.notes), found.place]
     return [place.source for place in places if place and place.source]
 
 
-def _invalid_instruction(hit: Hit) -> Cause | None:
-    quoted = _assembly(hit)
+def _invalid_instruction(match: LogMatch) -> Cause | None:
+    quoted = _assembly(match)
     if quoted and (_AMD_MNEMONIC.search(quoted[0]) or re.fullmatch(r"\w+ .*%[re]\w\w\b.*", quoted[0])):
         return None
     return _PTX
 
 
-def _if_ptx(hit: Hit) -> Cause | None:
-    return _PTX if any(map(_LOOKS_LIKE_PTX.search, _assembly(hit))) else None
+def _if_ptx(match: LogMatch) -> Cause | None:
+    return _PTX if any(map(_LOOKS_LIKE_PTX.search, _assembly(match))) else None
 
 
-def _operand(hit: Hit) -> Cause | None:
-    if not any(map(_AMD_MNEMONIC.search, _assembly(hit))):
+def _operand(match: LogMatch) -> Cause | None:
+    if not any(map(_AMD_MNEMONIC.search, _assembly(match))):
         return None
     return Cause(
         "builtin-arch",
@@ -49,9 +49,9 @@ def _operand(hit: Hit) -> Cause | None:
     )
 
 
-def _constraint(hit: Hit) -> Cause | None:
+def _constraint(match: LogMatch) -> Cause | None:
     # x86 has a "d" too.
-    return _if_ptx(hit) if hit["letter"] == "d" and _assembly(hit) else _PTX
+    return _if_ptx(match) if match["letter"] == "d" and _assembly(match) else _PTX
 
 
 _CONSTRAINT = r"constraint '[=+&]{0,2}(?P<letter>[fdlh])'"

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.archs import unknown_arch_named
 from rocmenv.causes.rules.components import broken, missing, unsupported
@@ -44,31 +44,31 @@ _PACKAGE = re.compile(r"(?:provided by|file for package) \"([\w-]{1,60})\"|NOT f
 _PINNED = r"(?:/nix/store/|/rocmenv/overlays/)"
 
 
-def _root(hit: Hit) -> Cause:
-    return suited(_ROOT, hit)
+def _root(match: LogMatch) -> Cause:
+    return suited(_ROOT, match)
 
 
-def _package(hit: Hit) -> Cause | None:
-    named = _PACKAGE.search(hit.onward(1))
+def _package(match: LogMatch) -> Cause | None:
+    named = _PACKAGE.search(match.onward(1))
     # A status line is about a package that the project can do without.
-    if not named or hit.line.lstrip().startswith("-- ") or "compatible" in hit.onward(1):
+    if not named or match.line.lstrip().startswith("-- ") or "compatible" in match.onward(1):
         return None
     name = (named[1] or named[2]).lower()
     if owner := owner_of_cmake_package(name):
-        cause = missing(owner.name, hit.advice)
+        cause = missing(owner.name, match.advice)
     elif (named[1] or "") in ("ROCM", "ROCmCMakeBuildTools"):
-        cause = missing("rocm-cmake", hit.advice)
+        cause = missing("rocm-cmake", match.advice)
     elif name in ("hip", "hiprtc"):
-        cause = suited(NO_HIP_RUNTIME, hit)
+        cause = suited(NO_HIP_RUNTIME, match)
     elif name in ("hip-lang", "amd_comgr", "hsa-runtime64", "amddevicelibs"):
-        cause = _root(hit)
+        cause = _root(match)
     else:
         return None
-    return replace(cause, severity="warning") if hit.diagnostic.severity == "warning" else cause
+    return replace(cause, severity="warning") if match.diagnostic.severity == "warning" else cause
 
 
-def _imported_target(hit: Hit) -> Cause | None:
-    named = re.search(r"\b(?:hip|roc)::([\w-]+)", hit.around(9).partition("was not found")[0][-200:])
+def _imported_target(match: LogMatch) -> Cause | None:
+    named = re.search(r"\b(?:hip|roc)::([\w-]+)", match.around(9).partition("was not found")[0][-200:])
     if named is None:
         return None
     owner = next((c for c in COMPONENTS.values() if c.cmake_target == named[0]), None)
@@ -85,33 +85,33 @@ def _imported_target(hit: Hit) -> Cause | None:
     )
 
 
-def _arch_unset(hit: Hit) -> Cause:
-    return _ARCH_UNSET if hit.diagnostic.severity == "error" else replace(_ARCH_UNSET, severity="warning")
+def _arch_unset(match: LogMatch) -> Cause:
+    return _ARCH_UNSET if match.diagnostic.severity == "error" else replace(_ARCH_UNSET, severity="warning")
 
 
-def _gone(hit: Hit) -> Cause | None:
+def _gone(match: LogMatch) -> Cause | None:
     """CMake gives the path in a paragraph of its own."""
-    text = hit.around(2)
+    text = match.around(2)
     if re.search(_PINNED, text):
         return _STALE
     path = re.search(r"/opt/rocm[\w./+-]{0,200}", text)
     return fixed_path(path[0]) if path else None
 
 
-def _program_gone(hit: Hit) -> Cause | None:
-    in_build_folder = re.search(r"CMakeFiles|FAILED: ", hit.around(3))
-    return _STALE if in_build_folder and re.search(_PINNED, hit.line) else None
+def _program_gone(match: LogMatch) -> Cause | None:
+    in_build_folder = re.search(r"CMakeFiles|FAILED: ", match.around(3))
+    return _STALE if in_build_folder and re.search(_PINNED, match.line) else None
 
 
-def _guard(hit: Hit) -> Cause | None:
-    code, name = hit["code"], hit["name"]
-    archs = re.search(rf"\(((?:{TARGET_ID}(?:, )?){{1,40}})\)$", hit.line)
+def _guard(match: LogMatch) -> Cause | None:
+    code, name = match["code"], match["name"]
+    archs = re.search(rf"\(((?:{TARGET_ID}(?:, )?){{1,40}})\)$", match.line)
     if code == "arch-unknown":
         return unknown_arch_named(name)
     if code == "component-broken" and name in COMPONENTS:
-        cause = broken(name, "code that uses it does not build", hit.advice)
+        cause = broken(name, "code that uses it does not build", match.advice)
     elif code == "component-missing" and name in COMPONENTS:
-        cause = missing(name, hit.advice)
+        cause = missing(name, match.advice)
     elif code == "component-arch" and name in COMPONENTS:
         cause = unsupported(name)
     else:

@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.remote_advice import kernel_package
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.host import NO_STDLIB
 from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, suited
-from rocmenv.findings.model import Severity
+from rocmenv.findings.model import Facts, Severity
 from rocmenv.gpu.archs import TARGET_ID
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_library
 from rocmenv.gpu.visibility import siblings
@@ -16,7 +16,13 @@ from rocmenv.toolchain.advice import Advice
 
 
 def missing(name: str, advice: Advice, severity: Severity = "error") -> Cause:
-    return Cause("component-missing", advice.missing_component(name), advice.add_component(name), severity)
+    return Cause(
+        "component-missing",
+        advice.missing_component(name),
+        advice.add_component(name),
+        severity,
+        facts=Facts(component=name),
+    )
 
 
 def broken(name: str, why: str, advice: Advice) -> Cause:
@@ -33,26 +39,26 @@ def unsupported(name: str) -> Cause:
     )
 
 
-def _library(hit: Hit) -> Cause | None:
-    name = hit["name"]
+def _library(match: LogMatch) -> Cause | None:
+    name = match["name"]
     if owner := owner_of_library(name):
-        if ".lib'" in hit.line and name in ("hipblas", "hipblaslt"):
-            cause = missing(owner.name, hit.advice)
+        if ".lib'" in match.line and name in ("hipblas", "hipblaslt"):
+            cause = missing(owner.name, match.advice)
             by_path = f"some SDKs ship lib\\lib{name}.dll.a and no {name}.lib: link that by its path"
             return replace(
                 cause, message=f"the linker found no {name}.lib", fix=f"{by_path}; otherwise {cause.fix}"
             )
         # With the library there, the linker was not told where to look.
-        return None if hit.scene.has_library(name) else missing(owner.name, hit.advice)
-    return suited(NO_HIP_RUNTIME, hit) if name in ("amdhip64", "hiprtc") else NO_STDLIB
+        return None if match.context.has_library(name) else missing(owner.name, match.advice)
+    return suited(NO_HIP_RUNTIME, match) if name in ("amdhip64", "hiprtc") else NO_STDLIB
 
 
-def _static_assertion(hit: Hit) -> Cause | None:
-    if hit.file is None:
+def _static_assertion(match: LogMatch) -> Cause | None:
+    if match.file is None:
         # rocWMMA is the one that words it so.
         return unsupported("rocwmma")
-    owner = hit.scene.component_of(hit.file)
-    if owner is None and not hit.scene.cwd and re.search(r"rocwmma|^config\.hpp$", hit.file):
+    owner = match.context.component_of(match.file)
+    if owner is None and not match.context.cwd and re.search(r"rocwmma|^config\.hpp$", match.file):
         return unsupported("rocwmma")
     return unsupported(owner.name) if owner else None
 
@@ -70,24 +76,26 @@ def _no_kernels(name: str, archs: tuple[str, ...], severity: Severity = "error")
     return Cause("component-arch", f"{name} has no kernels for the GPU's arch", fix, severity, archs)
 
 
-def _tensile(hit: Hit) -> Cause:
-    name = "hipblaslt" if "blaslt" in hit.line.lower() else "rocblas"
-    named = re.search(rf"GPU arch ?: ({TARGET_ID})", hit.line) or re.search(rf"lazy_({TARGET_ID})", hit.line)
+def _tensile(match: LogMatch) -> Cause:
+    name = "hipblaslt" if "blaslt" in match.line.lower() else "rocblas"
+    named = re.search(rf"GPU arch ?: ({TARGET_ID})", match.line) or re.search(
+        rf"lazy_({TARGET_ID})", match.line
+    )
     cause = _no_kernels(name, (named[1],) if named else ())
-    package = kernel_package(hit.setting, named[1] if named else None)
+    package = kernel_package(match.origin, named[1] if named else None)
     return replace(cause, fix=f"{package}; otherwise {cause.fix}") if package else cause
 
 
-def _hipblaslt_refused(hit: Hit) -> Cause:
+def _hipblaslt_refused(match: LogMatch) -> Cause:
     # PyTorch goes on with hipBLAS when it says so.
-    return _no_kernels("hipblaslt", (), "warning" if "Overriding" in hit.line else "error")
+    return _no_kernels("hipblaslt", (), "warning" if "Overriding" in match.line else "error")
 
 
-def _vector_type(hit: Hit) -> Cause | None:
-    owner = hit.scene.component_of(hit.file) if hit.file else COMPONENTS["rocwmma"]
-    if owner is None and not hit.scene.cwd and "rocwmma" in (hit.file or ""):
+def _vector_type(match: LogMatch) -> Cause | None:
+    owner = match.context.component_of(match.file) if match.file else COMPONENTS["rocwmma"]
+    if owner is None and not match.context.cwd and "rocwmma" in (match.file or ""):
         owner = COMPONENTS["rocwmma"]
-    return broken(owner.name, "it was written for an older HIP", hit.advice) if owner else None
+    return broken(owner.name, "it was written for an older HIP", match.advice) if owner else None
 
 
 _HIPBLAS_API = Cause(
@@ -99,8 +107,8 @@ _HIPBLAS_API = Cause(
 )
 
 
-def _hipblas_call(hit: Hit) -> Cause | None:
-    notes = " ".join(note.text for note in hit.diagnostic.notes) or hit.onward(4)
+def _hipblas_call(match: LogMatch) -> Cause | None:
+    notes = " ".join(note.text for note in match.diagnostic.notes) or match.onward(4)
     old_compute_type = re.search(r"from '(?:const )?hipDataType'.{0,40} to 'hipblasComputeType_t'", notes)
     return _HIPBLAS_API if old_compute_type or "hipblasDatatype_t" in notes else None
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 
 _FIX = "try a newer ROCm release or another -O level, and report it to LLVM with the files that clang names"
@@ -26,17 +26,17 @@ _KNOWN = (
 _REASON = re.compile(r"error in backend: |LLVM ERROR: |unable to execute command: Killed")
 
 
-def _aborted(hit: Hit) -> Cause:
+def _aborted(match: LogMatch) -> Cause:
     # Node numbers and addresses differ from run to run.
-    reason = re.sub(r"\b(?:0x[0-9a-f]+|t\d+): ", "", hit["reason"]).strip()
+    reason = re.sub(r"\b(?:0x[0-9a-f]+|t\d+): ", "", match["reason"]).strip()
     return Cause("compiler-crash", f"the compiler's back end gave up: {reason}", _FIX)
 
 
-def _illegal_instruction(hit: Hit) -> Cause:
+def _illegal_instruction(match: LogMatch) -> Cause:
     """The compiler's own verifier refuses what its back end made."""
-    message = f"the compiler made an instruction that the arch does not have: {hit['reason'].strip()}"
+    message = f"the compiler made an instruction that the arch does not have: {match['reason'].strip()}"
     in_source = "look for a DPP or other builtin that is meant for another family, and guard it by arch"
-    command = hit.setting.command
+    command = match.origin.command
     if re.search(r" -O[1-3sz]\b", command) and " -O0" not in command:
         return Cause("compiler-crash", message, f"{in_source}; otherwise {_FIX}")
     fix = (
@@ -46,9 +46,9 @@ def _illegal_instruction(hit: Hit) -> Cause:
     return Cause("compiler-crash", message, fix)
 
 
-def _crashed(hit: Hit) -> Cause | None:
+def _crashed(match: LogMatch) -> Cause | None:
     """These lines also end an abort that gave its reason."""
-    this_compile = re.split(r"FAILED: |command failed (?:due|with)", hit.text_before())[-1]
+    this_compile = re.split(r"FAILED: |command failed (?:due|with)", match.text_before())[-1]
     return None if _REASON.search(this_compile) else _CRASHED
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Judge, Rule
 
 LAST_KERNEL = "run it with `AMD_SERIALIZE_KERNEL=3 AMD_LOG_LEVEL=3`, and the last kernel named is the one"
@@ -46,24 +46,26 @@ _LOGGING = {
 _AS_CODE = re.compile(r"\b(?:case|return|define) |[=!]= ?(?:hip|HIP|HSA_|miopen|roc)|\w ?= ?\d{1,4},")
 
 
-def _is_said(hit: Hit) -> bool:
+def _is_said(match: LogMatch) -> bool:
     """The name of a status is also found in source code, and in messages about that code."""
-    return not (hit.file or _AS_CODE.search(hit.line))
+    return not (match.file or _AS_CODE.search(match.line))
 
 
 def _said(cause: Cause) -> Judge:
-    return lambda hit: cause if _is_said(hit) else None
+    return lambda match: cause if _is_said(match) else None
 
 
 def _in_cudas_words(cause: Cause) -> Judge:
     """HIP's texts for these errors are CUDA's."""
-    return lambda hit: cause if _is_said(hit) and re.search(r"\bHIP\b|\bhip[A-Z]|ROCm", hit.line) else None
+    return lambda match: (
+        cause if _is_said(match) and re.search(r"\bHIP\b|\bhip[A-Z]|ROCm", match.line) else None
+    )
 
 
-def _library(hit: Hit) -> Cause | None:
-    if not _is_said(hit):
+def _library(match: LogMatch) -> Cause | None:
+    if not _is_said(match):
         return None
-    status = hit.match[0]
+    status = match.match[0]
     name = re.split(r"Status|_", status)[0].lower()
     logging = next(variables for family, variables in _LOGGING.items() if family in name)
     if re.search(r"(?i)supported|implemented|arch_mismatch", status):

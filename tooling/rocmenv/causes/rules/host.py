@@ -2,7 +2,7 @@
 
 import re
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 
 NO_STDLIB = Cause(
@@ -34,31 +34,31 @@ _DEVICE_FLAGS = Cause(
 )
 
 
-def no_stdlib(hit: Hit) -> Cause:
-    if hit.setting.is_windows:
+def no_stdlib(match: LogMatch) -> Cause:
+    if match.origin.is_windows:
         return Cause(
             "host-stdlib",
             "on Windows clang takes the C++ headers from MSVC, and it found none",
             "install Visual Studio's Build Tools with the C++ workload, and run from its developer prompt "
             "(vcvars64.bat)",
         )
-    if hit.is_hiprtc:
+    if match.is_hiprtc:
         return Cause(
             "host-stdlib",
             "a kernel that is compiled at run time includes a standard header, and hipRTC found none",
             "install libstdc++'s development package where the program runs, or take the include out of the "
             "kernel's text",
         )
-    if re.search(r"-isystem ?/usr/include/?(?:\s|$)", hit.setting.command):
+    if re.search(r"-isystem ?/usr/include/?(?:\s|$)", match.origin.command):
         message = "`-isystem /usr/include` puts the C headers before the C++ ones, which breaks #include_next"
         return Cause("host-stdlib", message, "drop that flag: the compiler searches the folder by itself")
     return NO_STDLIB
 
 
-def _old_libstdcxx(hit: Hit) -> Cause:
+def _old_libstdcxx(match: LogMatch) -> Cause:
     return Cause(
         "host-stdlib",
-        f"an older libstdc++ was loaded, without {hit['version']}",
+        f"an older libstdc++ was loaded, without {match['version']}",
         "take its folder (often conda's lib) off LD_LIBRARY_PATH, or update it: "
         "`conda install -c conda-forge libstdcxx-ng`",
         subject="old",
@@ -68,9 +68,9 @@ def _old_libstdcxx(hit: Hit) -> Cause:
 _HARDENING = {"zero-call": "zerocallusedregs", "cf-prot": "shadowstack", "stack-prot": "stackprotector"}
 
 
-def _hardening(hit: Hit) -> Cause:
-    flag = "-f" + hit["flag"]
-    name = next((name for start, name in _HARDENING.items() if hit["flag"].startswith(start)), "all")
+def _hardening(match: LogMatch) -> Cause:
+    flag = "-f" + match["flag"]
+    name = next((name for start, name in _HARDENING.items() if match["flag"].startswith(start)), "all")
     return Cause(
         "hardening-flag",
         f"the host hardening flag {flag} reached the GPU compile",

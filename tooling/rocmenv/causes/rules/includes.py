@@ -3,14 +3,15 @@
 import re
 from dataclasses import replace
 
-from rocmenv.causes.hit import Hit
 from rocmenv.causes.installs import install_of
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.components import broken, missing
+from rocmenv.causes.rules.fallback import host_compiler
 from rocmenv.causes.rules.host import no_stdlib
-from rocmenv.causes.rules.speakers import host_compiler
 from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, suited
 from rocmenv.findings import wording
+from rocmenv.findings.model import Facts
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_header
 from rocmenv.sources import cuda_headers
 
@@ -27,43 +28,48 @@ _NVIDIA_PLATFORM = Cause(
 )
 
 
-def _not_found(hit: Hit) -> Cause | None:
-    header = hit["header"]
-    includer = hit.scene.component_of(hit.file) if hit.file else None
+def _not_found(match: LogMatch) -> Cause | None:
+    header = match["header"]
+    includer = match.context.component_of(match.file) if match.file else None
     if header in _STANDARD:
-        return no_stdlib(hit)
+        return no_stdlib(match)
     if header in _HIP:
-        return suited(NO_HIP_RUNTIME, hit)
+        return suited(NO_HIP_RUNTIME, match)
     if includer and includer.name == "rocthrust" and re.match(r"cuda|cub/|nv/", header):
-        return _thrust_for_cuda(hit)
+        return _thrust_for_cuda(match)
     if cuda_headers.is_cuda_header(header):
-        if includer or "nvidia_detail" in (hit.file or ""):
+        if includer or "nvidia_detail" in (match.file or ""):
             return _NVIDIA_PLATFORM
         return Cause(*wording.cuda_header(header, cuda_headers.fix_for(header)))
     owner = owner_of_header(header)
-    if includer and (owner == includer or (owner is None and _is_relative_include(hit))):
-        return broken(includer.name, f"its own header includes {header}, which it lacks", hit.advice)
+    if includer and (owner == includer or (owner is None and _is_relative_include(match))):
+        return broken(includer.name, f"its own header includes {header}, which it lacks", match.advice)
     if (
         owner
         and "/" not in header
-        and hit.scene.has_header(moved := f"{owner.header.partition('/')[0]}/{header}")
+        and match.context.has_header(moved := f"{owner.header.partition('/')[0]}/{header}")
     ):
-        return Cause("compile-error", f"'{header}' file not found", f"since ROCm 6 the header is <{moved}>")
+        return Cause(
+            "compile-error",
+            f"'{header}' file not found",
+            f"since ROCm 6 the header is <{moved}>",
+            facts=Facts(header=header),
+        )
     # With the component there, the name is misspelt, or the compiler was not told where to look.
-    if owner is None or hit.scene.has_header(owner.header):
+    if owner is None or match.context.has_header(owner.header):
         return None
-    cause = missing(owner.name, hit.advice)
+    cause = missing(owner.name, match.advice)
     if "/" not in header:
         folder = owner.header.partition("/")[0]
         return replace(cause, fix=f"{cause.fix}; since ROCm 6 the header is <{folder}/{header}>")
     return cause
 
 
-def _thrust_for_cuda(hit: Hit) -> Cause | None:
+def _thrust_for_cuda(match: LogMatch) -> Cause | None:
     """Outside clang's HIP mode, rocThrust chooses its CUDA back end."""
-    if not (hit.scene.cwd or install_of(hit.file or "")):
+    if not (match.context.cwd or install_of(match.file or "")):
         return None
-    if hit.compiled_for or "PLATFORM_NVIDIA" in hit.setting.command:
+    if match.compiled_for or "PLATFORM_NVIDIA" in match.origin.command:
         return _NVIDIA_PLATFORM
     return replace(
         host_compiler("a host compiler"),
@@ -71,10 +77,10 @@ def _thrust_for_cuda(hit: Hit) -> Cause | None:
     )
 
 
-def _is_relative_include(hit: Hit) -> bool:
+def _is_relative_include(match: LogMatch) -> bool:
     """A component's own files are in quotes. One in angle brackets may be any other library's."""
-    source = hit.diagnostic.place.source if hit.diagnostic.place else None
-    return '"' in source if source else hit["header"].startswith(("internal/", "detail/", "../", "./"))
+    source = match.diagnostic.place.source if match.diagnostic.place else None
+    return '"' in source if source else match["header"].startswith(("internal/", "detail/", "../", "./"))
 
 
 def _alternatives() -> str:

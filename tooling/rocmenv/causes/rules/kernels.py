@@ -2,7 +2,7 @@
 
 import os
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 
 
@@ -22,13 +22,13 @@ def foreign_builtin(name: str) -> Cause:
     )
 
 
-def _builtin(hit: Hit) -> Cause:
-    return foreign_builtin(hit["name"])
+def _builtin(match: LogMatch) -> Cause:
+    return foreign_builtin(match["name"])
 
 
-def _lds(hit: Hit) -> Cause:
-    used, limit = int(hit["used"]), int(hit["limit"])
-    kernel = hit["kernel"].partition("(")[0] or "a kernel"
+def _lds(match: LogMatch) -> Cause:
+    used, limit = int(match["used"]), int(match["limit"])
+    kernel = match["kernel"].partition("(")[0] or "a kernel"
     return Cause(
         "lds-overflow",
         f"{kernel} needs {used} bytes of LDS (shared memory), and a workgroup has {limit}",
@@ -37,13 +37,15 @@ def _lds(hit: Hit) -> Cause:
     )
 
 
-def _triton_lds(hit: Hit) -> Cause | None:
+def _triton_lds(match: LogMatch) -> Cause | None:
     # NVIDIA's limits are other numbers.
-    return _lds(hit) if hit["limit"] in ("65536", "163840", "327680") else None
+    return _lds(match) if match["limit"] in ("65536", "163840", "327680") else None
 
 
-def _redefined(hit: Hit) -> Cause:
-    earlier = next((note.place for note in hit.diagnostic.notes if "previous definition" in note.text), None)
+def _redefined(match: LogMatch) -> Cause:
+    earlier = next(
+        (note.place for note in match.diagnostic.notes if "previous definition" in note.text), None
+    )
     where = ""
     if earlier and earlier.file.startswith("<"):
         where = ", after the command line or the compiler defined it"
@@ -52,9 +54,9 @@ def _redefined(hit: Hit) -> Cause:
         where = f", after {os.path.join(os.path.basename(folder).strip('.'), name)}:{earlier.line} defined it"
     return Cause(
         "macro-redefined",
-        f"{hit['name']} is defined again, differently{where}",
+        f"{match['name']} is defined again, differently{where}",
         "rename one of the two, or #undef the first if it is meant to be replaced",
-        "error" if hit["severity"] == "error" else "warning",
+        "error" if match["severity"] == "error" else "warning",
     )
 
 

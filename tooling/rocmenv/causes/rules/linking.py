@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from rocmenv.causes.complaint import complaint_in
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.gpu.catalogue import owner_of_library
 
@@ -19,19 +19,19 @@ _LIBRARY = r"(?:hip|roc)[a-z]{2,12}(?:Lt)?[A-Z_]\w{1,80}"
 _PYTORCH = r"_ZN?K?(?:T[VI]N)?(?:3c10|2at|5torch|6caffe2)\w{1,300}"
 
 
-def _host_link(hit: Hit) -> Cause | None:
-    complaint = complaint_in(hit.line)
+def _host_link(match: LogMatch) -> Cause | None:
+    complaint = complaint_in(match.line)
     if complaint is None:
         return None
     if complaint.kind == "unloaded":
-        return _unloaded(hit, complaint.symbol)
+        return _unloaded(match, complaint.symbol)
     name, _, version = complaint.symbol.partition("@")
     if name.startswith(("__hip_fatbin", "__hip_gpubin_handle")):
         return _NO_DEVICE_LINK
     if version:
         return _older_library(name)
     library = _library_of(name)
-    if library is None or f"-l{library}" in hit.setting.command or f"lib{library}." in hit.setting.command:
+    if library is None or f"-l{library}" in match.origin.command or f"lib{library}." in match.origin.command:
         return None
     return Cause(
         "library-not-linked",
@@ -62,18 +62,18 @@ def _older_library(symbol: str) -> Cause:
     )
 
 
-def _unloaded(hit: Hit, symbol: str) -> Cause | None:
+def _unloaded(match: LogMatch, symbol: str) -> Cause | None:
     if symbol.startswith(("__hip_fatbin", "__hip_gpubin_handle")):
         return _NO_DEVICE_LINK
     if symbol.startswith(("hsa_", "amd_comgr_")) or _library_of(symbol):
         # With no version, the file may as well have been linked without the library.
-        is_rocms_own = re.search(r"lib(?:amdhip|hip|roc|torch|c10)\w*\.so", hit.line)
-        return _older_library(symbol) if is_rocms_own or ", version " in hit.line else None
+        is_rocms_own = re.search(r"lib(?:amdhip|hip|roc|torch|c10)\w*\.so", match.line)
+        return _older_library(symbol) if is_rocms_own or ", version " in match.line else None
     return None
 
 
-def _rocms_own(hit: Hit) -> Cause | None:
-    name = hit["name"]
+def _rocms_own(match: LogMatch) -> Cause | None:
+    name = match["name"]
     if name not in ("amdhip64", "hiprtc", "torch_hip") and owner_of_library(name) is None:
         return None
     cause = _older_library("a symbol")
@@ -81,15 +81,15 @@ def _rocms_own(hit: Hit) -> Cause | None:
     return replace(cause, message=message, is_general=True)
 
 
-def _symbol_version(hit: Hit) -> Cause:
-    return _older_library(f"the symbols of {hit['version']}")
+def _symbol_version(match: LogMatch) -> Cause:
+    return _older_library(f"the symbols of {match['version']}")
 
 
-def _extension(hit: Hit) -> Cause | None:
-    complaint = complaint_in(hit.line)
+def _extension(match: LogMatch) -> Cause | None:
+    complaint = complaint_in(match.line)
     if complaint is None or complaint.kind != "unloaded":
         return None
-    if "3hip" not in complaint.symbol and not hit.setting.involves_rocm:
+    if "3hip" not in complaint.symbol and not match.origin.involves_rocm:
         return None
     return Cause(
         "extension-mismatch",
@@ -100,16 +100,16 @@ def _extension(hit: Hit) -> Cause | None:
     )
 
 
-def _device_symbol(hit: Hit) -> Cause | None:
-    if not _DEVICE_LINK.search(hit.onward(8)):
+def _device_symbol(match: LogMatch) -> Cause | None:
+    if not _DEVICE_LINK.search(match.onward(8)):
         return None
-    command = hit.setting.command
+    command = match.origin.command
     across_files = "compile and link every file with -fgpu-rdc, or define it in a header"
     across_libraries = (
         "device code cannot be linked across shared libraries: build them static (BUILD_SHARED_LIBS=OFF), so "
         "that one device link sees all of it"
     )
-    if hit["name"].startswith(("llvm_gcda_", "llvm_gcov_")):
+    if match["name"].startswith(("llvm_gcda_", "llvm_gcov_")):
         fix = "measure the coverage of host code only: write -Xarch_host before --coverage"
     elif not command:
         fix = f"if another file defines it, {across_files}; if a library does, note that {across_libraries}"
@@ -119,7 +119,7 @@ def _device_symbol(hit: Hit) -> Cause | None:
         fix = f"if a library on the command line defines it, note that {across_libraries}"
     else:
         fix = "add the object that defines it, as __device__ and compiled with -fgpu-rdc for this arch"
-    message = f"the device link found no GPU code for {hit['name'].strip()}"
+    message = f"the device link found no GPU code for {match['name'].strip()}"
     return Cause("device-link", message, fix, subject="symbol", is_general=True)
 
 

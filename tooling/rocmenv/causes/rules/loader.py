@@ -2,7 +2,7 @@
 
 import re
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.runtime import WSL_BRIDGE
 from rocmenv.gpu.catalogue import owner_of_library
@@ -20,11 +20,11 @@ _NO_LOADER = Cause(
 )
 
 
-def _shared_library(hit: Hit) -> Cause | None:
-    file = hit["file"]
+def _shared_library(match: LogMatch) -> Cause | None:
+    file = match["file"]
     name = file.removeprefix("lib").partition(".so")[0]
     # Programs try optional libraries, and say so.
-    if re.search(r"(?i)\bwarn|\bINFO\b|dlerror|: [WI] ", hit.line):
+    if re.search(r"(?i)\bwarn|\bINFO\b|dlerror|: [WI] ", match.line):
         return None
     if name in ("rocdxg", "dxcore"):
         return WSL_BRIDGE
@@ -37,10 +37,10 @@ def _shared_library(hit: Hit) -> Cause | None:
         )
     elif re.match(r"cu(?:da|blas|dnn|fft|rand|sparse|solver)|nv|nccl", name):
         fix = "it is NVIDIA's, so this is a build for CUDA: install the program's ROCm build"
-    elif f"/{file}: cannot open" in hit.line:
+    elif f"/{file}: cannot open" in match.line:
         # The program asked for a file of its own by its path, so no package or search path would help.
         return None
-    elif hit.setting.package_manager and "/nix/store/" not in hit.setting.text:
+    elif match.origin.package_manager and "/nix/store/" not in match.origin.text:
         fix = "install the package that has it, or put its folder on LD_LIBRARY_PATH"
     else:
         fix = (
@@ -50,24 +50,25 @@ def _shared_library(hit: Hit) -> Cause | None:
     return Cause("shared-library-missing", f"{file} was not found when the program loaded", fix)
 
 
-def _named_for_a_release(hit: Hit) -> Cause | None:
-    if not re.search(r"(?i)not (?:be )?f[io]u?nd|cannot open|No such file|not exist", hit.line):
+def _named_for_a_release(match: LogMatch) -> Cause | None:
+    if not re.search(r"(?i)not (?:be )?f[io]u?nd|cannot open|No such file|not exist", match.line):
         return None
     return Cause(
         "extension-mismatch",
-        f"a package looks for {hit['file']}, named after the ROCm that PyTorch was built for, and was itself "
+        f"a package looks for {match['file']}, named after the ROCm that PyTorch was built for, "
+        "and was itself "
         "built for another",
         "build or install the package for the same ROCm as PyTorch; or, if it has a variable that ends in "
         "_ROCM_VERSION, set that to the number of the library that is there",
     )
 
 
-def _executable_stack(hit: Hit) -> Cause | None:
-    if not re.match(r"lib(?:amdhip|amd_comgr|hip|roc[a-jl-z]|hsa)", hit["file"]):
+def _executable_stack(match: LogMatch) -> Cause | None:
+    if not re.match(r"lib(?:amdhip|amd_comgr|hip|roc[a-jl-z]|hsa)", match["file"]):
         return None
     return Cause(
         "shared-library-missing",
-        f"{hit['file']} asks for an executable stack, which glibc refuses to dlopen since 2.41",
+        f"{match['file']} asks for an executable stack, which glibc refuses to dlopen since 2.41",
         "use a later ROCm or wheel, or clear the flag with `patchelf --clear-execstack FILE`",
     )
 

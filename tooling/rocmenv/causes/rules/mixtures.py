@@ -3,8 +3,8 @@
 import re
 
 from rocmenv.causes.diagnostic import parse_message
-from rocmenv.causes.hit import Hit
 from rocmenv.causes.installs import Install, install_of
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 
 _LLVM = re.compile(r"libLLVM(?:-|\.so\.)(\d{1,2})")
@@ -23,43 +23,43 @@ def _two_llvms(which: str = "") -> Cause:
     )
 
 
-def _llvms_in_backtrace(hit: Hit) -> list[str]:
-    frames = [line for line in (*hit.before(), hit.line, *hit.after()) if "libLLVM" in line]
+def _llvms_in_backtrace(match: LogMatch) -> list[str]:
+    frames = [line for line in (*match.before(), match.line, *match.after()) if "libLLVM" in line]
     return sorted({version for line in frames if _FRAME.search(line) for version in _LLVM.findall(line)})
 
 
-def _backtrace(hit: Hit) -> Cause | None:
-    versions = _llvms_in_backtrace(hit)
-    if len(versions) < 2 or not _ENDED.search(hit.setting.text):
+def _backtrace(match: LogMatch) -> Cause | None:
+    versions = _llvms_in_backtrace(match)
+    if len(versions) < 2 or not _ENDED.search(match.origin.text):
         return None
     return _two_llvms(f" ({' and '.join(versions)})")
 
 
-def _option_twice(hit: Hit) -> Cause:
-    return _backtrace(hit) or _two_llvms()
+def _option_twice(match: LogMatch) -> Cause:
+    return _backtrace(match) or _two_llvms()
 
 
-def _is_in_an_error(hit: Hit) -> bool:
-    for line in (hit.line, *hit.before()):
+def _is_in_an_error(match: LogMatch) -> bool:
+    for line in (match.line, *match.before()):
         if (message := parse_message(line)) and message.severity != "note":
             return message.severity == "error"
     return False
 
 
-def _others(hit: Hit) -> list[Install]:
+def _others(match: LogMatch) -> list[Install]:
     """The installs that this compile uses: its compiler's, and those of the files that led here."""
-    files = [place.file for place in hit.diagnostic.trail] + [
-        note.place.file for note in hit.diagnostic.notes
+    files = [place.file for place in match.diagnostic.trail] + [
+        note.place.file for note in match.diagnostic.notes
     ]
-    installs = [hit.setting.compilers_install, *map(install_of, files)]
+    installs = [match.origin.compilers_install, *map(install_of, files)]
     return [install for install in installs if install]
 
 
-def _header(hit: Hit) -> Cause | None:
-    headers = install_of(hit.file) if hit.file else None
-    if headers is None or not _is_in_an_error(hit):
+def _header(match: LogMatch) -> Cause | None:
+    headers = install_of(match.file) if match.file else None
+    if headers is None or not _is_in_an_error(match):
         return None
-    other = next((install for install in _others(hit) if install.is_surely_not(headers)), None)
+    other = next((install for install in _others(match) if install.is_surely_not(headers)), None)
     if other is None:
         return None
     if "distro" in (headers.origin, other.origin):

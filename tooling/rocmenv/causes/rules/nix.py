@@ -1,12 +1,12 @@
 """What Nix prints before there is a shell."""
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.findings import wording
 
 
-def _untracked(hit: Hit) -> Cause:
-    return Cause(*wording.untracked_file(hit["name"]))
+def _untracked(match: LogMatch) -> Cause:
+    return Cause(*wording.untracked_file(match["name"]))
 
 
 _FLAKES_DISABLED = Cause(*wording.flakes_disabled())

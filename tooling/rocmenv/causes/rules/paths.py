@@ -2,7 +2,7 @@
 
 import re
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.components import missing
 
@@ -23,9 +23,9 @@ _SDK_NOT_ON_PATH = Cause(
 )
 
 
-def _space_in_path(hit: Hit) -> Cause:
+def _space_in_path(match: LogMatch) -> Cause:
     """A hipcc whose own path has no space got this one from elsewhere."""
-    install = hit.setting.compilers_install
+    install = match.origin.compilers_install
     if install is None or " " in install.root:
         return _SPACE_IN_PATH
     return Cause(
@@ -36,11 +36,11 @@ def _space_in_path(hit: Hit) -> Cause:
     )
 
 
-def _fixed_path(hit: Hit) -> Cause | None:
+def _fixed_path(match: LogMatch) -> Cause | None:
     # A library that lacks its data files there is another fault.
-    if re.search(r"Tensile|\.(?:dat|ids|hsaco|co|kdb)\b|ignoring nonexistent", hit.line):
+    if re.search(r"Tensile|\.(?:dat|ids|hsaco|co|kdb)\b|ignoring nonexistent", match.line):
         return None
-    return fixed_path(hit["path"])
+    return fixed_path(match["path"])
 
 
 def fixed_path(path: str) -> Cause:
@@ -53,8 +53,8 @@ def fixed_path(path: str) -> Cause:
     )
 
 
-def _no_hipify(hit: Hit) -> Cause:
-    return missing("hipify", hit.advice)
+def _no_hipify(match: LogMatch) -> Cause:
+    return missing("hipify", match.advice)
 
 
 _OPT_ROCM = r"(?P<path>/opt/rocm(?<![\w./+-]/opt/rocm)[\w./+-]{0,200})"

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.remote_advice import kernel_package
 from rocmenv.causes.rule import Cause, Judge, Rule
 from rocmenv.gpu.archs import TARGET_ID
@@ -64,42 +64,42 @@ _CODE = re.compile(
 def _printed(cause: Cause) -> Judge:
     """The name of an error is also found in source code, and in warnings about that code."""
 
-    def judge(hit: Hit) -> Cause | None:
-        about_code = hit.file and re.search(r"\d: (?:warning|note): |'(?:hipError|HSA_)", hit.line)
-        return None if about_code or _CODE.search(hit.line) else cause
+    def judge(match: LogMatch) -> Cause | None:
+        about_code = match.file and re.search(r"\d: (?:warning|note): |'(?:hipError|HSA_)", match.line)
+        return None if about_code or _CODE.search(match.line) else cause
 
     return judge
 
 
-def _not_targeted(hit: Hit) -> Cause | None:
-    nearby = hit.around(3)
+def _not_targeted(match: LogMatch) -> Cause | None:
+    nearby = match.around(3)
     # CUDA words these alike, though some HIP ports still say "CUDA error".
-    if re.search(r"CUDA|cuda[A-Z]", hit.line) and not re.search(r"HIP|\bhip[A-Z]|ROCm|\bgfx\d", nearby):
+    if re.search(r"CUDA|cuda[A-Z]", match.line) and not re.search(r"HIP|\bhip[A-Z]|ROCm|\bgfx\d", nearby):
         return None
-    return _printed(_package_first(_NOT_TARGETED, hit))(hit)
+    return _printed(_package_first(_NOT_TARGETED, match))(match)
 
 
-def _package_first(cause: Cause, hit: Hit) -> Cause:
-    named = hit.setting.archs
-    package = kernel_package(hit.setting, named[0] if len(named) == 1 else None)
+def _package_first(cause: Cause, match: LogMatch) -> Cause:
+    named = match.origin.archs
+    package = kernel_package(match.origin, named[0] if len(named) == 1 else None)
     return replace(cause, fix=f"{package}. For code of your own, {cause.fix}") if package else cause
 
 
-def _no_image(hit: Hit) -> Cause | None:
-    cause = _package_first(_NOT_TARGETED, hit)
+def _no_image(match: LogMatch) -> Cause | None:
+    cause = _package_first(_NOT_TARGETED, match)
     if cause is _NOT_TARGETED:
         since = "since ROCm 7.13, install the arch's own package (rocm[device-<arch>], or amdrocm-<arch>)"
         cause = replace(cause, fix=f"{since}; otherwise {cause.fix}")
-    return _printed(cause)(hit)
+    return _printed(cause)(match)
 
 
-def _no_code_object(hit: Hit) -> Cause:
-    named = re.search(TARGET_ID, hit.line)
+def _no_code_object(match: LogMatch) -> Cause:
+    named = re.search(TARGET_ID, match.line)
     return replace(_NOT_TARGETED, archs=(named[0],) if named else ())
 
 
-def _kfd(hit: Hit) -> Cause:
-    return _NO_DRIVER if hit["why"].lower().startswith("no such") else _NO_PERMISSION
+def _kfd(match: LogMatch) -> Cause:
+    return _NO_DRIVER if match["why"].lower().startswith("no such") else _NO_PERMISSION
 
 
 _WHY = r"(?P<why>Permission denied|Operation not permitted|[Nn]o such (?:file|device))"

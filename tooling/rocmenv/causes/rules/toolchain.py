@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.remote_advice import WHEEL_ROOT
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.findings import wording
@@ -45,19 +45,19 @@ _WHEEL_FIX = (
 )
 
 
-def suited(cause: Cause, hit: Hit) -> Cause:
+def suited(cause: Cause, match: LogMatch) -> Cause:
     """`cause` is a part of HIP that the build did not find. The fix depends on the install."""
-    if hit.is_hiprtc:
+    if match.is_hiprtc:
         return Cause(
             cause.code,
             "a kernel that is compiled at run time includes a HIP header, and hipRTC has no path to it",
             "set ROCM_PATH and HIP_PATH, or have the program pass `-I$ROCM_PATH/include` to hipRTC",
         )
-    if hit.wheel == "_rocm_sdk_core" and "file not found" not in hit.line:
+    if match.wheel == "_rocm_sdk_core" and "file not found" not in match.line:
         return Cause(*wording.WHEEL_LACKS_DEVEL)
-    if hit.wheel:
+    if match.wheel:
         return replace(cause, fix=_WHEEL_FIX)
-    install = None if hit.scene.cwd else hit.setting.install
+    install = None if match.context.cwd else match.origin.install
     if install is None or install.origin == "nix":
         return cause
     return replace(
@@ -67,13 +67,13 @@ def suited(cause: Cause, hit: Hit) -> Cause:
     )
 
 
-def _no_hip_runtime(hit: Hit) -> Cause:
-    return suited(NO_HIP_RUNTIME, hit)
+def _no_hip_runtime(match: LogMatch) -> Cause:
+    return suited(NO_HIP_RUNTIME, match)
 
 
-def _no_device_libs(hit: Hit) -> Cause:
-    cause = _absent_device_libs(hit)
-    if not hit.wheel:
+def _no_device_libs(match: LogMatch) -> Cause:
+    cause = _absent_device_libs(match)
+    if not match.wheel:
         return cause
     fix = (
         "this ROCm is from pip: set HIP_DEVICE_LIB_PATH, or `--rocm-device-lib-path`, to the folder "
@@ -82,21 +82,23 @@ def _no_device_libs(hit: Hit) -> Cause:
     return replace(cause, fix=fix)
 
 
-def _absent_device_libs(hit: Hit) -> Cause:
-    if hit["arch"]:
+def _absent_device_libs(match: LogMatch) -> Cause:
+    if match["arch"]:
         message = "ROCm's device libraries have no bitcode for the arch: they are older than clang"
-        return Cause("device-libs", message, _DEVICE_LIBS_FIX, archs=(hit["arch"],))
-    if hit["abi"]:
+        return Cause("device-libs", message, _DEVICE_LIBS_FIX, archs=(match["arch"],))
+    if match["abi"]:
         return _OTHER_DEVICE_LIBS
     return Cause("device-libs", "clang cannot find ROCm's device libraries", _DEVICE_LIBS_FIX)
 
 
-def _newer_bitcode(hit: Hit) -> Cause | None:
-    return _OTHER_DEVICE_LIBS if re.search(r"amdgcn|ocml|ockl|oclc|hip\.bc", hit.around(1)) else None
+def _newer_bitcode(match: LogMatch) -> Cause | None:
+    return _OTHER_DEVICE_LIBS if re.search(r"amdgcn|ocml|ockl|oclc|hip\.bc", match.around(1)) else None
 
 
-def _nvcc_from_hipcc(hit: Hit) -> Cause | None:
-    return _BARE_HIPCC if re.search(r"Can't exec|failed to execute|hipcc|hipconfig", hit.around(2)) else None
+def _nvcc_from_hipcc(match: LogMatch) -> Cause | None:
+    return (
+        _BARE_HIPCC if re.search(r"Can't exec|failed to execute|hipcc|hipconfig", match.around(2)) else None
+    )
 
 
 RULES = [

@@ -2,7 +2,7 @@
 
 import re
 
-from rocmenv.causes.hit import Hit
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.toolchain import OLD_HEADERS
 from rocmenv.findings import wording
@@ -12,34 +12,34 @@ WARP_SIZE = Cause(*wording.warp_size_as_constant())
 _WAVE_MACRO = Cause(*wording.wave_macro_removed())
 
 
-def _quoted(hit: Hit) -> str:
-    place = hit.diagnostic.place
+def _quoted(match: LogMatch) -> str:
+    place = match.diagnostic.place
     return place.source if place and place.source else ""
 
 
-def _warp_size(hit: Hit) -> Cause | None:
-    found = hit.diagnostic
+def _warp_size(match: LogMatch) -> Cause | None:
+    found = match.diagnostic
     if found.severity in ("warning", "note"):
         return None
     # "declared here" would show warpSize for a constant that only depends on the faulty one.
     notes = [note for note in found.notes if "declared here" not in note.text]
-    texts = [hit.line, *(f"{note.text} {note.place.source}" for note in notes)]
-    texts.append(_quoted(hit) or hit.onward(1))
+    texts = [match.line, *(f"{note.text} {note.place.source}" for note in notes)]
+    texts.append(_quoted(match) or match.onward(1))
     return WARP_SIZE if re.search(r"(?<![\w.>])warpSize\b", " ".join(texts)) else None
 
 
-def _template_argument(hit: Hit) -> Cause | None:
-    found = hit.diagnostic
+def _template_argument(match: LogMatch) -> Cause | None:
+    found = match.diagnostic
     refused = any("invalid explicitly-specified argument" in note.text for note in found.notes)
-    source = _quoted(hit)
+    source = _quoted(match)
     return WARP_SIZE if refused and re.search(r"<[^<>]{0,200}(?<![\w.])warpSize\b", source) else None
 
 
-def _wave_macro(hit: Hit) -> Cause:
+def _wave_macro(match: LogMatch) -> Cause:
     # The place that spells the macro is the last one that it was expanded from.
-    expansions = [note.place.file for note in hit.diagnostic.notes if "expanded from" in note.text]
-    file = expansions[-1] if expansions else hit.file
-    return OLD_HEADERS if file and not hit.scene.is_users(file) else _WAVE_MACRO
+    expansions = [note.place.file for note in match.diagnostic.notes if "expanded from" in note.text]
+    file = expansions[-1] if expansions else match.file
+    return OLD_HEADERS if file and not match.context.is_users(file) else _WAVE_MACRO
 
 
 RULES = [

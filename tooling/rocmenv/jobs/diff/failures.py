@@ -1,14 +1,14 @@
 """Sorts the findings of two builds into the new, those that were there before, and the fixed."""
 
+import os
 import re
 from collections.abc import Set
 from typing import NamedTuple
 
 from rocmenv.findings.model import Finding
+from rocmenv.project.sandbox.view import original
 
 _LINE = re.compile(r":\d+$")
-# The names of build folders, and line numbers.
-_INCIDENTAL = re.compile(r"\b[0-9a-f]{32}\b|(?<=\w):\d+\b")
 _BY_SUBJECT = ("empty-kernel", "expectation-failed")
 
 
@@ -35,6 +35,8 @@ def sort(before: list[Finding], after: list[Finding], emptied: Set[str], is_buil
 
 def _keys(finding: Finding) -> set[tuple[str, str, str]]:
     """What stays the same while lines move."""
-    what = finding.subject if finding.code in _BY_SUBJECT and finding.subject else finding.message
+    what = (
+        (finding.code, finding.subject) if finding.code in _BY_SUBJECT and finding.subject else finding.cause
+    )
     files = [finding.file or "", *(_LINE.sub("", place) for place in finding.also)]
-    return {(finding.code, _INCIDENTAL.sub("", what), file) for file in files}
+    return {(*what, original(os.path.abspath(file))) for file in files}

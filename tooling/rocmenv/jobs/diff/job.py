@@ -4,19 +4,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
-from rocmenv.building import earlier
+from rocmenv.building import renaming
+from rocmenv.building.build_run import BuildRun, Options, Watcher, use
 from rocmenv.building.cell import Cell
-from rocmenv.building.earlier import Compiles, Earlier
-from rocmenv.building.matrix import Matrix, Options, Row, Watcher, use
 from rocmenv.findings.model import Finding, as_warnings
 from rocmenv.jobs.diff import toolchains
 from rocmenv.jobs.diff.comparison import Comparison
-from rocmenv.jobs.diff.renaming import Renaming
 from rocmenv.jobs.diff.report import DiffReport
+from rocmenv.kinds.earlier import Difference, Earlier
+from rocmenv.kinds.planner import BuildRequest, Planner
+from rocmenv.nix.shell import resolve, staleness
 from rocmenv.project import config as config_file
 from rocmenv.project import revisions
 from rocmenv.project.config import Config
-from rocmenv.shell import resolve, staleness
+from rocmenv.project.sandbox.tree import Tree
 from rocmenv.toolchain import choice, targeted
 
 
@@ -55,52 +56,49 @@ class Job:
                 raise config_file.placed(error, self._config.path) from None
             raise
 
-    def _run(self, matrix: Matrix) -> DiffReport:
+    def _run(self, run: BuildRun) -> DiffReport:
         request, config = self._request, self._config
-        rows = [Row(t, targeted.archs_of(t, self._archs, asked=bool(request.archs))) for t in self._targets]
-        built_for = [arch for row in rows for arch in row.archs]
+        wanted = [
+            BuildRequest(t, targeted.archs_of(t, self._archs, asked=bool(request.archs)))
+            for t in self._targets
+        ]
+        built_for = [arch for each in wanted for arch in each.archs]
         archs = list(dict.fromkeys([*self._archs, *built_for]))
-        with earlier.opened(matrix, self._revision, config.root) as then:
-            sides = toolchains.Sides(self._base or self._toolchain, self._toolchain)
-            if not (request.rocm_path or request.base_rocm_path):
-                sides = toolchains.of_flakes(then, config, self._toolchain, self._user)
-            targeted.require_known(archs, config, sides.new.clang, sides.new.env)
-            old, new = matrix.with_toolchain(sides.old), matrix.with_toolchain(sides.new)
-            report = DiffReport(base=self._revision.name, commit=self._revision.commit, rocm=str(sides.new))
-            report.base_rocm = None if _is_one_rocm(old, new) else str(sides.old)
-            comparison = Comparison(report, archs, config.diff)
-            comparison.add(*_build(old, new, then, [row for row in rows if row.archs]))
-        report.findings += [*new.warnings, *staleness.misleading(sides.new.shell, config)]
-        doubt = sides.doubt or next((warning.message for warning in new.warnings), None)
+        then = Earlier(run, self._revision, config.root)
+        sides = toolchains.Sides(self._base or self._toolchain, self._toolchain)
+        if not (request.rocm_path or request.base_rocm_path):
+            sides = toolchains.of_flakes(then, config, self._toolchain, self._user, run.builder.store.work)
+        targeted.require_known(archs, config, sides.new.clang, sides.new.env)
+        old, new = run.with_toolchain(sides.old), run.with_toolchain(sides.new)
+        report = DiffReport(base=self._revision.name, commit=self._revision.commit, rocm=str(sides.new))
+        report.base_rocm = None if _is_one_rocm(old, new) else str(sides.old)
+        comparison = Comparison(report, archs, config.diff)
+        comparison.add(*_build(old, new, then, [each for each in wanted if each.archs]))
+        report.findings += staleness.misleading(sides.new.shell, config)
         for arch in archs:
-            if reason := doubt if arch in built_for else "no target is built for it":
+            if reason := sides.doubt if arch in built_for else "no target is built for it":
                 comparison.doubt(arch, reason)
-        if problem := matrix.builder.store.problem:
+        if problem := run.builder.store.problem:
             report.findings += as_warnings([Finding.of(problem)])
         return comparison.finish()
 
 
-def _is_one_rocm(old: Matrix, new: Matrix) -> bool:
+def _is_one_rocm(old: BuildRun, new: BuildRun) -> bool:
     return old.builder.identity.digest == new.builder.identity.digest
 
 
-def _build(old: Matrix, new: Matrix, then: Earlier, rows: list[Row]) -> tuple[list[Cell], list[Cell]]:
+def _build(
+    old: BuildRun, new: BuildRun, then: Earlier, requests: list[BuildRequest]
+) -> tuple[list[Cell], list[Cell]]:
     """The cells of the revision and of the working tree, with what they share left out."""
-    today: list[tuple[Row, Compiles]] = []
-    commands = []
-    for row in rows:
-        seen: Compiles = set()
-        if narrowed := then.narrowed(old, row, seen, _is_one_rocm(old, new)):
-            if row.target.kind == "command":
-                commands.append(row)
-            else:
-                today.append((narrowed, seen))
-    after = new.build(then.project, [row for row, _ in today])
-    cells = old.build(then.root, [then.counterpart(row, seen) for row, seen in today])
-    before = list(map(Renaming(then.top, then.revision.top, then.changes.renamed).cell, cells))
-    for row in commands:
-        from rocmenv.jobs.diff import commands as in_copies
-
-        before += in_copies.earlier(old, then, row)
-        after += in_copies.today(new, then, row)
-    return before, after
+    top, earlier = then.revision.top, Planner(old, then.tree)
+    differences = [Difference(then, earlier, request, _is_one_rocm(old, new)) for request in requests]
+    differences = [each for each in differences if not each.is_none]
+    after = []
+    for is_opaque in (False, True):
+        # An opaque target is built as it is for the revision, so that only the change tells them apart.
+        today = Planner(new, Tree(then.tree.root, top, is_confined=is_opaque))
+        after += today.build([each.today() for each in differences if each.is_opaque == is_opaque])
+    renamed = {str(top / old_name): str(top / name) for old_name, name in then.export.renamed.items()}
+    before = earlier.build([each.earlier() for each in differences])
+    return [renaming.cell(cell, lambda path: renamed.get(path, path)) for cell in before], after

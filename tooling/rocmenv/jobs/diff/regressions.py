@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from rocmenv.base.text import counted
 from rocmenv.binaries.kernel import Kernel
-from rocmenv.building import definition
 from rocmenv.findings.model import Finding, Severity
 from rocmenv.jobs.diff.pairs import Pair
 from rocmenv.project.config import DiffLimits
+from rocmenv.sources.kernels import place as place_of_kernel
 
 _LONGEST_NAME = 120
 _FIXES = {
@@ -75,5 +75,5 @@ def findings(regressions: list[Regression], arch: str) -> Iterator[Finding]:
             message=f"{name} {worst.what}{others}",
             fix=_FIXES[code].format(name=kernel.bare_name),
             archs=[arch],
-            **definition.place(file, kernel.bare_name),
+            **place_of_kernel(file, kernel.bare_name),
         )

@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocmenv.base.errors import UserError
-from rocmenv.building.earlier import Earlier
-from rocmenv.overlay import nix
+from rocmenv.building.cache.work_folder import WorkFolder
+from rocmenv.kinds.earlier import Earlier
+from rocmenv.nix import nix_cli
+from rocmenv.nix.shell import resolve
+from rocmenv.project import revisions
 from rocmenv.project.config import Config
-from rocmenv.shell import resolve
-from rocmenv.shell import revision as shells
 from rocmenv.toolchain import choice, rocm_shell
 from rocmenv.toolchain.model import Toolchain
 
@@ -19,25 +20,29 @@ class Sides(NamedTuple):
     doubt: str | None = None
 
 
-def of_flakes(then: Earlier, config: Config, current: Toolchain, user: resolve.User) -> Sides:
+def of_flakes(
+    then: Earlier, config: Config, current: Toolchain, user: resolve.User, work: WorkFolder
+) -> Sides:
     """Each side's own shell, where the change has touched what defines it."""
     top = then.revision.top
-    if not shells.differs(then.changes.files, top, config, then.config):
+    if not then.had_another_shell(config):
         return Sides(current, current)
     flake = choice.rocm_flake()
     if flake is None or not flake.is_relative_to(top):
         return Sides(current, current)
-    old_flake = then.top / flake.relative_to(top)
+    folder = work.hold(work.own_folder("flake", top))
+    revisions.export_whole(then.revision, folder)
+    old_flake, old_root = (folder / "tree" / path.relative_to(top) for path in (flake, config.root))
     if not _is_rocm_flake(old_flake):
         return Sides(current, current)
-    if not nix.available():
+    if not nix_cli.available():
         return Sides(current, current, "the shell's definition has changed, and there is no Nix to build it")
     # The shell that we are in may be from before the change.
     new = rocm_shell.of_environment(
         resolve.environment(resolve.built(flake, user), user), "the project's flake"
     )
     try:
-        env = shells.environment(old_flake, then.top, then.root, user)
+        env = resolve.environment(resolve.built(old_flake, user), user, root=old_root, cwd=old_root)
     except UserError as error:
         message = f"the shell of {then.revision.name} cannot be had: {error.message}"
         fix = "give both sides a ROCm with --rocm-path and --base-rocm-path"

@@ -1,12 +1,12 @@
 """What a doctor check is given, and what it returns."""
 
 import os
-import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
+from rocmenv.base.once import Once
 from rocmenv.findings.model import Finding, Model
 from rocmenv.project.config import Config
 from rocmenv.toolchain.model import Toolchain
@@ -39,8 +39,7 @@ class Context:
     """The project's flake, unless another ROCm was named with --rocm-path."""
     sysroot: Path = Path("/")
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
-    _locks: dict[object, threading.Lock] = field(default_factory=dict, init=False, repr=False)
-    _facts: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    _once: Once = field(default_factory=Once, init=False, repr=False)
 
     @property
     def env(self) -> Mapping[str, str]:
@@ -54,11 +53,7 @@ class Context:
 
     def once(self, gather: "Callable[[Context], T]") -> T:
         """`gather(self)`, made by the first check that asks and shared with the rest."""
-        with self._locks.setdefault(gather, threading.Lock()):
-            if gather not in self._facts:
-                self._facts[gather] = gather(self)
-            facts: T = self._facts[gather]
-        return facts
+        return self._once(gather, lambda: gather(self))
 
 
 @dataclass(frozen=True)

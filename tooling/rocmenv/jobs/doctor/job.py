@@ -9,8 +9,8 @@ from rocmenv.findings.model import Finding
 from rocmenv.gpu import present
 from rocmenv.jobs.doctor import report, runner
 from rocmenv.jobs.doctor.check import Check, Context
+from rocmenv.nix.shell.resolve import User
 from rocmenv.project import config
-from rocmenv.shell.resolve import User
 from rocmenv.toolchain import choice, targeted
 from rocmenv.toolchain.model import Toolchain
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rocmenv.causes import macros
 from rocmenv.causes.first_error import first_error
-from rocmenv.causes.hit import Hit
 from rocmenv.causes.known import RULES, settle
+from rocmenv.causes.local_context import LocalContext
+from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rules.waves import WARP_SIZE
-from rocmenv.causes.scene import Scene
-from rocmenv.causes.search import Search, Sighting, windows
+from rocmenv.causes.search import Occurrence, Search, windows
 from rocmenv.findings.model import Finding, Model, Report, as_warnings
 from rocmenv.jobs.explain.reader import CutShortError
 from rocmenv.toolchain.advice import Advice
@@ -32,19 +32,19 @@ class ExplainReport(Report):
 
 
 def explain(chunks: Iterable[str], name: str, advice: Advice) -> ExplainReport:
-    scene = Scene(advice)
-    search = Search(RULES, scene)
-    sightings: list[Sighting] = []
+    context = LocalContext(advice)
+    search = Search(RULES, context)
+    occurrences: list[Occurrence] = []
     cuts: list[CutShortError] = []
     first = None
     for window in windows(_until_cut(chunks, cuts)):
-        sightings += search.sightings(window)
-        if first is None and (hit := first_error(window, scene)):
-            first = LogLine(line=window.line_at(hit.match.start()), text=hit.excerpt)
-            sightings += _from_source(hit, first.line)
+        occurrences += search.occurrences(window)
+        if first is None and (match := first_error(window, context)):
+            first = LogLine(line=window.line_at(match.match.start()), text=match.excerpt)
+            occurrences += _from_source(match, first.line)
     report = ExplainReport(log=name)
     counts: Counter[str] = Counter()
-    for finding in _findings(settle(sightings), name):
+    for finding in _findings(settle(occurrences), name):
         counts[finding.code] += 1
         if counts[finding.code] <= _MOST_PER_CODE:
             report.findings.append(finding)
@@ -58,15 +58,15 @@ def explain(chunks: Iterable[str], name: str, advice: Advice) -> ExplainReport:
     return report
 
 
-def _from_source(hit: Hit, line: int) -> list[Sighting]:
+def _from_source(match: LogMatch, line: int) -> list[Occurrence]:
     """The one cause that leaves no trace in a log. It is found if the source is on this machine."""
-    place = hit.diagnostic.place
+    place = match.diagnostic.place
     if place is None or not place.source:
         return []
     file = Path(place.file)
-    if not (macros.blames_warp_size(hit.line, place.source, file) and macros.has_line(file, place.source)):
+    if not (macros.blames_warp_size(match.line, place.source, file) and macros.has_line(file, place.source)):
         return []
-    return [Sighting(WARP_SIZE, line, hit.excerpt, place, tuple(hit.compiled_for))]
+    return [Occurrence(WARP_SIZE, line, match.excerpt, place, tuple(match.compiled_for))]
 
 
 def _until_cut(chunks: Iterable[str], cuts: list[CutShortError]) -> Iterator[str]:
@@ -77,11 +77,11 @@ def _until_cut(chunks: Iterable[str], cuts: list[CutShortError]) -> Iterator[str
         cuts.append(cut)
 
 
-def _findings(sightings: list[Sighting], name: str) -> list[Finding]:
+def _findings(occurrences: list[Occurrence], name: str) -> list[Finding]:
     """One for each cause, at the first line that shows it."""
     found: dict[tuple[str, str], Finding] = {}
-    for sighting in sightings:
-        cause = sighting.cause
+    for occurrence in occurrences:
+        cause = occurrence.cause
         finding = found.get((cause.code, cause.message))
         if finding is None:
             finding = found[cause.code, cause.message] = Finding(
@@ -90,10 +90,14 @@ def _findings(sightings: list[Sighting], name: str) -> list[Finding]:
                 message=cause.message,
                 fix=cause.fix,
                 file=name,
-                line=sighting.line,
-                excerpt=sighting.excerpt,
+                line=occurrence.line,
+                excerpt=occurrence.excerpt,
             )
-        finding.archs += [arch for arch in sighting.archs if arch not in finding.archs]
-        if sighting.place and str(sighting.place) not in finding.also and len(finding.also) < _MOST_PLACES:
-            finding.also.append(str(sighting.place))
+        finding.archs += [arch for arch in occurrence.archs if arch not in finding.archs]
+        if (
+            occurrence.place
+            and str(occurrence.place) not in finding.also
+            and len(finding.also) < _MOST_PLACES
+        ):
+            finding.also.append(str(occurrence.place))
     return list(found.values())

@@ -1,11 +1,11 @@
-"""What a project's CMake files say of its HIP build. They are read, never run."""
+"""What a project's CMake commands say of its HIP build: those in its files, or those that a step has run."""
 
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from rocmenv.gpu.archs import TARGET_ID, facts, parse_archs, processor
-from rocmenv.project.kinds import kind_of
+from rocmenv.project.file_types import kind_of
 from rocmenv.sources.files.index import Index
 
 _STANDARD = ("CMAKE_HIP_ARCHITECTURES", "GPU_TARGETS", "AMDGPU_TARGETS")
@@ -46,13 +46,8 @@ def is_arch_variable(name: str) -> bool:
 
 def read(files: list[Path], index: Index) -> Facts:
     calls = [call for file in files for call in _calls(file, index)]
-    # Each cache entry that the user may set, with its default.
-    entries = {words[0]: "".join(words[2:3]) for command, words in calls if command == "option"}
-    for command, words in calls:
-        if command == "set" and "CACHE" in words and {"PATH", "FILEPATH"}.isdisjoint(words):
-            entries[words[0]] = " ".join(_value(words))
-    switches = _switches(calls, entries)
-    hip = {"HIP", *(f"${{{name}}}" for name, value in (entries | switches).items() if value == "HIP")}
+    entries, settings = _entries(calls), switches(calls)
+    hip = {"HIP", *(f"${{{name}}}" for name, value in (entries | settings).items() if value == "HIP")}
     languages: set[str] = set()
     for command, words in calls:
         if command == "project":
@@ -61,19 +56,35 @@ def read(files: list[Path], index: Index) -> Facts:
             languages.update(words)
     enables_hip = bool(hip & languages)
     links_device = any(c == "target_link_libraries" and "hip::device" in words for c, words in calls)
-    for name, default in entries.items():
-        named = _archs_in(default) or re.search(r"(?i)(HIP|ROCM|AMD).*ARCH", name)
-        if named and is_arch_variable(name):
-            switches[name] = "{arch}"
     # hip::device makes C++ sources HIP, which takes a C++ compiler that knows HIP.
     if links_device and not enables_hip:
-        switches["CMAKE_CXX_COMPILER"] = "hipcc"
+        settings["CMAKE_CXX_COMPILER"] = "hipcc"
     return Facts(
         is_project=any(command == "project" for command, _ in calls),
         builds_hip=enables_hip or links_device,
         archs=_archs(calls),
-        arguments=[f"-D{name}={value}" for name, value in switches.items()],
+        arguments=[f"-D{name}={value}" for name, value in settings.items()],
     )
+
+
+def _entries(calls: list[Call]) -> dict[str, str]:
+    """Each cache entry that the user may set, with its default."""
+    entries = {words[0]: "".join(words[2:3]) for command, words in calls if command == "option"}
+    for command, words in calls:
+        if command == "set" and "CACHE" in words and {"PATH", "FILEPATH"}.isdisjoint(words):
+            entries[words[0]] = " ".join(_value(words))
+    return entries
+
+
+def switches(calls: list[Call]) -> dict[str, str]:
+    """The settings that select the HIP back end, and the project's own variables for the arch."""
+    entries = _entries(calls)
+    found = _switches(calls, entries)
+    for name, default in entries.items():
+        named = _archs_in(default) or re.search(r"(?i)(HIP|ROCM|AMD).*ARCH", name)
+        if named and is_arch_variable(name):
+            found[name] = "{arch}"
+    return found
 
 
 def _calls(file: Path, index: Index) -> list[Call]:

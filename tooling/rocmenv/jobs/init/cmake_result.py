@@ -1,13 +1,17 @@
 """What one configure step of a CMake project tells: its compiles, its cache and its errors."""
 
+import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from rocmenv.gpu import archs, catalogue
 from rocmenv.jobs.init import cmake_files
-from rocmenv.jobs.init.needs import Needs, is_known
+from rocmenv.jobs.init.cmake_files import Call
+from rocmenv.jobs.init.needs import Needs
+from rocmenv.kinds.cmake.project import Project
+from rocmenv.kinds.listing import Listing
 from rocmenv.project.compile_commands import Entry
 
 _ENTRY = re.compile(r"(?m)^((?://.*\n)*)([\w-]+):(\w+)=(.*)$")
@@ -19,11 +23,14 @@ _LACK = re.compile(
     r"|none\s+(was|of the required \S+)\s+found"
     r"|download(ing)?\s+(\S+\s+)?failed|not providing|NOTFOUND|\bno\b[^.]{1,40}\bfound"
 )
-_REPOSITORY = re.compile(r"https?://[\w.-]+/([\w.-]+)/([\w-]+)")
-_UNUSED = re.compile(r"variables were not used by the project:\n((?:\n| +\w+\n)+)")
 
 
-class Setting(NamedTuple):
+_USUAL_INSTALL = re.compile(
+    r'(?m)^(?:  (?:COMMAND|INCLUDES|FLAGS) =|build (?!.*CMakeCache)).*[ =I"]/opt/rocm'
+)
+
+
+class CacheEntry(NamedTuple):
     kind: str
     value: str
     help: str
@@ -34,13 +41,41 @@ class Result:
     entries: list[Entry]
     cache_text: str
     log: str
-    error: str | None
-    """The first, in a line."""
+    calls: list[Call] = field(default_factory=list)
+    """The commands of the project's own files that it ran, as they are written."""
     own_rules: int = 0
     uses_usual_install: bool = False
     """Whether a command of the build names /opt/rocm."""
-    rewritten: str | None = None
-    """A file of the project's that the step has changed."""
+
+    @classmethod
+    def of(cls, listing: Listing) -> "Result":
+        project = getattr(listing, "project", None)
+        return listing.context.once(project, lambda: cls._read(project)) if project else cls([], "", "")
+
+    @classmethod
+    def _read(cls, project: Project) -> "Result":
+        cache, rules, trace = (
+            path.read_text("utf-8", "replace") if path and path.is_file() else ""
+            for path in (project.folder / "CMakeCache.txt", project.folder / "build.ninja", project.trace)
+        )
+        own = json.dumps(project.sandbox.inside(project.sandbox.tree.top) + "/", ensure_ascii=False)[:-1]
+        run = (
+            json.loads(line) for line in trace.splitlines() if f'"file":{own}' in line and line.endswith("}")
+        )
+        calls = [
+            (each["cmd"].lower(), each["args"])
+            for each in run
+            if each["args"] and "CMakeFiles" not in each["file"]
+        ]
+        own_rules = len(project.custom_compiles())
+        return cls(
+            project.entries,
+            cache,
+            project.configured.log,
+            calls,
+            own_rules,
+            bool(_USUAL_INSTALL.search(rules)),
+        )
 
     @property
     def hip(self) -> list[Entry]:
@@ -57,9 +92,9 @@ class Result:
         return all(any(archs.serves(built, arch) for built in entry.archs) for entry in self.hip)
 
     @cached_property
-    def cache(self) -> dict[str, Setting]:
+    def cache(self) -> dict[str, CacheEntry]:
         return {
-            name: Setting(kind, value, re.sub(r"(?m)^//|\n", "", help))
+            name: CacheEntry(kind, value, re.sub(r"(?m)^//|\n", "", help))
             for help, name, kind, value in _ENTRY.findall(self.cache_text)
         }
 
@@ -74,18 +109,13 @@ class Result:
         ]
 
     @property
-    def texts(self) -> dict[str, Setting]:
+    def texts(self) -> dict[str, CacheEntry]:
         return {name: setting for name, setting in self.cache.items() if setting.kind == "STRING"}
 
     def choices(self, name: str) -> list[str]:
         """The values that the project offers for a STRING entry."""
         listed = self.cache.get(f"{name}-STRINGS")
         return listed.value.split(";") if listed else []
-
-    @property
-    def unused(self) -> list[str]:
-        """The arguments that the project never read."""
-        return "".join(_UNUSED.findall(self.log)).split()
 
     @cached_property
     def complaint(self) -> str:
@@ -107,14 +137,6 @@ class Result:
         # In an error about a download, these are what it tried, and not what it lacks.
         return [word for word in dict.fromkeys(words) if word.lower() not in ("git", "curl", "ssl")]
 
-    @property
-    def download(self) -> list[str]:
-        """The repository that it failed to fetch: its name, and that with its owner in front."""
-        # It may be git or pip that names it, outside CMake's own error.
-        has_failed = self.complaint and re.search(r"(?i)clon(e|ing)|download", self.log)
-        named = _REPOSITORY.findall(self.log) if has_failed else []
-        return [name for owner, last in named[-1:] for name in (last, f"{owner}/{last}")]
-
     def found(self) -> Needs:
         """The components that CMake has found. The ROCm at hand may have had them without being asked."""
         return _components(self.packages(found=True))
@@ -127,18 +149,14 @@ class Result:
         """What the shell could gain to get further, likeliest first."""
         # A find_package that is not REQUIRED fails only where its target is used.
         linked = [name for pair in _ABSENT_TARGET.findall(self.complaint) for name in pair]
-        named = [*linked, *self.sought, *self.download]
+        named = [*linked, *self.sought]
         packages = filter(None, map(catalogue.other_package_of, named))
-        likely = [_components(named), *(Needs(packages=frozenset([name])) for name in packages)]
+        # However an error is worded, a part of ROCm that it names is worth a try.
+        mentioned = _components(re.findall(r"(?<![\w/.-])(?i:hip|roc|rccl|miopen)[\w-]*", self.complaint))
+        likely = [_components(named), mentioned, *(Needs(packages=frozenset([name])) for name in packages)]
         # A project may drop its HIP part without a word where one of ROCm's libraries is absent.
         likely.append(self.optional())
         return [needs for needs in dict.fromkeys(likely) if needs != Needs()]
-
-    def namesakes(self) -> list[str]:
-        """What nixpkgs may call a missing package that the catalogue does not have."""
-        named = [name or other for name, other, _ in _SOUGHT.findall(self.complaint)]
-        unknown = [name.lower() for name in named if name[:1].isalpha() and not is_known(name)]
-        return [each for name in unknown[:1] for each in (name, f"lib{name}") if each[:6] != "liblib"]
 
     def packages(self, found: bool) -> list[str]:
         """The names that find_package and find_library were given, as far as the cache shows them."""

@@ -1,24 +1,29 @@
-"""Writes the flake, the config and .envrc that a project lacks. Nothing is ever overwritten."""
+"""Writes the flake, the config and .envrc that a project lacks, and adds to a config what that lacks."""
 
 import os
 import re
+import stat
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
+from rocmenv.base import cache
 from rocmenv.base.errors import UserError
 from rocmenv.base.paths import DATA
 from rocmenv.findings.model import Finding
-from rocmenv.jobs.init import origin
-from rocmenv.jobs.init.decision import Trying, decide
+from rocmenv.jobs.init import command, origin
+from rocmenv.jobs.init.decision import Decision, Trying
+from rocmenv.jobs.init.draft import inits_excludes
 from rocmenv.jobs.init.report import InitReport
-from rocmenv.jobs.init.settings import Settings
+from rocmenv.jobs.init.survey import ProjectSurvey
+from rocmenv.kinds import coverage
 from rocmenv.project import config, git
 from rocmenv.project.root import CONFIG_NAME
 
 _TEMPLATE = DATA / "template"
 WORKFLOW = ".github/workflows/rocmenv.yml"
 _URL = re.compile(r'(?m)^[^#\n]*\brocmenv\.url\s*=\s*("(?:[^"\\]|\\.)*")')
+_BOM = "\ufeff"
 _PLACEHOLDER = '"flake:rocmenv"'
 
 
@@ -33,8 +38,9 @@ def init(
     trying: Trying | None = None,
     workflow: bool = False,
     packages: Sequence[str] = (),
+    words: Sequence[str] = (),
 ) -> InitReport:
-    """Without `trying`, the project's build files are only read."""
+    """Without `trying`, the project's build files are only read. `words` are the user's build command."""
     report = InitReport()
     # Everything is worked out before anything is written, so an error leaves the project as it was.
     contents = {"flake.nix": "", CONFIG_NAME: "", ".envrc": _template(".envrc")}
@@ -51,18 +57,27 @@ def init(
         contents["flake.nix"] = _template("flake.nix").replace(_PLACEHOLDER, url)
         if os.path.lexists(root / "flake.nix"):
             report.lines_to_add["flake.nix"] = _flake_lines(url)
-    if os.path.lexists(root / CONFIG_NAME):
-        kept = config.load(root / CONFIG_NAME)
-        _describe_kept(kept, archs, packages, report)
-        only_probes = workflow and not kept.targets and Settings(root, kept.archs).own_gpu_code()
+    path = root / CONFIG_NAME
+    kept = config.load(path) if os.path.lexists(path) else None
+    before = path.read_bytes().decode() if kept else ""
+    if kept:
+        ours = inits_excludes(before)
+        kept.exclude = [pattern for pattern in kept.exclude if pattern not in ours]
+        survey = ProjectSurvey(
+            root, list(dict.fromkeys([*kept.archs, *archs])), CONFIG_NAME + (" and --arch" if archs else "")
+        )
     else:
-        settings = Settings(root, archs, config.package_names(list(packages)))
-        decide(settings, trying, contents["flake.nix"] or _like(root / "flake.nix"), report)
-        contents[CONFIG_NAME] = settings.text()
-        only_probes = not settings.targets and settings.own_gpu_code()
+        survey = ProjectSurvey(root, archs or command.archs_in(words), "--arch" if archs else "the command")
+    given = command.candidate(words, survey.name(survey.root), survey.root) if words else None
+    decision = Decision(survey, kept, given, config.package_names(list(packages)), report)
+    draft = decision.draft(trying, contents["flake.nix"] or _like(root / "flake.nix"))
+    contents[CONFIG_NAME] = draft.text(
+        before.removeprefix(_BOM).replace("\r\n", "\n") if kept else None, kept
+    )
+    only_probes = not (draft.targets or (kept and kept.targets)) and coverage.gpu_sources(survey.root)
     if workflow and only_probes and not os.path.lexists(root / WORKFLOW):
         message = "no workflow was written: with no target, it would pass on the probes alone"
-        fix = f"add a [[target]] to {CONFIG_NAME}, then run `rocmenv init --github-workflow` again"
+        fix = f"{command.HOW}, with --github-workflow"
         report.findings.append(Finding(code="no-project-code", severity="warning", message=message, fix=fix))
     elif workflow:
         contents[WORKFLOW] = (DATA / "github/rocmenv.yml").read_text(encoding="utf-8")
@@ -71,6 +86,9 @@ def init(
 
     for name, text in contents.items():
         try:
+            if name == CONFIG_NAME and kept:
+                (report.updated if _update(path, before, text) else report.kept).append(name)
+                continue
             if not os.path.lexists((root / name).parent):
                 (root / name).parent.mkdir(parents=True)
             with open(root / name, "xb") as file:
@@ -99,19 +117,18 @@ def _like(flake: Path) -> str:
     return _template("flake.nix").replace(_PLACEHOLDER, url[1]) if url else ""
 
 
-def _describe_kept(
-    kept: config.Config, archs: list[str], packages: Sequence[str], report: InitReport
-) -> None:
-    report.archs, report.components = kept.archs, kept.components
-    if lacking := [arch for arch in archs if arch not in kept.archs]:
-        message, fix = f"{CONFIG_NAME} is there already, so --arch had no effect", "add them to its archs"
-        report.findings.append(
-            Finding(code="usage", severity="warning", message=message, fix=fix, archs=lacking)
-        )
-    if not set(packages) <= set(kept.packages):
-        message = f"{CONFIG_NAME} is there already, so --package had no effect"
-        fix = "add them to its packages, or delete it and run init again"
-        report.findings.append(Finding(code="usage", severity="warning", message=message, fix=fix))
+def _update(path: Path, before: str, text: str) -> bool:
+    """With the line ends that it had. Returns whether it has changed."""
+    if text == before.removeprefix(_BOM).replace("\r\n", "\n"):
+        return False
+    if path.read_bytes() != before.encode():
+        raise UserError("io-error", f"{CONFIG_NAME} was edited while init ran", "run init again")
+    text = (_BOM if before.startswith(_BOM) else "") + (
+        text.replace("\n", "\r\n") if "\r\n" in before else text
+    )
+    real = path.resolve()
+    cache.write(real, text.encode(errors="replace"), stat.S_IMODE(real.stat().st_mode))
+    return True
 
 
 def _flake_lines(url: str) -> str:

@@ -9,11 +9,17 @@ from urllib.parse import quote, unquote, urlsplit
 
 import rocmenv
 from rocmenv.base.errors import UserError
+from rocmenv.base.secrets import has_credential
 from rocmenv.project import git
 
 
 def reference(given: str | None) -> str:
     """`given`, with a folder made absolute; by default, where this rocmenv came from."""
+    if given and has_credential(given):
+        message = "--from holds a credential, which would be written in flake.nix and committed"
+        raise UserError(
+            "usage", message, "give the URL without it, and let git's credential helper or ssh supply it"
+        )
     if given and (os.path.isdir(given) or given.startswith((".", "/"))):
         if found := _of_folder(Path(given).resolve()):
             return found
@@ -65,5 +71,6 @@ def _of_install() -> str | None:
     except (importlib.metadata.PackageNotFoundError, ValueError):
         return None
     if record.get("vcs_info", {}).get("vcs") == "git":
-        return f"git+{record['url']}?rev={record['vcs_info']['commit_id']}&allRefs=1"
+        url = re.sub(r"(https?://)[^/@]*@", r"\1", record["url"])
+        return f"git+{url}?rev={record['vcs_info']['commit_id']}&allRefs=1"
     return _of_folder(Path(unquote(urlsplit(record["url"]).path))) if "dir_info" in record else None

@@ -12,6 +12,7 @@ class Tried(Model):
 
 class InitReport(Report):
     written: list[str] = Field(default_factory=list)
+    updated: list[str] = Field(default_factory=list)
     kept: list[str] = Field(default_factory=list)
     archs: list[str] = Field(default_factory=list)
     components: list[str] = Field(default_factory=list)

@@ -1,28 +1,35 @@
-"""The ROCm that `init` tries builds with. Under Nix it is a shell made aside, which can grow."""
+"""The ROCm that `init` tries builds with. Under Nix it is a shell of its own, which can grow."""
 
-import json
 import os
 import shutil
 import tempfile
 from pathlib import Path
 
+import tomlkit
+
 from rocmenv.base.errors import UserError
 from rocmenv.jobs.init.needs import Needs
-from rocmenv.overlay import nix
+from rocmenv.nix import nix_cli
+from rocmenv.nix.shell import resolve
 from rocmenv.project.root import CONFIG_NAME
-from rocmenv.shell import resolve
 from rocmenv.toolchain import choice, discovery, rocm_shell
 from rocmenv.toolchain.model import Toolchain
 
 
 class Shells:
     def __init__(
-        self, root: Path, packages: list[str], flake: str, rocm_path: Path | None, user: resolve.User
+        self,
+        root: Path,
+        given: Needs,
+        overrides: dict[str, str],
+        flake: str,
+        rocm_path: Path | None,
+        user: resolve.User,
     ) -> None:
-        """Each shell has `packages`. `flake` is a flake.nix that reads the config beside it, or empty."""
-        self._given = Needs(packages=frozenset(packages))
+        """Each shell has what is `given`. `flake` is a flake.nix for the config beside it, or ""."""
+        self._given, self._overrides = given, overrides
         self._root, self._flake, self._user = root, flake, user
-        self._has_nix = bool(flake) and rocm_path is None and nix.available()
+        self._has_nix = bool(flake) and rocm_path is None and nix_cli.available()
         self._at_hand = discovery.at(rocm_path, "--rocm-path") if rocm_path else None
         self._made: dict[Needs, Toolchain] = {}
 
@@ -53,12 +60,12 @@ class Shells:
             "components": sorted(needs.components),
             "packages": sorted(needs.packages),
             "cuda_compat": needs.cuda_compat,
+            "overrides": self._overrides,
         }
-        config = "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
         with tempfile.TemporaryDirectory(prefix="rocmenv-init-") as name:
             folder = Path(name).resolve()
             (folder / "flake.nix").write_text(self._flake, encoding="utf-8", errors="replace")
-            (folder / CONFIG_NAME).write_text(config, encoding="utf-8")
+            (folder / CONFIG_NAME).write_text(tomlkit.dumps(settings), encoding="utf-8")
             if self._is_the_projects() and (lock := self._root / "flake.lock").is_file():
                 shutil.copyfile(lock, folder / lock.name)
             env = resolve.environment(resolve.built(folder, self._user), self._user, root=self._root)

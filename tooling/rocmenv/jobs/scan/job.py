@@ -12,7 +12,7 @@ from rocmenv.gpu import releases
 from rocmenv.gpu.releases import Release
 from rocmenv.jobs.scan import silence
 from rocmenv.project.config import Config, find, load
-from rocmenv.project.kinds import kind_of
+from rocmenv.project.file_types import kind_of
 from rocmenv.project.root import CONFIG_NAME, nearest_with, shown, working_directory
 from rocmenv.sources import survey
 from rocmenv.sources.cuda_headers import CUDA_SUFFIXES

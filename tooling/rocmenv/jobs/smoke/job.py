@@ -3,25 +3,28 @@
 What a run does not use is not imported, since start-up is most of the time of a cached one.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocmenv.base.errors import UserError
 from rocmenv.building import judge
+from rocmenv.building.build_run import Options, Watcher, use
 from rocmenv.building.cell import Cell
-from rocmenv.building.matrix import Matrix, Options, Row, Watcher, use
-from rocmenv.building.targets.kinds import WITH_HOST_CODE
 from rocmenv.building.work import PlannedCell
 from rocmenv.findings.model import Finding, as_warnings, merge
 from rocmenv.jobs.smoke import named_files, selection
 from rocmenv.jobs.smoke.named_files import NamedFile
 from rocmenv.jobs.smoke.report import SmokeReport
+from rocmenv.kinds.listing import Listing
+from rocmenv.kinds.planner import BuildRequest, Planner
+from rocmenv.nix.shell import staleness
 from rocmenv.project import config as config_file
-from rocmenv.project import globs
 from rocmenv.project.config import Config, Target
-from rocmenv.project.kinds import CXX_SUFFIXES
+from rocmenv.project.file_types import CXX_SUFFIXES
 from rocmenv.project.root import working_directory
-from rocmenv.shell import staleness
+from rocmenv.project.sandbox.tree import Tree
 from rocmenv.toolchain import targeted
 from rocmenv.toolchain.model import Toolchain
 
@@ -78,13 +81,18 @@ class Job:
         self.archs = request.archs or targeted.default_archs(config, toolchain)
         self._emulator = None
         if request.emulate:
-            from rocmenv.building.running import emulator
+            from rocmenv.running import emulator
 
             self._emulator = emulator.find(toolchain)
 
     def run(self, chosen: Chosen, watcher: Watcher | None = None) -> SmokeReport:
         try:
-            report = use(self.toolchain, self.request.options, lambda m: self._run(m, chosen), watcher)
+            report = use(
+                self.toolchain,
+                self.request.options,
+                lambda run: self._run(Planner(run, Tree.of(self.root)), chosen),
+                watcher,
+            )
         except UserError as error:
             if self.config and error.code == "target-invalid":
                 raise config_file.placed(error, self.config.path) from None
@@ -95,105 +103,111 @@ class Job:
         report.findings = merge(findings + report.findings)
         return report
 
-    def _row(self, target: Target) -> Row:
-        return Row(target, targeted.archs_of(target, self.archs, asked=bool(self.request.archs)))
+    def _request_for(self, target: Target) -> BuildRequest:
+        return BuildRequest(target, targeted.archs_of(target, self.archs, asked=bool(self.request.archs)))
 
-    def _run(self, matrix: Matrix, chosen: Chosen) -> SmokeReport:
+    def _run(self, planner: Planner, chosen: Chosen) -> SmokeReport:
         request = self.request
-        rows = [row for row in map(self._row, chosen.targets) if row.archs]
-        if request.targets and not (rows or chosen.files):
+        requests = [each for each in map(self._request_for, chosen.targets) if each.archs]
+        if request.targets and not (requests or chosen.files):
             raise _no_arch_left()
-        every_arch = [*self.archs, *(arch for row in rows for arch in row.archs)]
+        every_arch = [*self.archs, *(arch for each in requests for arch in each.archs)]
         targeted.require_known(every_arch, self.config, self.toolchain.clang, self.toolchain.env)
 
-        report = SmokeReport(rocm=str(self.toolchain), cells=self._files(matrix, chosen.files))
-        stand_in = not (rows or chosen.files or chosen.revision or request.probes)
-        probes = self._probes(matrix).cells(self.archs) if request.probes or stand_in else []
+        report = SmokeReport(rocm=str(self.toolchain), cells=self._files(planner, chosen.files))
+        stand_in = not (requests or chosen.files or chosen.revision or request.probes)
+        probes = self._probes(planner).cells(self.archs) if request.probes or stand_in else []
         if chosen.revision:
-            report.cells += self._changed(matrix, rows, chosen.revision, probes)
+            report.cells += self._changed(planner, requests, chosen.revision, probes)
             report.changed_since = chosen.revision.name
         elif request.run:
-            report.cells += self._build_and_run(matrix, rows, probes, every_arch, report.findings)
+            report.cells += self._build_and_run(planner, requests, probes, every_arch, report.findings)
         else:
-            report.cells += matrix.build(self.root, rows, probes)
-        names = {cell.target for cell in probes} - {row.target.name for row in rows}
+            report.cells += planner.build(requests, probes)
+        names = {cell.target for cell in probes} - {each.target.name for each in requests}
         report.project_code = any(
             cell.status in ("passed", "failed") or cell.kernels
             for cell in report.cells
             if cell.target not in names and not cell.is_run
         )
-        report.cells += selection.left_out(chosen.targets, rows, self.archs, self.config, request.targets)
+        report.cells += selection.left_out(chosen.targets, requests, self.archs, self.config, request.targets)
         if stand_in and not chosen.targets:
             report.findings += selection.unbuilt_sources(self.root)
         report.cells.sort(key=lambda cell: cell.is_run)
-        problem = matrix.builder.store.problem
-        report.findings += [*matrix.warnings, *as_warnings([Finding.of(problem)] if problem else [])]
+        problem = planner.run.builder.store.problem
+        report.findings += [*planner.warnings, *as_warnings([Finding.of(problem)] if problem else [])]
         return report
 
-    def _files(self, matrix: Matrix, files: list[NamedFile]) -> list[Cell]:
+    def _files(self, planner: Planner, files: list[NamedFile]) -> list[Cell]:
         """Each as its targets compile it for a GPU, else as they do for the host, else alone."""
         for file in files:
-            if selection.is_listed_for_other_archs(file, self._gpu_rows(file), self.root):
+            if selection.is_listed_for_other_archs(file, self._of_file(file, _for_a_gpu), self.root):
                 raise _no_arch_left()
         claimed: dict[str, list[Cell]] = {}
-        for rows_of in (self._gpu_rows, self._host_rows):
+        for select in (_for_a_gpu, _for_the_host):
             left = [file for file in files if not claimed.get(file.given)]
-            cells = matrix.build(self.root, [row for file in left for row in rows_of(file)])
+            cells = planner.build([request for file in left for request in self._of_file(file, select)])
             claimed |= {file.given: file.claim(cells) for file in left}
         left = [file for file in files if not claimed[file.given]]
         with named_files.blamed(left):
-            cells = matrix.build(self.root, [Row(file.alone(), self.archs) for file in left])
+            cells = planner.build([BuildRequest(file.alone(), self.archs) for file in left])
         for file in left:
             claimed[file.given] = file.claim_alone(cells)
         return [cell for file in files for cell in claimed[file.given]]
 
-    def _gpu_rows(self, file: NamedFile) -> list[Row]:
-        every = [
-            self._row(t)._replace(only=frozenset([file.path]), label=file.label(t)) for t in file.targets
-        ]
-        return [row for row in every if row.archs]
-
-    def _host_rows(self, file: NamedFile) -> list[Row]:
-        """They follow the file's GPU rows, which have run `prepare`."""
-        return [
-            row._replace(target=row.target.model_copy(update={"prepare": None}), host_file=file.path)
-            for row in self._gpu_rows(file)
-            if file.path.suffix in CXX_SUFFIXES
-            and row.target.kind in WITH_HOST_CODE
-            and not globs.is_excluded(self.root, file.path, row.target.exclude)
-        ]
+    def _of_file(self, file: NamedFile, select: Callable[[Listing, Path], Listing]) -> list[BuildRequest]:
+        every = (
+            BuildRequest(
+                target,
+                self._request_for(target).archs,
+                lambda listing: select(listing, file.path),
+                file.label(target),
+                is_optional=True,
+            )
+            for target in file.targets
+        )
+        return [request for request in every if request.archs]
 
     def _changed(
-        self, matrix: Matrix, rows: list[Row], revision: "Revision", probes: list[PlannedCell]
+        self, planner: Planner, requests: list[BuildRequest], revision: "Revision", probes: list[PlannedCell]
     ) -> list[Cell]:
-        from rocmenv.building import earlier
-        from rocmenv.shell import revision as shells
+        from rocmenv.kinds.earlier import Difference, Earlier
 
-        with earlier.opened(matrix, revision, self.root) as then:
-            # Another compiler changes every file.
-            if not shells.differs(then.changes.files, revision.top, self.config, then.config):
-                rows = [narrowed for row in rows if (narrowed := then.narrowed(matrix, row, set()))]
-        return matrix.build(self.root, rows, probes)
+        then = Earlier(planner.run, revision, self.root)
+        # Another compiler changes every file.
+        if not then.had_another_shell(self.config):
+            earlier = Planner(planner.run, then.tree)
+            differences = (Difference(then, earlier, each) for each in requests)
+            requests = [each.today() for each in differences if not each.is_none]
+        return planner.build(requests, probes)
 
-    def _probes(self, matrix: Matrix) -> "Probes":
+    def _probes(self, planner: Planner) -> "Probes":
         from rocmenv.building.probes.probes import Probes, components_of
 
-        return Probes(matrix.builder, components_of(self.toolchain, self.config))
+        return Probes(planner.run.builder, components_of(self.toolchain, self.config))
 
     def _build_and_run(
         self,
-        matrix: Matrix,
-        rows: list[Row],
+        planner: Planner,
+        requests: list[BuildRequest],
         probes: list[PlannedCell],
         archs: list[str],
         notes: list[Finding],
     ) -> list[Cell]:
         from rocmenv.jobs.smoke.running import Running
 
-        running = Running(matrix, self._probes(matrix), self.root, self.config, archs, self._emulator)
-        cells = running.probes(are_asked_for=self.request.probes) + running.targets(rows, probes)
+        running = Running(planner, self._probes(planner), self.config, archs, self._emulator)
+        cells = running.probes(are_asked_for=self.request.probes) + running.targets(requests, probes)
         notes += running.notes
         return cells
+
+
+def _for_a_gpu(listing: Listing, file: Path) -> Listing:
+    return listing.reaching(file)
+
+
+def _for_the_host(listing: Listing, file: Path) -> Listing:
+    return listing.of_host_file(file) if file.suffix in CXX_SUFFIXES else listing.only(lambda _: False)
 
 
 def _no_arch_left() -> UserError:

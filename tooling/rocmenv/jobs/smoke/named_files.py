@@ -9,12 +9,10 @@ from typing import NamedTuple
 from rocmenv.base.errors import UserError
 from rocmenv.building.cell import Cell
 from rocmenv.findings.model import Finding
-from rocmenv.project import globs
+from rocmenv.kinds.kind import kind_of_target, target_of_file
 from rocmenv.project.config import Target
-from rocmenv.project.kinds import kind_of
+from rocmenv.project.file_types import kind_of
 from rocmenv.project.root import working_directory
-
-_KEYS = {"source": "sources", "header": "headers", "python": "triton"}
 
 
 class NamedFile(NamedTuple):
@@ -28,10 +26,10 @@ class NamedFile(NamedTuple):
 
     def alone(self) -> Target:
         """For a file that no target builds."""
-        key = _KEYS.get(kind_of(str(self.path)) or "")
-        if key is None:
+        target = target_of_file(self.given, self.path)
+        if target is None:
             raise _no_source(self.given)
-        return Target.model_validate({"name": self.given, key: [str(self.path)]})
+        return target
 
     def claim(self, cells: list[Cell]) -> list[Cell]:
         """Its own of `cells`. Where only one target built it, they take its plain name."""
@@ -65,8 +63,8 @@ def find(given: str, configured: list[Target], root: Path) -> NamedFile:
         raise UserError(
             "usage", f"{given} {problem}", "name a HIP source, a header or a file of Triton kernels"
         )
-    targets = [target for target in configured if _may_build(target, path, root)]
-    if not targets and kind_of(given) not in _KEYS:
+    targets = [target for target in configured if kind_of_target(target).may_compile(target, path, root)]
+    if not targets and target_of_file(given, path) is None:
         raise _no_source(given)
     return NamedFile(given, path, [target.model_copy(update={"run": None}) for target in targets])
 
@@ -82,19 +80,6 @@ def blamed(files: list[NamedFile]) -> Iterator[None]:
             raise
         fix = "name a file that launches a kernel, or defines one that is launched"
         raise UserError("usage", f"no Triton kernel is launched in {error.subject}", fix) from None
-
-
-def _may_build(target: Target, path: Path, root: Path) -> bool:
-    """Asking a target may cost a `prepare` or a configure step, so those that plainly cannot are left out."""
-    kind = kind_of(str(path))
-    if kind == "python" or target.kind == "triton":
-        return kind == "python" and target.kind == "triton"
-    listed = globs.expand(root, target.sources or target.headers or [], target.exclude)
-    if any(map(path.samefile, listed)):
-        return True
-    if target.kind in ("sources", "headers") and target.prepare:
-        return kind == "header"
-    return kind in ("source", "header")
 
 
 def _no_source(given: str) -> UserError:

@@ -1,31 +1,30 @@
 """The part of a smoke run that starts programs: `--run` and `--emulate`."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from rocmenv.building import commands
 from rocmenv.building.cell import Cell
-from rocmenv.building.matrix import Matrix, Row
 from rocmenv.building.probes.probes import Probes
 from rocmenv.building.probes.reference import REFERENCES
-from rocmenv.building.running import runners, stations
-from rocmenv.building.running.emulator import Emulator
-from rocmenv.building.running.runs import Runs
 from rocmenv.building.work import PlannedCell
 from rocmenv.findings.model import Finding, Severity
 from rocmenv.gpu.catalogue import COMPONENTS
+from rocmenv.kinds.planner import BuildRequest, Planner
 from rocmenv.project.config import Config
+from rocmenv.running import runners, sites
+from rocmenv.running.emulator import Emulator
+from rocmenv.running.runs import Runs
 
 
-def _batches(rows: list[Row]) -> Iterator[list[Row]]:
+def _batches(requests: list[BuildRequest]) -> Iterator[list[BuildRequest]]:
     """What can be built before any of it is run. A `prepare` or a `command` writes in the project."""
-    batch: list[Row] = []
-    for row in rows:
-        target = row.target
-        parts = [row]
+    batch: list[BuildRequest] = []
+    for request in requests:
+        target = request.target
+        parts = [request]
         if commands.names_the_arch(target.prepare) or not all(map(commands.names_the_arch, target.artifacts)):
-            parts = [row._replace(archs=[arch]) for arch in row.archs]
-        for part in parts if target.run else [row]:
+            parts = [request._replace(archs=[arch]) for arch in request.archs]
+        for part in parts if target.run else [request]:
             if (target.prepare or target.command) and any(earlier.target.run for earlier in batch):
                 yield batch
                 batch = []
@@ -36,20 +35,19 @@ def _batches(rows: list[Row]) -> Iterator[list[Row]]:
 class Running:
     def __init__(
         self,
-        matrix: Matrix,
+        planner: Planner,
         probes: Probes,
-        root: Path,
         config: Config | None,
         archs: list[str],
         emulator: Emulator | None,
     ) -> None:
-        self._matrix, self._probes, self._root, self._emulator = matrix, probes, root, emulator
+        self._planner, self._probes, self._emulator = planner, probes, emulator
         by_arch = {
-            arch: emulator.runner(arch) if emulator else runners.configured(arch, config, matrix.builder)
+            arch: emulator.runner(arch) if emulator else runners.configured(arch, config, planner.run.builder)
             for arch in archs
         }
-        self._stations = stations.survey(probes, root, by_arch)
-        self._runs = Runs(matrix, probes, self._stations)
+        self._sites = sites.survey(probes, planner.tree.root, by_arch)
+        self._runs = Runs(planner.run, probes, self._sites)
         self.notes: list[Finding] = []
 
     def probes(self, are_asked_for: bool) -> list[Cell]:
@@ -61,21 +59,21 @@ class Running:
             names = [name for name in names if name not in slow]
         return self._runs.probes(names)
 
-    def targets(self, rows: list[Row], beside: list[PlannedCell]) -> list[Cell]:
-        """Build `rows` in their order, and run those that have a `run`. `beside` are built with the first."""
+    def targets(self, requests: list[BuildRequest], beside: list[PlannedCell]) -> list[Cell]:
+        """Build them in their order, and run those that have a `run`. `beside` are built with the first."""
         cells = []
-        for batch in _batches(rows):
-            built = self._matrix.build(self._root, batch, beside)
-            targets = {row.target.name: row.target for row in batch if row.target.run}
+        for batch in _batches(requests):
+            built = self._planner.build(batch, beside)
+            targets = {request.target.name: request.target for request in batch if request.target.run}
             cells += built + self._runs.targets(
                 [(targets[c.target], c) for c in built if c.target in targets]
             )
             beside = []
-        self._explain(has_own_runs=not rows or any(row.target.run for row in rows))
+        self._explain(has_own_runs=not requests or any(request.target.run for request in requests))
         return cells
 
     def _explain(self, has_own_runs: bool) -> None:
-        obstacles = [station.obstacle for station in self._stations.values()]
+        obstacles = [site.obstacle for site in self._sites.values()]
         if not all(obstacles):
             if not has_own_runs:
                 fix = "give a target a run command, or `run = true` if its sources have a main"

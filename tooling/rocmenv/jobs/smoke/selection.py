@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rocmenv.building.cell import Cell, Status
-from rocmenv.building.matrix import Row
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.smoke.named_files import NamedFile
-from rocmenv.project import globs
+from rocmenv.kinds.kind import kind_of_target
+from rocmenv.kinds.planner import BuildRequest
 from rocmenv.project.config import Config, Target
-from rocmenv.project.kinds import GPU_SUFFIXES
+from rocmenv.project.file_types import GPU_SUFFIXES
 from rocmenv.project.root import shown
 from rocmenv.toolchain.targeted import archs_of
 
@@ -18,12 +18,16 @@ _MOST_FILES = 20_000
 
 
 def left_out(
-    targets: list[Target], rows: list[Row], archs: list[str], config: Config | None, named: Sequence[str]
+    targets: list[Target],
+    requests: list[BuildRequest],
+    archs: list[str],
+    config: Config | None,
+    named: Sequence[str],
 ) -> list[Cell]:
     """A row for each target whose `archs` select none of the run's."""
     cells = []
     for target in targets:
-        if all(row.target.name != target.name for row in rows):
+        if all(each.target.name != target.name for each in requests):
             # One arch of a CI matrix may rightly have nothing of a target that is for the others.
             is_for_others = (
                 config and archs_of(target, config.archs, asked=False) and target.name not in named
@@ -34,22 +38,18 @@ def left_out(
     return cells
 
 
-def is_listed_for_other_archs(file: NamedFile, rows: list[Row], root: Path) -> bool:
+def is_listed_for_other_archs(file: NamedFile, requests: list[BuildRequest], root: Path) -> bool:
     """Whether targets list the file, and none of them is for an arch of this run."""
-    listing = [
-        t.name
-        for t in file.targets
-        if file.path in globs.expand(root, t.sources or t.headers or [], t.exclude)
-    ]
-    return bool(listing) and not any(row.target.name in listing for row in rows)
+    listing = [t.name for t in file.targets if file.path in kind_of_target(t).named_files(t, root)]
+    return bool(listing) and not any(each.target.name in listing for each in requests)
 
 
 def unbuilt_sources(root: Path) -> list[Finding]:
     """For a run that built the probes because there is no target."""
-    from rocmenv.sources.files import tree
+    from rocmenv.project import files
 
-    files = itertools.islice(tree.files(root, {}), _MOST_FILES)
-    source = next((path for path in files if path.endswith(GPU_SUFFIXES)), None)
+    paths = itertools.islice(files.not_ignored(root, {}), _MOST_FILES)
+    source = next((path for path in paths if path.endswith(GPU_SUFFIXES)), None)
     if source is None:
         return []
     finding = Finding(

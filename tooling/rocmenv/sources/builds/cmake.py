@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from rocmenv.gpu import catalogue
-from rocmenv.project.kinds import SOURCE_SUFFIXES, kind_of
+from rocmenv.project.file_types import SOURCE_SUFFIXES, kind_of
 from rocmenv.sources.builds import cmake_paths
 from rocmenv.sources.builds.cmake_flow import Flow
 from rocmenv.sources.builds.cmake_syntax import Command

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from rocmenv.findings.model import Finding
-from rocmenv.project.kinds import GPU_SUFFIXES
+from rocmenv.project.file_types import GPU_SUFFIXES
 
 
 @dataclass

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
 from rocmenv.gpu import catalogue
-from rocmenv.project.kinds import kind_of
+from rocmenv.project.file_types import kind_of
 from rocmenv.sources.builds.evidence import Evidence
 from rocmenv.sources.builds.python_flow import Flow, Placed, last_name
 from rocmenv.sources.faults import ptx, rocm_path

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from rocmenv.findings.model import Finding
-from rocmenv.project.kinds import kind_of
+from rocmenv.project.file_types import kind_of
 from rocmenv.sources import include_guards
 from rocmenv.sources.preprocessor.source import Source
 from rocmenv.sources.reach import Reach

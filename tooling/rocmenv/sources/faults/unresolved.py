@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from rocmenv.findings.model import Finding
-from rocmenv.project.kinds import kind_of
+from rocmenv.project.file_types import kind_of
 from rocmenv.sources import libraries
 from rocmenv.sources.files.index import Index
 from rocmenv.sources.preprocessor.source import Source

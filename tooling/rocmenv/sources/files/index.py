@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 
-from rocmenv.project.kinds import kind_of
+from rocmenv.project.file_types import kind_of
 from rocmenv.sources import c_text, libraries
 from rocmenv.sources.builds import cmake_syntax
 from rocmenv.sources.preprocessor.source import Include, Source

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
+from rocmenv.project import files
+from rocmenv.project.files import IGNORE_FILE
 from rocmenv.project.root import working_directory
-from rocmenv.sources.files import tree
-from rocmenv.sources.files.tree import IGNORE_FILE
 
 
 class Scope:
@@ -27,10 +27,10 @@ class Scope:
                 self.named[str(path)] = None
             else:
                 raise UserError("usage", f"{given} does not exist", "name a file or a folder to scan")
-            if top := tree.top_of(path, here) or (path if os.path.isdir(path) else None):
+            if top := files.top_of(path, here) or (path if os.path.isdir(path) else None):
                 tops[top] = None
         for folder in dict.fromkeys([*tops, *folders]):
-            self.files += tree.files(folder, self.unreadable)
+            self.files += files.not_ignored(folder, self.unreadable)
         self.files += self.named
         self.top = next(iter(tops), here)
         self.has_folders = bool(folders)
@@ -38,7 +38,7 @@ class Scope:
         self._tops = [os.path.join(top, "") for top in tops]
         ignore_files = sorted({path for path in self.files if os.path.basename(path) == IGNORE_FILE}, key=len)
         self._ignored = tuple(
-            rule for path in ignore_files for rule in tree.rules_in(os.path.dirname(path), IGNORE_FILE)
+            rule for path in ignore_files for rule in files.rules_in(os.path.dirname(path), IGNORE_FILE)
         )
         self._excluded = _exclusions(list(exclude), [here, *folders, *tops])
 
@@ -51,15 +51,15 @@ class Scope:
         return path.startswith(tuple(self._tops))
 
     def excludes(self, path: str) -> bool:
-        return tree.matches(self._ignored, path) or any(
-            tree.matches((rule,), path) for rule in self._excluded
+        return files.matches(self._ignored, path) or any(
+            files.matches((rule,), path) for rule in self._excluded
         )
 
     def covers(self, path: str) -> bool:
         return (path in self.named or path.startswith(self._folders)) and not self.excludes(path)
 
 
-def _exclusions(globs: list[str], bases: list[Path]) -> tree.Rules:
+def _exclusions(globs: list[str], bases: list[Path]) -> files.Rules:
     """A glob may be absolute, or start from the working directory, a scanned folder or the project."""
     rules = []
     for base in dict.fromkeys(bases) if globs else ():
@@ -68,5 +68,5 @@ def _exclusions(globs: list[str], bases: list[Path]) -> tree.Rules:
             os.sep + glob[len(prefix) :] if glob.startswith(prefix) else glob.removeprefix("./")
             for glob in globs
         ]
-        rules.append((prefix, tree.patterns(lines)))
+        rules.append((prefix, files.patterns(lines)))
     return tuple(rules)

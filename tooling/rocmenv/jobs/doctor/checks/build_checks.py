@@ -9,16 +9,16 @@ from pathlib import Path
 
 from rocmenv.base import cache, process
 from rocmenv.base.text import counted
-from rocmenv.building import matrix
+from rocmenv.building import build_run
 from rocmenv.building.cell import Cell
 from rocmenv.building.probes.probes import ROUTES, Probes, components_of
 from rocmenv.findings import wording
 from rocmenv.findings.model import Finding, merge
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
-from rocmenv.overlay import manifest, plan, roots, sentinel
-from rocmenv.overlay.tree import Tree
-from rocmenv.shell import staleness
-from rocmenv.shell.description import REENTER
+from rocmenv.nix.overlay import manifest, plan, roots, sentinel
+from rocmenv.nix.overlay.tree import Tree
+from rocmenv.nix.shell import staleness
+from rocmenv.nix.shell.description import REENTER
 
 _REBUILD = "run `rocmenv rebuild-overlay`"
 _NO_ROCM = Outcome("there is no ROCm to check", skipped=True)
@@ -100,10 +100,10 @@ def _probe_cells(context: Context) -> list[Cell] | Outcome:
         return Outcome("not proved, as the overlay is damaged", skipped=True)
     components, archs = components_of(context.toolchain, context.config), context.archs or [_ANY_ARCH]
 
-    def build(building: matrix.Matrix) -> list[Cell]:
+    def build(building: build_run.BuildRun) -> list[Cell]:
         return building.run(Probes(building.builder, components).cells(archs))
 
-    return matrix.use(context.toolchain, matrix.Options(), build)
+    return build_run.use(context.toolchain, build_run.Options(), build)
 
 
 def _proved(

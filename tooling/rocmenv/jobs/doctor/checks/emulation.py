@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
-from rocmenv.building import matrix
+from rocmenv.building import build_run
 from rocmenv.building.probes.probes import Probes
-from rocmenv.building.running import emulator, stations
-from rocmenv.building.running.emulator import Emulator
-from rocmenv.building.running.stations import Station
 from rocmenv.findings.model import as_warnings, merge
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
+from rocmenv.running import emulator, sites
+from rocmenv.running.emulator import Emulator
+from rocmenv.running.sites import RunSite
 
 _SECONDS = 600
 
@@ -32,12 +32,12 @@ def _check(context: Context) -> Outcome:
     assert found and context.toolchain
     runners = {arch: found.runner(arch) for arch in context.archs or found.configs}
 
-    def survey(building: matrix.Matrix) -> dict[str, Station]:
-        return stations.survey(Probes(building.builder, []), Path(found.launcher.anchor), runners)
+    def survey(building: build_run.BuildRun) -> dict[str, RunSite]:
+        return sites.survey(Probes(building.builder, []), Path(found.launcher.anchor), runners)
 
-    surveyed = matrix.use(context.toolchain, matrix.Options(), survey)
-    working = [arch for arch, station in surveyed.items() if not station.obstacle]
-    obstacles = {arch: station.obstacle for arch, station in surveyed.items() if station.obstacle}
+    surveyed = build_run.use(context.toolchain, build_run.Options(), survey)
+    working = [arch for arch, site in surveyed.items() if not site.obstacle]
+    obstacles = {arch: site.obstacle for arch, site in surveyed.items() if site.obstacle}
     findings = [
         finding.model_copy(update={"archs": [arch]})
         for arch, obstacle in obstacles.items()

@@ -8,10 +8,10 @@ from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
 from rocmenv.jobs.doctor.facts import host
-from rocmenv.overlay import nix
+from rocmenv.nix import nix_cli
+from rocmenv.nix.shell import description, resolve, staleness
 from rocmenv.project import git
 from rocmenv.project.root import shown
-from rocmenv.shell import description, resolve, staleness
 
 OLDEST_SUPPORTED = (2, 26)
 # The pinned nixpkgs refuses to be evaluated by anything older.
@@ -49,13 +49,13 @@ def _uses_nix(context: Context) -> bool:
 
 
 def _nix(context: Context) -> Outcome:
-    return judge_version(nix.version_text()) if nix.available() else _NO_NIX
+    return judge_version(nix_cli.version_text()) if nix_cli.available() else _NO_NIX
 
 
 def _flakes(context: Context) -> Outcome:
-    if not nix.available():
+    if not nix_cli.available():
         return _NO_NIX
-    if nix.flakes_enabled():
+    if nix_cli.flakes_enabled():
         return Outcome("enabled")
     on_nixos = context.once(host.gather).nixos
     return Outcome("disabled", [Finding.worded(wording.flakes_disabled(on_nixos))])
@@ -95,7 +95,7 @@ def _shell(context: Context) -> Outcome:
     shell = context.toolchain.shell
     if shell is None:
         return Outcome("collected", [staleness.stale("Nix has collected the shell's files")])
-    if context.flake and nix.available():
+    if context.flake and nix_cli.available():
         wanted = description.parse(resolve.evaluated(context.flake, resolve.User()).description)
         findings = staleness.against_flake(shell, wanted)
         return Outcome("stale" if findings else "matches the flake on disk", findings)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from rocmenv.base import process
-from rocmenv.base.paths import DATA
+from rocmenv.base.paths import PACKAGE
 from rocmenv.gpu.archs import processor
 from rocmenv.gpu.kfd import Gpu
 from rocmenv.jobs.doctor.check import Context
@@ -78,7 +78,9 @@ def load_first(
     seconds: float = SECONDS,
 ) -> Load:
     """Goes on to the next name only when one is absent."""
-    result = process.run([python, "-IS", DATA / "doctor/load_runtime.py", *names], timeout=seconds, env=env)
+    result = process.run(
+        [python, "-IS", PACKAGE / "jobs/doctor/child/load_runtime.py", *names], timeout=seconds, env=env
+    )
     facts: dict[str, Any] = {"stage": "unstarted"}
     for line in re.findall(r"(?m)^rocmenv:(\{.*\})\r?$", result.stdout):
         with contextlib.suppress(ValueError):

@@ -1,0 +1,119 @@
+"""The calls of make that a Makefile suggests."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from rocmenv.jobs.init.needs import Needs
+from rocmenv.jobs.init.trial import Candidate, Trial
+from rocmenv.kinds import coverage
+from rocmenv.kinds.listing import Listing
+from rocmenv.project.file_types import kind_of
+from rocmenv.sources.builds import vendor
+
+_MOST_TRIES, _MOST_GOALS = 16, 20
+_GOAL = re.compile(r"(?m)^(\w[\w.-]*)\s*:(?!:?=)")
+_COMPARISON = re.compile(r"""ifn?eq\s*[("'][^\n,]*?\$[({](\w+)[)}]+["']?[,\s]\s*["']?(\w+)""")
+_REVERSED = re.compile(r"(?:ifn?eq\s*\(|\$\((?:filter|findstring) )\s*(\w+)[\w ]*,\s*\$[({](\w+)[)}]")
+_DEFINED = re.compile(r"ifn?def\s+(\w+)")
+_PLACE_OF_ROCM = re.compile(r"\$[({]((?:ROCM|HIP)_?(?:DIR|ROOT|PATH|HOME|PREFIX|INSTALL\w*))[)}]")
+_USUAL_INSTALL = re.compile(r"(?m)^ *(\w+) *([:?]?=) */opt/rocm[\w.-]*(?:/hip\b)?(/[\w/+]*)? *$")
+_ARCH_VARIABLE = re.compile(
+    r"(?m)--(?:offload-arch|amdgpu-target)=,? ?\$[({](\w+)[)}]"
+    r"|^ *(\w+) *[:?]?= *gfx[0-9a-f]+(?:[ ,;]+gfx\w+)* *$"
+)
+_HIPIFY = re.compile(r"hipify-(perl|clang)")
+_NO_BUILD = re.compile(r"(?i)clean|install|run|test|check|docker|deploy|publish|upload|release|\.o$")
+_DOES_MORE = re.compile(
+    r"(?i)(dist)?clean|(un)?install|run|tests?|check|docker|deploy|publish|upload|release"
+)
+_BUILDS_ALL = re.compile(r"(all|build)([-_](all|examples|programs|gpu))?|examples")
+_SET_BY_THE_SHELL = ("ROCM_PATH", "HIP_PATH", "ROCM_HOME")
+
+
+class MakeCandidate(Candidate):
+    def __init__(self, name: str, command: str, text: str, programs: Sequence[Path]) -> None:
+        """`programs` are the HIP sources beside the Makefile, each of which may be a goal by its name."""
+        super().__init__({"name": name, "capture": command}, command)
+        self._name, self._text, self._programs = name, text, programs
+
+    def guesses(self, listing: Listing) -> list[Needs]:
+        # A build that looks for hipify, and finds none, may go on without a word.
+        return [Needs(frozenset(["hipify"]))] if not listing.gpu and _HIPIFY.search(self._text) else []
+
+    def after(self, trial: Trial) -> list[Candidate]:
+        """A program beside the others may be built only when it is asked for."""
+        others = coverage.uncovered(self._programs, [trial.listing]) if trial.status == "works" else ()
+        goals = sorted({path.stem for path in others if self._is_a_goal(path.stem)})[:_MOST_GOALS]
+        # Once a goal is named, make no longer builds its first.
+        wider = f"{self.what} && {self.what} {shlex.join(goals)}"
+        return [MakeCandidate(self._name, wider, self._text, [])] if goals else []
+
+    def _is_a_goal(self, name: str) -> bool:
+        # Not in a recipe, whose lines start with a tab.
+        is_named = re.search(rf"(?m)^(?!\t).*(?<![\w./-]){re.escape(name)}(?![\w./-])", self._text)
+        return bool(is_named) and not name.startswith("-") and not _DOES_MORE.fullmatch(name)
+
+
+def first(
+    name: str, folder: str, text: str, for_hip: Sequence[str], programs: Sequence[Path]
+) -> list[Candidate]:
+    return [MakeCandidate(name, command, text, programs) for command in commands(folder, text, for_hip)]
+
+
+def commands(folder: str, text: str, for_hip: Sequence[str] = ()) -> list[str]:
+    """Best first. `text` is that of the Makefile and of those that it may include.
+
+    `for_hip` are the files for make in the folder that call HIP's compiler.
+    """
+    goals = [[goal] for goal in _GOAL.findall(text) if vendor.of(goal) and not _NO_BUILD.search(goal)]
+    others = [
+        ["-f", shlex.quote(name)]
+        for name in for_hip
+        if "makefile" in name.lower() and kind_of(name) != "make"
+    ]
+    choices = [*others[:2], *sorted(goals, key=lambda goal: len(goal[0]))[:3], *_switches(text)]
+    # The first goal may only print help.
+    choices += [[goal] for goal in _GOAL.findall(text)[1:] if _BUILDS_ALL.fullmatch(goal)][:2]
+    overrides = _for_the_usual_install(text)
+    # One with another value too belongs to a branch, and would send the default branch through hipcc.
+    sure = [each for each in overrides if not _has_another_value(each.partition("=")[0], text)]
+    choices = [sure, *([*words, *overrides] for words in choices), overrides]
+    # A build may refuse to start until it is told where ROCm is.
+    places = [name for name in dict.fromkeys(_PLACE_OF_ROCM.findall(text)) if name not in _SET_BY_THE_SHELL]
+    choices = [
+        choice for words in choices for choice in (words, [*words, *(f"{p}={{rocm}}" for p in places[:2])])
+    ]
+    # A build that can take the arch may choose flags by it.
+    names = ["".join(groups) for groups in _ARCH_VARIABLE.findall(text)]
+    arch = [f"{name}={{arch}}" for name in names if f"foreach {name}," not in text][:1]
+    make = "make" if folder == "." else f"make -C {shlex.quote(folder)}"
+    return list(dict.fromkeys(" ".join(dict.fromkeys([make, *words, *arch])) for words in choices))[
+        :_MOST_TRIES
+    ]
+
+
+def _for_the_usual_install(text: str) -> list[str]:
+    """Overrides of the variables that hold /opt/rocm, which is absent or another ROCm."""
+    settings: dict[str, str] = {}
+    for name, operator, below in _USUAL_INSTALL.findall(text):
+        if operator != "?=" or name not in _SET_BY_THE_SHELL:
+            settings.setdefault(name, f"{name}={{rocm}}{below}")
+    return list(settings.values())[:3]
+
+
+def _has_another_value(name: str, text: str) -> bool:
+    values = re.findall(rf"(?m)^ *{name} *[:?]?= *(.*)", text)
+    return not all(value.startswith("/opt/rocm") for value in values)
+
+
+def _switches(text: str) -> list[list[str]]:
+    pairs = [*_COMPARISON.findall(text), *((name, value) for value, name in _REVERSED.findall(text))]
+    pairs += [(name, "1") for name in _DEFINED.findall(text)]
+    settings = []
+    for name, value in pairs:
+        is_switch = vendor.switch(name) or re.fullmatch(r"(?i)(\w+_)?(hip|rocm|amd)", name)
+        if vendor.of(value) or (is_switch and value.lower() in ("1", "on", "yes", "true", "y")):
+            settings.append([f"{name}={value}"])
+    return settings

@@ -1,0 +1,13 @@
+"""What the program in a compiler's place leaves in its folder of notes."""
+
+from typing import TypedDict
+
+
+class Call(TypedDict):
+    """One call of a compiler, as NAME.json."""
+
+    directory: str
+    arguments: list[str]
+    sources: list[str]
+    copies: dict[str, str]
+    """For each GPU source, a file with its text at the time."""

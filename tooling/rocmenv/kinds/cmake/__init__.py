@@ -1,0 +1,1 @@
+"""`cmake` targets: the configure step, the Ninja build, and the state of their folder."""

@@ -1,0 +1,79 @@
+"""Which of the project's GPU sources some listings compile."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rocmenv.kinds.listing import Listing
+from rocmenv.project import files, globs
+from rocmenv.project.config import Config
+from rocmenv.project.file_types import GPU_SUFFIXES, kind_of
+from rocmenv.project.root import CONFIG_NAME
+from rocmenv.project.sandbox.view import original
+from rocmenv.sources import kernels
+
+
+def own_files(root: Path) -> list[Path]:
+    """Without what is ignored or vendored, and without a project within this one that has a config."""
+    paths = list(map(Path, files.own(root)))
+    inner = {path.parent for path in paths if path.name == CONFIG_NAME} - {root}
+    return [path for path in paths if not files.is_vendored(path, root) and inner.isdisjoint(path.parents)]
+
+
+def is_gpu_source(path: Path) -> bool:
+    kind = kind_of(str(path))
+    if kind == "source":
+        return path.suffix in GPU_SUFFIXES or kernels.has(kernels.KERNEL_OR_LAUNCH, path)
+    return kind == "python" and kernels.has_triton(path)
+
+
+def gpu_sources(root: Path) -> list[Path]:
+    return list(filter(is_gpu_source, own_files(root)))
+
+
+def is_excluded(path: Path, config: Config) -> bool:
+    patterns = [*config.exclude, *(pattern for target in config.targets for pattern in target.exclude)]
+    return globs.is_excluded(config.root, path, patterns)
+
+
+def uncovered(wanted: Iterable[Path], listings: Sequence[Listing]) -> set[Path]:
+    """Those of `wanted` that no listing compiles: by itself, through an #include, or as a translation."""
+    compiles = [(listing, each) for listing in listings for each in listing.gpu]
+    built = {each.file for _, each in compiles}
+    left = {path for path in wanted if path not in built}
+    if left:
+        real = set(map(os.path.realpath, built))
+        left = {path for path in left if os.path.realpath(path) not in real}
+    for listing in listings:
+        if left:
+            left -= _included(left, listing) | _translated(left, listing)
+    return left
+
+
+def _included(wanted: set[Path], listing: Listing) -> set[Path]:
+    """The text shows where that may be so, and the compiler says whether it is."""
+    places = {place: path for path in wanted for place in listing.places_of(path)}
+    found: set[Path] = set()
+    for each in listing.gpu:
+        reach = listing.reach(each)
+        if not reach.is_whole or {places[path] for path in reach.paths & places.keys()} - found:
+            found.update(places[path] for path in listing.reads(each) & places.keys())
+    return found
+
+
+def _translated(wanted: set[Path], listing: Listing) -> set[Path]:
+    """A build may hipify a file under any name. What it makes of one has the same kernels."""
+    if not listing.view.generated:
+        return set()
+    reached = {path for each in listing.gpu for path in listing.reach(each).paths}
+    made = [
+        path
+        for path in reached
+        if original(path) in listing.view.generated or not path.startswith(listing.view.folder)
+    ]
+    marks = {_mark(Path(path)) for path in made if os.path.isfile(path)}
+    return {path for path in wanted if _mark(path) in marks}
+
+
+def _mark(path: Path) -> frozenset[str] | str:
+    return frozenset(kernels.names(path)) or path.name.partition(".")[0].removesuffix("_hip")

@@ -1,0 +1,173 @@
+"""Lists and builds targets, in one state of the project."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from rocmenv.base import process
+from rocmenv.base.errors import UserError
+from rocmenv.building import commands
+from rocmenv.building.build_run import BuildRun
+from rocmenv.building.cell import Cell
+from rocmenv.building.compiling import Compiler
+from rocmenv.building.work import Outcome, PlannedCell, settled
+from rocmenv.findings.model import Finding, as_warnings
+from rocmenv.kinds import mistakes
+from rocmenv.kinds.context import Context
+from rocmenv.kinds.kind import kind_of_target
+from rocmenv.kinds.listing import Listing
+from rocmenv.project.config import Target
+from rocmenv.project.sandbox.tree import Tree
+
+
+class BuildRequest(NamedTuple):
+    target: Target
+    archs: list[str]
+    select: Callable[[Listing], Listing] | None = None
+    """What of each arch's listing to build. An arch of which it leaves nothing gets no cell."""
+    label: str | None = None
+    """The name of its cells, if not the target's."""
+    is_optional: bool = False
+    """It is no fault if the target is invalid or has no GPU code: it may have nothing to do with the job."""
+
+
+class _Prepared(NamedTuple):
+    context: Context
+    failure: list[Finding]
+
+
+class Planner:
+    def __init__(self, run: BuildRun, tree: Tree, is_traced: bool = False) -> None:
+        self.run, self.tree = run, tree
+        self.warnings: list[Finding] = []
+        """About optional targets that are invalid."""
+        self._compiler = Compiler(run.builder, run.shortcuts)
+        self._unprepared = Context(self._compiler, tree, is_traced)
+        self._prepared: dict[str, _Prepared] = {}
+
+    def listings(self, target: Target, archs: list[str]) -> list[Listing]:
+        return [listing for group in _groups(target, archs) for listing in self._listed(target, group)]
+
+    def build(self, requests: Sequence[BuildRequest], beside: Sequence[PlannedCell] = ()) -> list[Cell]:
+        """The cells of `requests`. `beside` are built with the first."""
+        return [cell for planned in self._batches(requests, list(beside)) for cell in self.run.run(planned)]
+
+    def _batches(
+        self, requests: Sequence[BuildRequest], planned: list[PlannedCell]
+    ) -> Iterator[list[PlannedCell]]:
+        """Cells to build together. What one `prepare` made is built before the next can overwrite it."""
+        for request in requests:
+            for group in _groups(request.target, request.archs):
+                if self._overwrites(request.target, group):
+                    yield planned
+                    planned = []
+                planned += self._plan(request, group)
+        yield planned
+
+    def _overwrites(self, target: Target, archs: list[str]) -> bool:
+        is_new = target.prepare is not None and _prepare_key(target, archs) not in self._prepared
+        return is_new and bool(self._prepared) and not self.tree.is_confined
+
+    def _prepare(self, target: Target, archs: list[str]) -> _Prepared:
+        """The state after the target's `prepare`, which runs once for the targets that share it."""
+        if target.prepare is None:
+            return _Prepared(self._unprepared, [])
+        key, builder = _prepare_key(target, archs), self.run.builder
+        if key not in self._prepared:
+            values = commands.placeholders(
+                builder, archs[0] if commands.names_the_arch(target.prepare) else ""
+            )
+            sandbox = self._unprepared.lasting_sandbox("prepare", key) if self.tree.is_confined else None
+            timeout = builder.timeout(target.timeout)
+            made, rerun = commands.run(builder, target.prepare, self.tree.root, timeout, values, sandbox)
+            builder.forget_files()
+            if sandbox:
+                context = Context(self._compiler, self.tree._replace(changes=sandbox.changes()))
+            else:  # What was listed before may have changed.
+                self._compiler, self._prepared = Compiler(builder, self.run.shortcuts), {}
+                context = self._unprepared = Context(self._compiler, self.tree)
+            what = f"the prepare command of {target.name}"
+            failure = (
+                []
+                if made.ok
+                else commands.failure(builder, "command-failed", what, made, rerun, self.tree.root)
+            )
+            self._prepared[key] = _Prepared(context, failure)
+        return self._prepared[key]
+
+    def _listed(self, target: Target, archs: list[str]) -> list[Listing]:
+        context, failure = self._prepare(target, archs)
+        if failure:
+            return [
+                Listing(target, arch, context, context.view, problems=failure, is_complete=False)
+                for arch in archs
+            ]
+        settings = target.model_dump_json()
+
+        def listed(arch: str) -> Listing:
+            return context.once((settings, arch), functools.partial(_compiles, target, arch, context))
+
+        with ThreadPoolExecutor(self.run.builder.jobs) as pool:
+            try:
+                return list(pool.map(listed, archs))
+            except (KeyboardInterrupt, SystemExit):
+                process.stop_all()
+                raise
+
+    def _plan(self, request: BuildRequest, archs: list[str]) -> list[PlannedCell]:
+        target, kind = request.target, kind_of_target(request.target)
+        if kind.is_opaque and request.select is None:
+            context, failure = self._prepare(target, archs)
+            cells = [
+                PlannedCell(target.name, arch, [settled(Outcome(failure))])
+                if failure
+                else kind.build_unlisted(target, arch, context)
+                for arch in archs
+            ]
+        else:
+            cells = self._of_listings(request, self._listed(target, archs))
+        warnings = settled(Outcome(list(mistakes.find(target, self.tree.root))))
+        for cell in cells:
+            cell.tasks.append(warnings)
+            cell.target, cell.is_whole = request.label or target.name, request.select is None
+            cell.allow_empty, cell.expect = target.allow_empty, target.expect
+        return cells
+
+    def _of_listings(self, request: BuildRequest, listings: list[Listing]) -> list[PlannedCell]:
+        invalid = next((listing.invalid for listing in listings if listing.invalid), None)
+        if invalid and not request.is_optional:
+            raise invalid
+        if invalid and not any(listing.gpu for listing in listings):
+            self.warnings += as_warnings([Finding.of(invalid)])
+        listings = list(map(request.select, listings)) if request.select else listings
+        with_compiles = [listing for listing in listings if listing.gpu]
+        built = kind_of_target(request.target).build(with_compiles) if with_compiles else []
+        cells, planned = {cell.arch: cell for cell in built}, []
+        for listing in listings:
+            problems = [f for f in listing.problems if not (request.is_optional and f.code == "no-gpu-code")]
+            outcome = Outcome(problems, not_run=("skipped", listing.skipped) if listing.skipped else None)
+            if listing.gpu or outcome.failed or outcome.not_run:
+                cell = cells.get(listing.arch) or PlannedCell(request.target.name, listing.arch, [])
+                cell.tasks.append(settled(outcome))
+                cell.view = listing.view
+                planned.append(cell)
+        return planned
+
+
+def _compiles(target: Target, arch: str, context: Context) -> Listing:
+    try:
+        return kind_of_target(target).compiles(target, arch, context)
+    except UserError as error:
+        if error.code != "target-invalid":
+            raise
+        return Listing(target, arch, context, context.view, is_complete=False, invalid=error)
+
+
+def _groups(target: Target, archs: list[str]) -> list[list[str]]:
+    """The archs that one run of its `prepare` serves."""
+    return [[arch] for arch in archs] if commands.names_the_arch(target.prepare) else [archs]
+
+
+def _prepare_key(target: Target, archs: list[str]) -> str:
+    return repr([target.prepare, commands.names_the_arch(target.prepare) and archs[0]])

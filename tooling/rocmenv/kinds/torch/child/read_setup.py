@@ -1,0 +1,183 @@
+"""Runs in the user's Python: how a ROCm build of torch would compile the extensions of a script.
+
+Its argument is a folder with request.json, which gets reply.json. It starts in the script's folder.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import re
+import runpy
+import shlex
+import sys
+import traceback
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+from unittest import mock
+
+from .loads import Loads
+from .messages import Extensions, Failure, Group, SetupReply, SetupRequest
+from .watch import Watch
+
+GPU_SUFFIXES = (".cu", ".cuh", ".hip")
+CXX_SUFFIXES = (".cpp", ".cc", ".cxx")
+_CALLS_SETUP = re.compile(rb"\bext_modules\b")
+Listed = dict[str, list[str]]
+"""The name of each extension, with all its sources."""
+
+
+class Captured(BaseException):
+    """Ends a step once its arguments are known. A script's `except Exception` lets it through."""
+
+
+def capture(*_: Any, **arguments: Any) -> None:
+    raise Captured(arguments)
+
+
+def pose_as_rocm(torch: Any, request: SetupRequest, watch: Watch) -> None:
+    """Make torch answer as its ROCm build does on a machine with one GPU of the arch."""
+    if not torch.version.hip:
+        torch.version.hip = torch.version.rocm = request["rocm_version"]
+        torch.version.cuda = None
+    arch = request["arch"]
+    number = arch.partition(":")[0][3:]
+
+    def properties(*_: Any, **__: Any) -> SimpleNamespace:
+        watch.may_depend_on_arch = True
+        return SimpleNamespace(name=arch, gcnArchName=arch, major=int(number[:-2]), minor=int(number[-2], 16))
+
+    # Before the GPU appears, so that nothing tries to use it while it is imported.
+    with mock.patch.object(torch.cuda, "_is_compiled", return_value=True):
+        import_module("torch.utils.cpp_extension")
+    torch.cuda.is_available = lambda: True
+    torch.cuda.device_count = lambda: 1
+    torch.cuda.current_device = lambda: 0
+    torch.cuda.get_device_properties = properties
+    torch.cuda.get_arch_list = lambda: [properties().gcnArchName]
+
+
+def leave_sources_untranslated(builder: Any) -> None:
+    """CUDAExtension would hipify every file now. rocmenv does it later, for those that have changed."""
+    hipify = import_module("torch.utils.hipify.hipify_python")
+    original = builder.CUDAExtension
+
+    def extension(*arguments: Any, **keywords: Any) -> Any:
+        with mock.patch.object(hipify, "hipify", return_value={}):
+            return original(*arguments, **keywords)
+
+    builder.CUDAExtension = extension
+
+
+def declared_extensions(script: Path) -> list[Any]:
+    """Run it as far as its call of setup(), which is where a download or a build would start."""
+    for name in ("setuptools", "distutils.core"):
+        vars(import_module(name))["setup"] = capture
+    sys.argv = [script.name, "build_ext"]
+    try:
+        runpy.run_path(str(script), run_name="__main__")
+    except Captured as call:
+        return list(call.args[0].get("ext_modules") or [])
+    return []
+
+
+def hip_sources(extension: Any) -> dict[str, list[str]]:
+    """By the prefix of torch's name for their flags. A setup.py may have hipcc compile its C++ too."""
+    is_all_hip = os.path.basename(os.environ.get("CXX", "").partition(" ")[0]) == "hipcc"
+    suffixes = {"cuda_": GPU_SUFFIXES, "": CXX_SUFFIXES if is_all_hip else ()}
+    groups = {
+        prefix: sorted(source for source in extension.sources if source.endswith(ends))
+        for prefix, ends in suffixes.items()
+    }
+    return {prefix: sources for prefix, sources in groups.items() if sources}
+
+
+def gpu_flags(builder: Any, extension: Any, scratch: Path, prefix: str) -> list[str]:
+    """What torch's own build would give hipcc. It is stopped where it would write its ninja file."""
+    builder.is_ninja_available = lambda: True
+    builder._write_ninja_file_and_compile_objects = capture
+    command = builder.BuildExtension(import_module("setuptools").Distribution({"ext_modules": [extension]}))
+    command._check_abi = lambda: ("c++", "0")
+    command.build_temp = command.build_lib = str(scratch / "build")
+    command.force = True
+    command.ensure_finalized()
+    try:
+        command.run()
+    except Captured as call:
+        given = call.args[0]
+        return shlex.split(" ".join([*given[f"{prefix}cflags"], *given[f"{prefix}post_cflags"]]))
+    raise RuntimeError(f"torch would compile nothing for {extension.name}")
+
+
+def read(request: SetupRequest, scratch: Path, watch: Watch) -> Extensions:
+    torch = import_module("torch")
+    is_rocm = bool(torch.version.hip)
+    pose_as_rocm(torch, request, watch)
+    builder = import_module("torch.utils.cpp_extension")
+    leave_sources_untranslated(builder)
+    os.environ.update(request["env"])
+    watch.start()
+    script = Path(request["script"])
+    sys.path.insert(0, str(script.parent))
+    if script.name == "setup.py" or _CALLS_SETUP.search(script.read_bytes()):
+        listed, compiles = of_setup(builder, script, scratch)
+    else:
+        listed, compiles = of_loads(Loads(builder, script, Path(request["top"])), script, scratch)
+    return Extensions(torch=torch.__path__[0], is_rocm=is_rocm, groups=compiles, sources=listed)
+
+
+def of_loads(loads: Loads, script: Path, scratch: Path) -> tuple[Listed, list[Group]]:
+    sys.argv = [script.name]
+    loads.run_script()
+    compiles = []
+    for call in loads.calls:
+        if sources := sorted(source for source in call.sources if source.endswith(GPU_SUFFIXES)):
+            flags, defaults = (loads.flags(call, scratch, with_its_own) for with_its_own in (True, False))
+            compiles.append(Group(sources=sources, flags=flags, defaults=defaults, hipified=call.hipified))
+    return {call.name: call.sources for call in loads.calls}, compiles
+
+
+def of_setup(builder: Any, script: Path, scratch: Path) -> tuple[Listed, list[Group]]:
+    extensions = declared_extensions(script)
+    compiles = []
+    for extension in extensions:
+        extension.sources = [os.path.abspath(source) for source in extension.sources]
+        for prefix, sources in hip_sources(extension).items():
+            plain = builder.CUDAExtension(extension.name, sources)
+            flags, defaults = (gpu_flags(builder, each, scratch, prefix) for each in (extension, plain))
+            compiles.append(Group(sources=sources, flags=flags, defaults=defaults, hipified=None))
+    return {extension.name: extension.sources for extension in extensions}, compiles
+
+
+def describe(error: BaseException, top: str, script: str) -> Failure:
+    """The error, at the last line of the project's own that it came through."""
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+    own = [place for place in places if place[0].startswith(top + os.sep) and "-packages" not in place[0]]
+    file, line = own[-1] if own else (script, None)
+    first_line = str(error).strip().partition("\n")[0]
+    module = error.name if isinstance(error, ModuleNotFoundError) else None
+    return Failure(error=f"{type(error).__name__}: {first_line}", file=file, line=line, missing_module=module)
+
+
+def main(arguments: list[str]) -> None:
+    scratch = Path(arguments[0])
+    request: SetupRequest = json.loads((scratch / "request.json").read_bytes())
+    watch, extensions, failure = Watch(request["top"]), None, None
+    try:
+        if importlib.util.find_spec("torch"):
+            extensions = read(request, scratch, watch)
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        failure = describe(error, request["top"], request["script"])
+    reply = SetupReply(
+        extensions=extensions,
+        failure=failure,
+        variables=watch.variables,
+        may_depend_on_arch=watch.may_depend_on_arch,
+    )
+    (scratch / "reply.json").write_text(json.dumps(reply))

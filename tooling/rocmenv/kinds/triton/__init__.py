@@ -1,0 +1,1 @@
+"""`triton` targets: finding kernels, compiling them in the user's Python, and judging them."""

@@ -1,0 +1,203 @@
+"""Imports each package once, and forks from there for each kernel and arch."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import importlib.util
+import json
+import os
+import re
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from . import attempts, isolation, loading
+from .absent import MissingModules
+from .inputs import Inputs
+from .isolation import Json
+from .machine import Machine
+
+# A crash or a full disk may not happen again, so it is not cached.
+_ACCIDENT = re.compile(r"No space left|out of memory|MemoryError|bad_alloc|Permission denied|OSError")
+
+
+class Batch:
+    def __init__(self, request: Json, folder: Path) -> None:
+        self.request, self.folder = request, folder
+        self.jobs: dict[int, Json] = dict(enumerate(request["jobs"]))
+        self.timeout: float = request.get("timeout", 0)
+        self.inputs, self.machine = Inputs(str(folder)), Machine()
+        self.blanks = MissingModules(str(folder))
+        self.with_blanks: dict[str, Any] = {}
+        """The modules that could be imported only so, by their files."""
+        self.lost_with_blanks: set[str] = set()
+
+    def run(self) -> None:
+        # Line tables would put the checkout's path in the code object.
+        os.environ.update(TRITON_INTERPRET="0", TRITON_DISABLE_LINE_INFO="1")
+        os.environ["TRITON_CACHE_DIR"] = str(self.folder / "cache")
+        self.inputs.watch()
+        if importlib.util.find_spec("triton") is None:
+            for number in self.jobs:
+                self._answer(
+                    number, {"state": "absent", "error": f"Triton is not installed for {sys.executable}"}
+                )
+            return
+        self._import_tools()
+        packages: dict[Path, list[int]] = {}
+        for number, job in self.jobs.items():
+            packages.setdefault(loading.package_of(Path(job["file"]), self.request["paths"]), []).append(
+                number
+            )
+        for numbers in packages.values():
+            self._finish(numbers)
+
+    def _import_tools(self) -> None:
+        importlib.import_module("triton.compiler.code_generator")
+        # It hashes all of Triton, in every fork, to key a cache that is thrown away.
+        cache: Any = importlib.import_module("triton.runtime.cache")
+        cache.triton_key = lambda: ""
+        self.machine.watch_for_torch()
+        files = {file for job in self.jobs.values() for file in self._files(job)}
+        if any(re.search(rb"(?m)^(import|from) torch\b", Path(file).read_bytes()) for file in files):
+            # Here, all packages and archs share its seconds. If it fails, so will their own import.
+            with contextlib.suppress(Exception):
+                importlib.import_module("torch")
+
+    def _finish(self, numbers: list[int]) -> None:
+        """Each round answers for one arch, or for all if no import asked which, or loses one file."""
+        importing = self.folder / "importing.json"
+        lost: dict[tuple[str, str], Json] = {}
+        while pending := self._unanswered(numbers):
+            importing.unlink(missing_ok=True)
+            status = isolation.apart(partial(self._import_and_compile, pending, lost))
+            if importing.exists():
+                file, arch, has_blanks = json.loads(importing.read_bytes())["at"]
+                if has_blanks:
+                    self.lost_with_blanks.add(file)
+                else:
+                    lost[file, arch] = {
+                        **isolation.death(status, self.folder / "import.log"),
+                        "unsteady": True,
+                    }
+            elif self._unanswered(numbers) == pending:
+                return
+
+    def _unanswered(self, numbers: list[int]) -> list[int]:
+        return [number for number in numbers if not (self.folder / f"{number}.json").exists()]
+
+    def _import_and_compile(self, numbers: list[int], lost: dict[tuple[str, str], Json]) -> None:
+        first, paths = self.jobs[numbers[0]], self.request["paths"]
+        self.machine.aim_at(first["arch"], first["wave_size"])
+        modules: dict[str, Any] = {}
+        failures: dict[str, Json] = {}
+        for file in dict.fromkeys(file for number in numbers for file in self._files(self.jobs[number])):
+            if (file, first["arch"]) in lost:
+                failures[file] = lost[file, first["arch"]]
+                self.machine.was_asked = True  # It may have asked before it died.
+                continue
+            with self._importing(file, first["arch"], has_blanks=False):
+                try:
+                    modules[file] = loading.load(Path(file), paths)
+                except (Exception, SystemExit) as error:
+                    failures[file] = {
+                        **loading.failure(error, Path(file), paths),
+                        "log": traceback.format_exc(),
+                    }
+                    modules[file] = loading.so_far(error, Path(file))
+        # Last, so that the files which need no blank meet none.
+        for file, failure in failures.items():
+            if failure.get("lacks_a_module") and file not in self.lost_with_blanks:
+                with self._importing(file, first["arch"], has_blanks=True):
+                    self._import_with_blanks(file)
+        if self.machine.was_asked:
+            numbers = [number for number in numbers if self.jobs[number]["arch"] == first["arch"]]
+        work = [partial(self._compile, number, modules, failures) for number in numbers]
+        isolation.together(work, self.request.get("cores", 1))
+
+    @contextlib.contextmanager
+    def _importing(self, file: str, arch: str, has_blanks: bool) -> Iterator[None]:
+        isolation.write(self.folder / "importing.json", {"at": [file, arch, has_blanks]})
+        seconds = self.timeout and max(self.timeout, 1)
+        with isolation.watched(self.folder / "import.log", min(seconds, 60) if has_blanks else seconds):
+            yield
+        (self.folder / "importing.json").unlink()
+
+    def _import_with_blanks(self, file: str) -> None:
+        try:
+            self.with_blanks[file] = self.blanks.load(
+                partial(loading.load, Path(file), self.request["paths"])
+            )
+        except (Exception, SystemExit) as error:
+            if so_far := loading.so_far(error, Path(file)):
+                self.with_blanks[file] = so_far
+
+    def _files(self, job: Json) -> list[str]:
+        """The kernel's, and launchers in its package or the target. Another script may do anything."""
+        paths = self.request["paths"]
+        package = loading.package_of(Path(job["file"]), paths)
+        launchers = [
+            file
+            for file, _, _, listed in job["sites"]
+            if listed or loading.package_of(Path(file), paths) == package
+        ]
+        return [job["file"], *launchers]
+
+    def _compile(self, number: int, modules: dict[str, Any], failures: dict[str, Json]) -> None:
+        job, started = {**self.request, **self.jobs[number]}, time.monotonic()
+        self.machine.aim_at(job["arch"], job["wave_size"])
+        own = {file: modules[file] for file in self._files(job) if file in modules}
+        # How a test or a benchmark launches it counts only if the library itself does not.
+        job["sites"] = [site for site in job["sites"] if site[0] in self._files(job)] or job["sites"]
+        folder = self.folder / str(number)
+        folder.mkdir(exist_ok=True)
+        reply = failure = failures.get(job["file"], {})
+        if job["file"] in self.with_blanks:
+            own |= {file: self.with_blanks[file] for file in own if file in self.with_blanks}
+        # A script may stop at its first use of the GPU, after it has defined its kernels.
+        if not failure or (failure["state"] == "skipped" and own.get(job["file"])):
+            with contextlib.suppress(Exception) if failure else contextlib.nullcontext():
+                reply = attempts.answer(job, own, self.machine.target, folder, self.inputs)
+        # What the import would have defined may be the cause of any fault, but for what Triton has removed.
+        is_sure = reply.get("is_removed") and not reply["blamed"]
+        if failure and reply["state"] != "built" and not is_sure:
+            reply = _with_the_error_of(reply, failure)
+            if job["file"] in self.with_blanks and len(self.blanks.names) > 1:
+                reply = {**reply, "fix": f"{reply['fix']}. It lacks {', '.join(sorted(self.blanks.names))}"}
+        elif job["file"] in self.with_blanks:
+            reply["blanks"] = self.blanks.names
+        version = sys.modules["triton"].__version__
+        self._answer(number, {**reply, "seconds": time.monotonic() - started, "version": version})
+
+    def _answer(self, number: int, reply: Json) -> None:
+        log, inputs = reply.get("log", ""), self.inputs.so_far()
+        for kind, later in reply.pop("inputs", {}).items():
+            inputs[kind] = sorted({*inputs[kind], *later})
+        if not reply.get("unsteady") and not _ACCIDENT.search(log):
+            reply["inputs"] = inputs
+        isolation.write(self.folder / f"{number}.json", reply)
+
+
+def _with_the_error_of(attempt: Json, failure: Json) -> Json:
+    """The import's failure, whose log also tells how the kernel fared without the rest."""
+    if attempt is failure or not attempt.get("error"):
+        return failure
+    return {**failure, "log": f"{failure['log']}\nWithout the whole import: {attempt['error']}\n"}
+
+
+def main(arguments: list[str]) -> int:
+    if arguments[0] == "--in":
+        folder = Path(arguments[1])
+        Batch(json.loads((folder / "request.json").read_bytes()), folder).run()
+        return 0
+    with tempfile.TemporaryDirectory() as spare:
+        Batch(json.loads(arguments[0]), Path(spare)).run()
+        reply = json.loads(Path(spare, "0.json").read_bytes())
+    print(reply.get("log", ""), *reply.get("launches", ()), reply.get("error", reply["state"]), sep="\n")
+    return 0 if reply["state"] == "built" else 1

@@ -1,0 +1,189 @@
+"""Gives every parameter of a kernel a value or a type, and remembers which of them are guesses."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+from unittest import mock
+
+from . import guesses
+from .absent import MissingModuleStub
+from .isolation import Json
+from .sites import Site, Unknown
+from .usage import Usage
+
+OPTIONS = ("num_warps", "num_stages", "waves_per_eu", "matrix_instr_nonkdim", "kpack")
+_MISSING = object()
+
+
+class Kernel:
+    """The function under autotune and heuristics, and what those add."""
+
+    def __init__(self, wrapped: Any) -> None:
+        from triton.runtime.jit import JITFunction
+
+        self.tunings: list[Json] = []
+        self.heuristics: Json = {}
+        while not isinstance(wrapped, JITFunction):
+            # A blank for an unbuilt extension has every attribute, without end.
+            if not hasattr(wrapped, "fn") or isinstance(wrapped, mock.Mock):
+                raise LookupError
+            for config in getattr(wrapped, "configs", []):
+                self.tunings.append(
+                    {**config.kwargs, "num_warps": config.num_warps, "num_stages": config.num_stages}
+                )
+            if isinstance(getattr(wrapped, "values", None), dict):
+                self.heuristics.update(wrapped.values)
+            wrapped = wrapped.fn
+        self.function, self.usage = wrapped, Usage(wrapped)
+
+
+@dataclass
+class Launch:
+    values: Json = field(default_factory=dict)
+    """Of the constexprs, and of options such as num_warps."""
+    types: dict[str, str] = field(default_factory=dict)
+    guessed: list[str] = field(default_factory=list)
+    unset: list[str] = field(default_factory=list)
+
+    def spelt(self, names: Any) -> Json:
+        """As rocmenv.toml would have them, under its keys."""
+        tables: Json = {}
+        for name in names:
+            value = self.values.get(name)
+            if value is None:
+                tables.setdefault("signature", {})[name] = self.types.get(name, "none")
+            else:
+                tables.setdefault("constants", {})[name] = _spelt(value)
+        return tables
+
+    def __str__(self) -> str:
+        every = {**self.types, **{name: _spelt(value) for name, value in self.values.items()}}
+        return ", ".join(
+            f"{name}={value}{'?' if name in self.guessed else ''}" for name, value in every.items()
+        )
+
+
+def _spelt(value: Any) -> Any:
+    if hasattr(value, "codegen_name"):
+        return f"tl.{value.codegen_name()}"
+    return value if isinstance(value, (int, float, str)) else str(value)
+
+
+def _look_up(table: Json, kernel: str, name: str, globs: bool = True) -> Any:
+    """The entry for `name`: the kernel's own before all kernels', and a name before the longest glob."""
+    start = f"{kernel}."
+    own = {key[len(start) :]: value for key, value in table.items() if key.startswith(start)}
+    for entries in (own, table):
+        keys = sorted((key for key in entries if globs and fnmatchcase(name, key)), key=len, reverse=True)
+        if name in entries or keys:
+            return entries[name if name in entries else keys[0]]
+    return _MISSING
+
+
+class _Asked(dict[str, Any]):
+    """What a heuristic is given. It notes which names were read."""
+
+    def __init__(self, values: Json) -> None:
+        super().__init__(values)
+        self.names: set[str] = set()
+
+    def __getitem__(self, name: str) -> Any:
+        self.names.add(name)
+        return super().__getitem__(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name]
+
+
+def make(kernel: Kernel, job: Json, site: Site | None, tuned: Json, other_branch: bool = False) -> Launch:
+    """With `other_branch`, each guess that chooses a branch is the opposite one."""
+    launch, usage = Launch(), kernel.usage
+    passed = site.arguments(kernel.function.arg_names) if site else {}
+    parameters = {parameter.name: parameter for parameter in kernel.function.params}
+
+    def guess(name: str, first: Any = _MISSING) -> None:
+        options = guesses.values(name, usage) if name in parameters else []
+        # A flag that may be either is on, which compiles more of the kernel.
+        is_either = first is False and options == [True, False]
+        is_too_wide = (
+            name == "num_warps" and isinstance(first, int) and first * job["wave_size"] > job["threads"]
+        )
+        # So is a number that may be None.
+        is_either = is_either or (first is None and bool(options))
+        # A flag for another vendor's hardware has one value.
+        is_either = is_either or (len(options) == 1 and isinstance(options[0], bool))
+        known = [] if first is _MISSING or is_either else [4 if is_too_wide else first]
+        others = [option for option in options if option not in known] if len(options) > 1 else []
+        if other_branch and others:
+            known = others[-1:]
+        if known or options:
+            launch.values[name] = [*known, *options][0]
+            launch.guessed.append(name)
+        elif name in parameters:
+            launch.unset.append(name)
+
+    for name in dict.fromkeys([*parameters, *OPTIONS]):
+        parameter = parameters.get(name)
+        is_constant = parameter is None or parameter.is_constexpr
+        given = _look_up(job["constants"], job["kernel"], name, bool(parameter) and is_constant)
+        if given is not _MISSING:
+            launch.values[name] = given
+        elif parameter and _look_up(job["signature"], job["kernel"], name, False) in ("none", "None"):
+            launch.values[name] = None
+        elif not is_constant:
+            _type(launch, kernel, job, parameter, site, passed.get(name))
+        elif name in kernel.heuristics:
+            continue
+        elif isinstance(tuned.get(name), MissingModuleStub):
+            guess(name)
+        elif name in tuned:
+            launch.values[name] = tuned[name]
+        elif site and name in passed:
+            try:
+                value, sure = site.evaluate(passed[name])
+            except Unknown:
+                guess(name)
+                continue
+            launch.values[name] = value = getattr(value, "value", value) if _is_constexpr(value) else value
+            if not sure:
+                guess(name, value)
+        elif parameter and parameter.has_default and not isinstance(parameter.default, MissingModuleStub):
+            launch.values[name] = parameter.default
+        elif parameter and site:
+            guess(name)
+        elif parameter:
+            launch.unset.append(name)
+    for name, heuristic in kernel.heuristics.items():
+        if name in launch.values or name in launch.types:
+            continue
+        asked = _Asked(launch.values)
+        with contextlib.suppress(Exception):
+            launch.values[name] = heuristic(asked)
+        if name not in launch.values or not asked.names.isdisjoint(launch.guessed):
+            guess(name, launch.values.get(name, _MISSING))
+    return launch
+
+
+def _is_constexpr(value: Any) -> bool:
+    return type(value).__name__ == "constexpr"
+
+
+def _type(
+    launch: Launch, kernel: Kernel, job: Json, parameter: Any, site: Site | None, passed: ast.expr | None
+) -> None:
+    name = parameter.name
+    kind = _look_up(job["signature"], job["kernel"], name)
+    if kind is _MISSING:
+        kind = job["signature"].get("default") or parameter.annotation_type or guesses.kind_of_literal(passed)
+    if not kind:
+        made_from = site.definition(passed) if site and passed else None
+        kind = guesses.kind(name, kernel.usage, made_from, bool(site and passed and site.is_tensor(passed)))
+        launch.guessed.append(name)
+    if kind in ("none", "None"):
+        launch.values[name] = None
+    else:
+        launch.types[name] = kind

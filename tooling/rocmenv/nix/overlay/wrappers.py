@@ -1,0 +1,113 @@
+"""The few files that an overlay has of its own: they aim the compilers at it.
+
+nixpkgs' hipcc and hipconfig force ROCM_PATH to clr, and its clang adds no run paths and searches the
+host's libraries before its own.
+"""
+
+import os
+import shlex
+from pathlib import Path
+
+from rocmenv.base.errors import UserError
+from rocmenv.nix.overlay.plan import Plan
+
+CLANG_CONFIG = ".rocmenv/clang.cfg"
+RUN_PATHS = ".rocmenv/run-paths"
+CUDA_COMPAT = ".rocmenv/cuda_compat"
+_NO_HOST_CONFIG = ".rocmenv/no-host.cfg"
+# It climbs from its own folder to /, so it works only from its store path. The configs of the other
+# components are relocatable, and stay links so that hip's has the overlay as its prefix.
+_COMGR_CONFIG = "lib/cmake/amd_comgr/amd_comgr-config.cmake"
+
+
+def files(plan: Plan, overlay: Path) -> dict[str, bytes]:
+    """Path -> content, for an overlay that will be at `overlay`. One that starts with #! is a program."""
+    run_paths = _run_paths(plan, overlay)
+    texts = {
+        RUN_PATHS: "".join(f"{path}\n" for path in run_paths),
+        CLANG_CONFIG: _clang_config(plan, overlay, run_paths),
+    }
+    arguments, preamble = [shlex.quote(f"--config={overlay / CLANG_CONFIG}")], ""
+    if plan.manifest.format >= 2:
+        texts[_NO_HOST_CONFIG] = _no_host_config(overlay)
+        no_host = shlex.quote(f"--config={overlay / _NO_HOST_CONFIG}")
+        preamble = f'no_host={no_host}\ncase " $*" in *" --sysroot"*) no_host= ;; esac\n'
+        arguments.append('${no_host:+"$no_host"}')
+        if config := plan.source(_COMGR_CONFIG):
+            texts[_COMGR_CONFIG] = f"include([==[{config}]==])\n"
+    for name in ("clang", "clang++"):
+        for path in (f"bin/{name}", f"bin/amd{name}", f"llvm/bin/{name}"):
+            texts[path] = _script(plan, f"llvm/bin/{name}", arguments, preamble)
+    texts["bin/hipcc"] = _script(plan, "bin/hipcc", arguments, preamble)
+    answers = {"-p|--path|-R|--rocmpath": overlay, "-l|--hipclangpath": overlay / "llvm/bin"}
+    cases = "".join(
+        f"  {flags}) printf %s {shlex.quote(str(path))}; exit ;;\n" for flags, path in answers.items()
+    )
+    texts["bin/hipconfig"] = _script(plan, "bin/hipconfig", [], f'case "$*" in\n{cases}esac\n')
+    made = {path: os.fsencode(text) for path, text in texts.items()}
+    if plan.manifest.cuda_compat:
+        for header in Path(plan.manifest.cuda_compat).iterdir():
+            made[f"{CUDA_COMPAT}/{header.name}"] = header.read_bytes()
+    return made
+
+
+def _run_paths(plan: Plan, overlay: Path) -> list[str]:
+    """The libraries' real folders come first, so that programs outlive the overlay."""
+    homes = [
+        home.rstrip("/")
+        for folder in ("lib/", "lib64/")
+        for name, home in plan.links.get(folder, {}).items()
+        if ".so" in name
+    ]
+    return [
+        *sorted(set(homes)),
+        *_other_folders(plan, "lib"),
+        plan.manifest.host_libraries,
+        str(overlay / "lib"),
+    ]
+
+
+def _other_folders(plan: Plan, name: str) -> list[str]:
+    folders = (os.path.join(prefix, name) for prefix in plan.manifest.other_prefixes)
+    return [folder for folder in folders if os.path.isdir(folder)]
+
+
+def _clang_config(plan: Plan, overlay: Path, run_paths: list[str]) -> str:
+    linker = [f"-L{overlay / folder}" for folder in ("lib", "lib64") if f"{folder}/" in plan.links]
+    linker += [f"-L{folder}" for folder in _other_folders(plan, "lib")]
+    linker += [f"-rpath={path}" for path in run_paths]
+    # clang never calls an option from here unused, and passes one that starts with $ only when it links.
+    options = [
+        f"--rocm-path={overlay}",
+        f"--hip-path={overlay}",
+        f"--rocm-device-lib-path={overlay / 'amdgcn/bitcode'}",
+        f"-idirafter{overlay / 'include'}",
+        *(f"-idirafter{folder}" for folder in _other_folders(plan, "include")),
+        *([f"-idirafter{overlay / CUDA_COMPAT}"] if plan.manifest.cuda_compat else []),
+        *(word for option in linker for word in ("$-Xlinker", f"${option}")),
+    ]
+    return _config_file(options)
+
+
+def _no_host_config(overlay: Path) -> str:
+    """A root that is not there takes the host's folders out of clang's search.
+
+    This is apart from clang.cfg, which HIPFLAGS also gives to a compiler that a project names itself.
+    The linker gets no root: GNU ld would look under it for the libraries that a library needs.
+    """
+    return _config_file([f"--sysroot={overlay / '.rocmenv/no-sysroot'}", "$-Xlinker", "$--sysroot="])
+
+
+def _config_file(options: list[str]) -> str:
+    return "".join('"' + option.replace("\\", "\\\\").replace('"', '\\"') + '"\n' for option in options)
+
+
+def _script(plan: Plan, wrapped: str, arguments: list[str], preamble: str = "") -> str:
+    """`arguments` and `preamble` are shell code."""
+    program = plan.source(wrapped)
+    if program is None:
+        raise UserError(
+            "component-broken", f"clr has no {wrapped}", "use nixpkgs' own rocmPackages.clr, not an override"
+        )
+    command = " ".join([shlex.quote(program), *arguments])
+    return f'#!{plan.manifest.shell}\n{preamble}exec {command} "$@"\n'

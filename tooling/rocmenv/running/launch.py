@@ -1,0 +1,51 @@
+"""The one way in which a built program is started on a GPU."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmenv.base import process
+from rocmenv.building import commands
+from rocmenv.building.builder import MOST_LOG_BYTES, Builder, ToolResult
+from rocmenv.running.runners import Call, Runner
+
+# Time for srun to cancel its job, or for a container to stop.
+_GRACE_SECONDS = 10
+# Under the emulator, the runtime says this at the end of every program.
+_NOISE = re.compile(r"(?m)^.*Resource leak detected by SharedSignalPool.*\n?")
+
+
+class Launched(NamedTuple):
+    made: ToolResult
+    rerun: str
+
+
+def launch(
+    builder: Builder,
+    runner: Runner,
+    argv: list[str],
+    cwd: Path,
+    timeout: float,
+    variables: Mapping[str, str],
+    prelude: Sequence[str] = (),
+) -> Launched:
+    """`prelude` goes between the runner and `argv`, and is left out of the line that runs it again."""
+    env = builder.toolchain.env
+    # At this level the runtime says why it aborts, and nothing else.
+    call = Call(argv, {"AMD_LOG_LEVEL": env.get("AMD_LOG_LEVEL", "1"), **variables}, cwd, env)
+    typed = runner.wrap(call, None)
+    call = call._replace(argv=[*prelude, *argv])
+    with builder.store.work.task_folder() as scratch:
+        call = runner.wrap(call, scratch)
+        result = process.run(
+            call.argv,
+            cwd=cwd,
+            env={**call.env, "TMPDIR": str(scratch), "LC_MESSAGES": "C", **call.variables},
+            timeout=timeout,
+            merge_stderr=True,
+            most_bytes=MOST_LOG_BYTES,
+            grace=_GRACE_SECONDS,
+        )
+    made = ToolResult(result.status, _NOISE.sub("", result.output), result.timed_out)
+    return Launched(made, commands.as_typed(typed.argv, typed.variables))
