@@ -27,6 +27,8 @@ class CodeObject:
     kernels: list[Kernel] = field(default_factory=list)
     bundle: int = 0
     """Equal for the code objects that one source file gave, among those of one `file`."""
+    rest: str = ""
+    """With fingerprints: one of the functions and data that no kernel leads to, if there are any."""
 
 
 def read(path: Path, *, fingerprints: bool = False) -> Iterator[CodeObject]:
@@ -87,7 +89,8 @@ def _code_object(image: walk.Image, device: DeviceElf, fingerprints: bool) -> Co
     for record in metadata.kernels():
         if (symbol := _symbol(record)) not in kernels:
             kernels[symbol] = reader.kernel(symbol, record)
-    return CodeObject(image.file, reader.arch, kernels=list(kernels.values()), bundle=image.bundle)
+    rest = reader.rest(metadata.others) if fingerprints else ""
+    return CodeObject(image.file, reader.arch, kernels=list(kernels.values()), bundle=image.bundle, rest=rest)
 
 
 def _symbol(record: Record) -> str:

@@ -1,14 +1,17 @@
-"""A digest that is equal for two kernels only if the GPU would do the same with both."""
+"""Digests that are equal for two kernels or objects only if the GPU would do the same with both."""
 
 import hashlib
 
 from rocmenv.binaries.containers import elf
 from rocmenv.binaries.device_elf import DeviceElf
-from rocmenv.binaries.items import Item, Items
+from rocmenv.binaries.instructions import words_of
+from rocmenv.binaries.items import Item, Items, is_loaded
 from rocmenv.binaries.kernel import stem
 from rocmenv.binaries.metadata import Record
 
 _ENTRY_OFFSET = slice(16, 24)
+# Zeros, s_nop and s_code_end.
+_PADDING = {0, 0xBF800000, 0xBF9F0000}
 _ONLY_NAMES = (".name", ".symbol")
 
 
@@ -23,22 +26,57 @@ def of(device: DeviceElf, items: Items | None, symbol: str, record: Record) -> s
     reached = items.reached(function) if items and function else None
     if items is None or reached is None:
         # In doubt, any change to the object is a change to this kernel.
-        for section in device.sections:
-            if section.kind == elf.RELA or (section.flags & elf.ALLOCATED and _holds_content(section)):
-                whole.update(section.read(device.file))
+        whole.update(_of_sections(device))
     else:
-        numbers = {item: number for number, item in enumerate(reached)}
-        for item in reached:
-            whole.update(_of_item(items, item, numbers))
+        whole.update(_of_walk(items, reached))
     return whole.hexdigest()[:20]
+
+
+def of_rest(device: DeviceElf, items: Items | None, kernels: list[str], metadata: list[bytes]) -> str:
+    """Of what the walk from `kernels` misses, such as a function whose address the host hands over."""
+    parts = list(metadata)
+    if items is None:
+        parts.append(_of_sections(device))
+    else:
+        functions = filter(None, map(device.function, kernels))
+        covered = {
+            (i.section, i.address, i.size) for each in functions for i in items.reached(each) or [each]
+        }
+        for item in items.everything():
+            if (item.section, item.address, item.size) not in covered and _counts(items, item):
+                reached = items.reached(item)
+                name = stem(item.name.decode(errors="replace")).encode()
+                parts.append(name + (_of_sections(device) if reached is None else _of_walk(items, reached)))
+    return hashlib.sha256(b"".join(sorted(parts))).hexdigest()[:20] if parts else ""
+
+
+def _counts(items: Items, item: Item) -> bool:
+    """A descriptor is part of its kernel, and __hip_cuid_ only names the source's path."""
+    if item.name:
+        return not (item.name.endswith(b".kd") or item.name.startswith(b"__hip_cuid_"))
+    content = items.content(item)
+    if item.kind == elf.FUNCTION:
+        return not _PADDING.issuperset(words_of(content))
+    return any(content) or bool(items.links(item))
+
+
+def _of_walk(items: Items, reached: list[Item]) -> bytes:
+    numbers = {item: number for number, item in enumerate(reached)}
+    return b"".join(_of_item(items, item, numbers) for item in reached)
+
+
+def _of_sections(device: DeviceElf) -> bytes:
+    whole = hashlib.sha256()
+    for section in device.sections:
+        if section.kind == elf.NOBITS:
+            whole.update(b"%d" % section.size)
+        elif section.kind == elf.RELA or is_loaded(section) or section.name.startswith(".got"):
+            whole.update(section.read(device.file))
+    return whole.digest()
 
 
 def _without_name(argument: Record) -> Record:
     return {key: value for key, value in argument.items() if key != ".name"}
-
-
-def _holds_content(section: elf.Section) -> bool:
-    return section.name.startswith((".text", ".rodata", ".data", ".got"))
 
 
 def _of_item(items: Items, item: Item, numbers: dict[Item, int]) -> bytes:

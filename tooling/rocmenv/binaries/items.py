@@ -6,6 +6,7 @@ An address is a place in an item, so that what merely moved compares equal, link
 import bisect
 import re
 import struct
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -32,6 +33,13 @@ class Link(NamedTuple):
     """The scalar register that code puts the address in."""
 
 
+def is_loaded(section: elf.Section) -> bool:
+    """Whether it is code or data, and none of the tables of addresses that a link makes."""
+    is_content = section.kind in (elf.PROGBITS, elf.NOBITS, elf.INIT_ARRAY, elf.FINI_ARRAY)
+    is_table = section.name.startswith((".got", ".eh_frame", ".relro_padding"))
+    return bool(section.flags & elf.ALLOCATED) and is_content and not is_table
+
+
 class Items:
     def __init__(self, device: DeviceElf, isa: Isa) -> None:
         self.device = device
@@ -56,6 +64,15 @@ class Items:
                     seen.add(link.target)
                     found.append(link.target)
         return found
+
+    def everything(self) -> Iterator[Item]:
+        """All that the GPU is given, in pieces as `reached` finds them."""
+        for index, section in enumerate(self.device.sections):
+            address, end = section.address, section.address + section.size
+            while is_loaded(section) and address < end and (found := self._item_at(index, address)):
+                yield found[0]
+                is_string = section.flags & elf.STRINGS and not self._is_linked
+                address = max(address + 1, found[0].address + found[0].size + bool(is_string))
 
     def links(self, item: Item) -> list[Link] | None:
         if item not in self._links:

@@ -69,6 +69,10 @@ class KernelReader:
             neighbours=self._symbols,
         )
 
+    def rest(self, metadata: list[bytes]) -> str:
+        """Once every kernel has been read."""
+        return fingerprint.of_rest(self._device, self._items, self._symbols, metadata)
+
     def _count_matrix_ops(self, kernel: Item | None) -> int | None:
         if self._isa is None or self._items is None:
             return None

@@ -19,6 +19,8 @@ class Metadata:
     def __init__(self, notes: Iterable[bytes]) -> None:
         self.target: str | None = None
         self._kernels: list[bytes] = []
+        self.others: list[bytes] = []
+        """What else the runtime reads, such as the formats of printf."""
         for note in notes:
             with _as_damage():
                 self._index(note)
@@ -50,6 +52,8 @@ class Metadata:
                 self._kernels += [next_value() for _ in range(count)]
             elif key == "amdhsa.target":
                 self.target = self.target or bundle.target_of(str(msgpack.unpackb(next_value()))[:256])
+            elif key == "amdhsa.printf":
+                self.others.append(next_value())
             else:
                 reader.skip()
 

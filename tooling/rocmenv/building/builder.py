@@ -53,7 +53,7 @@ class ToolResult:
     notes: list[dict[str, Any]] = field(default_factory=list)
     """Findings about a source that compiled, with absolute paths."""
     digest: str = ""
-    """Of preprocessed text."""
+    """Of preprocessed text, or of the code of a host pass."""
     is_portable: bool = True
     """False if it holds the project's path, so that another checkout cannot use it."""
     trace: Trace | None = None

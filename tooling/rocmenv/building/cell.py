@@ -47,6 +47,13 @@ class Cell(Model):
     is_built: bool = Field(default=True, exclude=True)
     """Every compile succeeded, whatever is wrong with the code that came out."""
     built_in: BuiltIn | None = Field(default=None, exclude=True)
+    files: list[str] = Field(default_factory=list, exclude=True)
+    failed_files: list[str] = Field(default_factory=list, exclude=True)
+    skipped_kernels: list[str] = Field(default_factory=list, exclude=True)
+    rest: list[tuple[str, str]] = Field(default_factory=list, exclude=True)
+    """For each file: a digest of the GPU code and data that none of its kernels leads to."""
+    host: dict[str, str] = Field(default_factory=dict, exclude=True)
+    """For each file: a digest of its host code."""
     findings: list[Finding] = Field(default_factory=list, exclude=True)
     """Its share of the report's findings."""
     code: SkipValidation[list[Built]] = Field(default_factory=list, exclude=True)

@@ -17,17 +17,19 @@ class Code(NamedTuple):
     bitcode: bool = False
     part: str = ""
     """Equal for the code that one source gave, within one built file."""
+    rest: str = ""
+    """A digest of what no kernel leads to."""
 
     def stored(self) -> list[Any]:
         rows = [[getattr(kernel, name) for name in _STORED] for kernel in self.kernels]
-        return [self.arch, rows, self.bitcode, self.part]
+        return [self.arch, rows, self.bitcode, self.part, self.rest]
 
     @classmethod
     def restored(cls, stored: list[Any]) -> "Code":
-        arch, rows, bitcode, part = stored
+        arch, rows, bitcode, part, rest = stored
         symbols = [row[0] for row in rows]
         kernels = [Kernel(**dict(zip(_STORED, row, strict=True)), neighbours=symbols) for row in rows]
-        return cls(arch, kernels, bitcode, part)
+        return cls(arch, kernels, bitcode, part, rest)
 
 
 def read(path: Path) -> list[Code]:
@@ -35,7 +37,13 @@ def read(path: Path) -> list[Code]:
     from rocmenv.binaries import code_objects
 
     return [
-        Code(code.arch, code.kernels, code.bitcode, f"{code.file.removeprefix(str(path))}@{code.bundle}")
+        Code(
+            code.arch,
+            code.kernels,
+            code.bitcode,
+            f"{code.file.removeprefix(str(path))}@{code.bundle}",
+            code.rest,
+        )
         for code in code_objects.read(path, fingerprints=True)
     ]
 

@@ -21,6 +21,7 @@ from rocmenv.building.work import Outcome, Task
 from rocmenv.findings.model import Finding
 from rocmenv.project import flags
 from rocmenv.project.root import shown
+from rocmenv.project.sandbox.view import original
 
 _NEEDS_LINKER = re.compile(r"-fgpu-rdc|-Xoffload-linker|-f(offload-)?lto|-fsanitize|-fprofile")
 # Host code is never run, so it is optimised only where that could fail the build.
@@ -107,6 +108,8 @@ class Compiler:
             code=[(name, made.code)] if made.code else (),
             launched=[(name, made.launched)] if made.launched else (),
             cached=made.cached,
+            file=original(name),
+            host=made.digest,
             product=made.product,
             log_and_rerun=lambda: builder.log_and_rerun(log, rerun, unit.cwd),
         )
@@ -136,7 +139,9 @@ class Compiler:
 
     def _read_output(self, unit: Unit, made: ToolResult, output: Path) -> None:
         if unit.arch is None:
-            made.launched = code.launched(output)
+            from rocmenv.binaries import host_code
+
+            made.launched, made.digest = code.launched(output), host_code.digest(output)
             return
         if output.suffix == ".bc":
             made.product = output

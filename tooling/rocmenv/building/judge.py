@@ -1,5 +1,6 @@
 """Judges a cell from the outcomes of its tasks. Exit status 0 alone passes nothing."""
 
+import os
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
@@ -11,6 +12,7 @@ from rocmenv.findings import wording
 from rocmenv.findings.model import Finding, Severity, merge
 from rocmenv.gpu import archs
 from rocmenv.project.root import shown
+from rocmenv.project.sandbox.view import anywhere
 from rocmenv.sources.kernels import place as place_of_kernel
 
 
@@ -33,7 +35,7 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
             found += [*_empty_kernels(file, kernels), *_unseen(planned.target, own)]
             built += kernels
         for file, symbols in outcome.launched:
-            found += _missing_kernels(planned, file, symbols, present.get(file, present.get(None)))
+            found += _missing_kernels(planned, file, symbols, present.get(anywhere(file), present.get(None)))
         for finding in found:
             log_and_rerun = (
                 outcome.log_and_rerun() if finding.severity == "error" and not finding.rerun else {}
@@ -72,10 +74,31 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
         is_run=planned.is_run,
         emulated=planned.emulated,
         is_built=is_built,
+        files=planned.files,
+        skipped_kernels=[
+            f.subject for each in outcomes for f in each.findings if f.code == "kernel-skipped" and f.subject
+        ],
+        failed_files=_failed_files(planned, outcomes, findings),
+        rest=[
+            (file, code.rest)
+            for each in outcomes
+            for file, codes in each.code
+            for code in codes
+            if code.rest and archs.serves(code.arch, planned.arch)
+        ],
+        host={each.file: each.host for each in outcomes if each.file and each.host},
         built_in=next((outcome.built_in for outcome in outcomes if outcome.built_in), None),
         findings=findings,
         code=built,
     )
+
+
+def _failed_files(planned: PlannedCell, outcomes: list[Outcome], findings: list[Finding]) -> list[str]:
+    """Where it is not known which of them did not build, all."""
+    failed = [outcome.file for outcome in outcomes if outcome.failed and outcome.is_build]
+    named = {anywhere(os.path.abspath(f.file)) for f in findings if f.file and f.severity == "error"}
+    known = [file for file in planned.files if file in failed or file in named]
+    return known or (planned.files if failed else [])
 
 
 def stub_warnings(cells: Sequence[Cell]) -> list[Finding]:
@@ -144,7 +167,7 @@ def _present(planned: PlannedCell, outcomes: list[Outcome]) -> dict[str | None, 
     found: dict[str | None, list[str] | None] = {}
     for outcome in outcomes:
         for file, codes in outcome.code:
-            key = None if is_linked else file
+            key = None if is_linked else anywhere(file)
             symbols = found.get(key, [])
             if symbols is None or _foreign_parts(planned, codes):
                 found[key] = None

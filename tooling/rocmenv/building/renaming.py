@@ -30,4 +30,11 @@ def cell(built: Cell, name_of: Callable[[str], str], stays: Callable[[str], bool
 
     files = {file: name_of(os.path.abspath(file)) for file in {each.file for each in built.code}}
     code = [each._replace(file=files[each.file]) for each in built.code]
-    return built.model_copy(update={"code": code, "findings": list(map(finding, built.findings))})
+    return built.model_copy(
+        update={
+            "code": code,
+            "rest": [(name_of(file), digest) for file, digest in built.rest],
+            "host": {name_of(file): digest for file, digest in built.host.items()},
+            "findings": list(map(finding, built.findings)),
+        }
+    )

@@ -28,6 +28,12 @@ class Outcome:
     log_and_rerun: Callable[[], dict[str, str | None]] = dict
     """The `log` and `rerun` for a finding about what this task built. The log is written on demand."""
     seconds: float = 0
+    file: str | None = None
+    """The user's file, for one pass of the compiler."""
+    host: str = ""
+    """A digest of the code of a host pass."""
+    is_build: bool = True
+    """False for what is only said about a target's list."""
     built_in: BuiltIn | None = None
     has_duplicates: bool = False
     """A link failed because several inputs define one symbol."""
@@ -63,6 +69,8 @@ class PlannedCell:
     """False if some of the target's sources were left out."""
     is_run: bool = False
     emulated: bool = False
+    files: list[str] = field(default_factory=list)
+    """The user's files that it compiles."""
     view: View | None = None
     """That of the project, if the files that it builds are not the user's as they are."""
 

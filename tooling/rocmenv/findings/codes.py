@@ -215,10 +215,7 @@ GROUPS: dict[str, list[Code]] = {
             "The project has GPU sources, and only the probes were built",
             means_unchecked=True,
         ),
-        Code("own-rules", "CMake compiles some HIP by custom commands, unseen", means_unchecked=True),
-        Code(
-            "not-checked", "A GPU source, kernel or target was neither checked nor excluded", has_one_fix=True
-        ),
+        Code("not-checked", "A GPU source, kernel or target was neither checked nor excluded"),
         Code("kpack-code", "A library's GPU code is in kpack files beside it", means_unchecked=True),
         Code("not-decoded", "rocmenv cannot read the arch's instructions", means_unchecked=True),
         Code(

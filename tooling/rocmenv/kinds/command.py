@@ -70,7 +70,7 @@ def _build(target: Target, arch: str, context: Context, sandbox: Sandbox | None)
     if untouched := [path for path in built if _stamp(path) in before]:
         from rocmenv.kinds import stale_artifacts
 
-        outcome.findings = [*outcome.findings, *stale_artifacts.find(root, untouched, outcome)]
+        outcome.findings = [*outcome.findings, *stale_artifacts.find(root, rerun, untouched, outcome)]
     outcome.log_and_rerun = lambda: builder.log_and_rerun(made.log, rerun, root)
     return outcome
 

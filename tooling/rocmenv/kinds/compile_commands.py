@@ -6,8 +6,10 @@ from rocmenv.base.errors import UserError
 from rocmenv.kinds.context import Context
 from rocmenv.kinds.kind import Kind
 from rocmenv.kinds.listing import Compile, Listing
-from rocmenv.project import build_folders, compile_commands, flags, globs
+from rocmenv.project import build_folders, compile_commands, flags, git, globs
 from rocmenv.project.config import Target
+from rocmenv.project.file_types import is_a_build_file
+from rocmenv.project.root import shown
 
 
 class CompileCommands(Kind):
@@ -16,6 +18,8 @@ class CompileCommands(Kind):
     def compiles(self, target: Target, arch: str, context: Context) -> Listing:
         listing = Listing(target, arch, context, context.view)
         path = compile_commands.path_of(target, listing.root)
+        if context.tree.changes:
+            path, listing.doubt = _of_a_revision(path, target, context)
         extra = flags.of_target(target, listing.root)
         for entry in context.once(("entries", path), lambda: compile_commands.read(path)):
             each = Compile.of(entry, extra if entry.is_hip else [], listing.view)
@@ -35,3 +39,15 @@ class CompileCommands(Kind):
         if stale := build_folders.staleness(folder, toolchain.root if toolchain.shell else None):
             listing.problems.append(stale)
         return listing
+
+
+def _of_a_revision(path: Path, target: Target, context: Context) -> tuple[Path, str | None]:
+    """The list is most often a product of today's build, which git does not hold."""
+    todays, changes = compile_commands.path_of(target, context.root), context.tree.changes
+    if target.prepare or git.list_files(context.root, "--", str(todays)):
+        return path if path.exists() else todays, None
+    changed = sorted(filter(is_a_build_file, (*changes.written, *changes.deleted)))
+    doubt = (
+        f"{shown(changed[0])} has changed, and {shown(todays)} has only today's flags" if changed else None
+    )
+    return todays, doubt and f"{doubt}: have the target's `prepare` write it"

@@ -9,7 +9,7 @@ from rocmenv.project import files, globs
 from rocmenv.project.config import Config
 from rocmenv.project.file_types import GPU_SUFFIXES, kind_of
 from rocmenv.project.root import CONFIG_NAME
-from rocmenv.project.sandbox.view import original
+from rocmenv.project.sandbox.view import View, original
 from rocmenv.sources import kernels
 
 
@@ -27,8 +27,17 @@ def is_gpu_source(path: Path) -> bool:
     return kind == "python" and kernels.has_triton(path)
 
 
-def gpu_sources(root: Path) -> list[Path]:
-    return list(filter(is_gpu_source, own_files(root)))
+def is_code(path: Path) -> bool:
+    return kind_of(str(path)) in ("source", "header")
+
+
+def gpu_sources(root: Path, view: View | None = None) -> list[Path]:
+    """As `view` has them, by their paths in the project."""
+    return [
+        Path(original(str(path)))
+        for path in own_files(view.place(root) if view else root)
+        if is_gpu_source(path)
+    ]
 
 
 def is_excluded(path: Path, config: Config) -> bool:
@@ -46,7 +55,7 @@ def uncovered(wanted: Iterable[Path], listings: Sequence[Listing]) -> set[Path]:
         left = {path for path in left if os.path.realpath(path) not in real}
     for listing in listings:
         if left:
-            left -= _included(left, listing) | _translated(left, listing)
+            left -= _included(left, listing) | translated(left, listing)
     return left
 
 
@@ -61,18 +70,24 @@ def _included(wanted: set[Path], listing: Listing) -> set[Path]:
     return found
 
 
-def _translated(wanted: set[Path], listing: Listing) -> set[Path]:
+def translated(wanted: set[Path], listing: Listing) -> set[Path]:
     """A build may hipify a file under any name. What it makes of one has the same kernels."""
-    if not listing.view.generated:
-        return set()
-    reached = {path for each in listing.gpu for path in listing.reach(each).paths}
-    made = [
-        path
-        for path in reached
-        if original(path) in listing.view.generated or not path.startswith(listing.view.folder)
-    ]
+    reached = {path for each in listing.gpu if not each.original for path in listing.reach(each).paths}
+    made = [path for path in reached if _is_made(path, listing)]
     marks = {_mark(Path(path)) for path in made if os.path.isfile(path)}
     return {path for path in wanted if _mark(path) in marks}
+
+
+def _is_made(path: str, listing: Listing) -> bool:
+    """By the build or by the target's `prepare`."""
+    if original(path) in listing.view.generated or not os.path.lexists(original(path)):
+        return True
+    root = listing.context.root
+    if not Path(original(path)).is_relative_to(root):
+        return Path(path).is_relative_to(listing.context.builder.store.work.folder)
+    return bool(listing.target.prepare) and original(path) not in listing.context.once(
+        "own files", lambda: set(files.own(root))
+    )
 
 
 def _mark(path: Path) -> frozenset[str] | str:

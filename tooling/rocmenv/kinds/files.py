@@ -40,7 +40,7 @@ def flags_of(target: Target, root: Path) -> tuple[str, ...]:
 
 
 class Sources(Kind):
-    noun = "set of HIP sources"
+    noun = "list of HIP sources"
     runs_in_parallel = True
 
     def compiles(self, target: Target, arch: str, context: Context) -> Listing:
@@ -68,7 +68,7 @@ class Sources(Kind):
 
 
 class Headers(Sources):
-    noun = "set of headers"
+    noun = "list of headers"
     runs_in_parallel = False
 
     def build(self, listings: Sequence[Listing]) -> list[PlannedCell]:

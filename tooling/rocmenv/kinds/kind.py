@@ -33,6 +33,10 @@ class Kind(ABC):
         """For a kind that is opaque."""
         raise NotImplementedError
 
+    def links(self, target: Target) -> bool:
+        """Whether a whole build of it links programs too."""
+        return False
+
     def may_compile(self, target: Target, file: Path, root: Path) -> bool:
         """False where that is plain without listing, which may cost a `prepare` or a configure step."""
         return kind_of(str(file)) in ("source", "header")

@@ -59,6 +59,14 @@ class Listing:
     """What this machine lacks to list them, such as torch."""
     invalid: UserError | None = None
     """What is wrong with the target itself."""
+    unlisted: list[Path] = field(default_factory=list)
+    """Sources that the build compiles in a way that cannot be followed."""
+    kernels: list[str] = field(default_factory=list)
+    """For a kind that lists kernel by kernel, as "file:name"."""
+    kernels_beside: list[str] = field(default_factory=list)
+    """The others in their files."""
+    doubt: str | None = None
+    """Why it may not be this revision's own."""
     variables: dict[str, str] = field(default_factory=dict)
     """Those of the environment that the build is known to have read, with its defaults for them."""
     left_out: list[Compile] | None = None
@@ -137,7 +145,9 @@ class Listing:
             for each in self.host
             if _is_of(each, file)
         ]
-        return replace(self, gpu=named, left_out=[], problems=self.problems if named else [], skipped=None)
+        return replace(
+            self, gpu=named, left_out=[], problems=self.problems if named else [], skipped=None, unlisted=[]
+        )
 
 
 def _is_of(each: Compile, file: Path) -> bool:

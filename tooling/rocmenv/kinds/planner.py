@@ -1,6 +1,5 @@
 """Lists and builds targets, in one state of the project."""
 
-import functools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -17,8 +16,11 @@ from rocmenv.kinds import mistakes
 from rocmenv.kinds.context import Context
 from rocmenv.kinds.kind import kind_of_target
 from rocmenv.kinds.listing import Listing
+from rocmenv.project import globs
 from rocmenv.project.config import Target
+from rocmenv.project.root import shown
 from rocmenv.project.sandbox.tree import Tree
+from rocmenv.project.sandbox.view import View
 
 
 class BuildRequest(NamedTuple):
@@ -38,13 +40,22 @@ class _Prepared(NamedTuple):
 
 
 class Planner:
-    def __init__(self, run: BuildRun, tree: Tree, is_traced: bool = False) -> None:
-        self.run, self.tree = run, tree
+    def __init__(
+        self, run: BuildRun, tree: Tree, exclude: Sequence[str] = (), is_traced: bool = False
+    ) -> None:
+        """`exclude` is that at the top of the config."""
+        self.run, self.tree, self._exclude = run, tree, exclude
         self.warnings: list[Finding] = []
         """About optional targets that are invalid."""
+        self.listed: list[Listing] = []
+        """Every listing that it has made, whole."""
         self._compiler = Compiler(run.builder, run.shortcuts)
         self._unprepared = Context(self._compiler, tree, is_traced)
         self._prepared: dict[str, _Prepared] = {}
+
+    @property
+    def view(self) -> View:
+        return self._unprepared.view
 
     def listings(self, target: Target, archs: list[str]) -> list[Listing]:
         return [listing for group in _groups(target, archs) for listing in self._listed(target, group)]
@@ -98,19 +109,16 @@ class Planner:
 
     def _listed(self, target: Target, archs: list[str]) -> list[Listing]:
         context, failure = self._prepare(target, archs)
-        if failure:
-            return [
-                Listing(target, arch, context, context.view, problems=failure, is_complete=False)
-                for arch in archs
-            ]
         settings = target.model_dump_json()
 
-        def listed(arch: str) -> Listing:
-            return context.once((settings, arch), functools.partial(_compiles, target, arch, context))
+        def make(arch: str) -> Listing:
+            stopped = Listing(target, arch, context, context.view, problems=failure, is_complete=False)
+            self.listed.append(listing := stopped if failure else _compiles(target, arch, context))
+            return listing
 
         with ThreadPoolExecutor(self.run.builder.jobs) as pool:
             try:
-                return list(pool.map(listed, archs))
+                return list(pool.map(lambda arch: context.once((settings, arch), lambda: make(arch)), archs))
             except (KeyboardInterrupt, SystemExit):
                 process.stop_all()
                 raise
@@ -146,13 +154,44 @@ class Planner:
         cells, planned = {cell.arch: cell for cell in built}, []
         for listing in listings:
             problems = [f for f in listing.problems if not (request.is_optional and f.code == "no-gpu-code")]
-            outcome = Outcome(problems, not_run=("skipped", listing.skipped) if listing.skipped else None)
+            problems += [] if request.is_optional else self._unchecked(listing)
+            outcome = Outcome(
+                problems, not_run=("skipped", listing.skipped) if listing.skipped else None, is_build=False
+            )
             if listing.gpu or outcome.failed or outcome.not_run:
                 cell = cells.get(listing.arch) or PlannedCell(request.target.name, listing.arch, [])
                 cell.tasks.append(settled(outcome))
-                cell.view = listing.view
+                cell.view, cell.files = (
+                    listing.view,
+                    list(dict.fromkeys(str(each.file) for each in listing.gpu)),
+                )
                 planned.append(cell)
         return planned
+
+    def _unchecked(self, listing: Listing) -> list[Finding]:
+        found, name = [], listing.target.name
+        if not listing.is_complete and (listing.gpu or listing.left_out):
+            message = f"the build of {name} stopped part way, so it may have more to compile"
+            found.append(
+                Finding(
+                    code="not-checked", message=message, fix="fix what stopped it, which the warning names"
+                )
+            )
+        if unlisted := [
+            path for path in listing.unlisted if not globs.is_excluded(self.tree.root, path, self._exclude)
+        ]:
+            message = f"{name} compiles HIP by custom commands, which a cmake target cannot follow"
+            fix = 'use capture = "cmake -B out && cmake --build out" instead, or add them to exclude'
+            found.append(
+                Finding(
+                    code="not-checked",
+                    message=message,
+                    fix=fix,
+                    file=shown(unlisted[0]),
+                    also=list(map(shown, unlisted[1:])),
+                )
+            )
+        return found
 
 
 def _compiles(target: Target, arch: str, context: Context) -> Listing:

@@ -292,7 +292,8 @@ def find() -> Config | None:
     return load(root / CONFIG_NAME) if root and (root / CONFIG_NAME).exists() else None
 
 
-def load(path: Path) -> Config:
+def load(path: Path, place: Path | None = None) -> Config:
+    """`place` is where it belongs, if `path` is that of another revision."""
     text = ""
     try:
         text = config_text.read(path)
@@ -302,7 +303,7 @@ def load(path: Path) -> Config:
     except UserError as raised:
         error = raised
     else:
-        config._path = path.absolute()
+        config._path = (place or path).absolute()
         return config
     raise placed(error, path, text)
 

@@ -30,11 +30,22 @@ _FOR_MAKE = re.compile(r"(?i)make(file)?[._-](?!(am|in|txt|md|bat|py|sh)$).+|.+\
 _FOR_MAKE_WITH_HIP = re.compile(r"(?i)((gnu)?makefile|make\.\w+)\.hip")
 
 
+_OF_OTHER_BUILDS = re.compile(
+    r"meson(\.build|\.options|_options\.txt)|Makefile\.(am|in)|configure(\.ac)?|CMake\w*Presets\.json|setup\.py"
+    r"|BUILD(\.bazel)?|SCons(truct|cript)|build\.zig|xmake\.lua|.+\.(bzl|sh|ninja)"
+)
+
+
 def is_for_make(path: str) -> bool:
     """A Makefile.hip, a make.inc or a make.frontier is for make too."""
     name, kind = os.path.basename(path), kind_of(path)
     is_unclaimed = kind is None or name.lower().startswith("makefile.") or name.endswith(".inc")
     return kind == "make" or (is_unclaimed and bool(_FOR_MAKE.fullmatch(name)))
+
+
+def is_a_build_file(path: str) -> bool:
+    name = os.path.basename(path)
+    return is_for_make(path) or kind_of(path) == "cmake" or bool(_OF_OTHER_BUILDS.fullmatch(name))
 
 
 def kind_of(path: str) -> Kind | None:

@@ -23,6 +23,9 @@ _NOT_CODE = re.compile(
 _DIRECTIVE = re.compile(r"\n[ \t\f\v]*+#[ \t]*+(\w*+)[ \t]*+([^\n]*+)")
 
 
+_INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)[>"]')
+
+
 class Directive(NamedTuple):
     name: str
     rest: str
@@ -80,6 +83,14 @@ def blank(text: str) -> str:
 
 def without_comments(text: str) -> str:
     return _NOT_CODE.sub(lambda match: " " if match[0][0] == "/" else match[0], text).replace("\\\n", "")
+
+
+def included_names(path: str | os.PathLike[str]) -> list[str]:
+    """As the #include lines of a file write them, whatever conditions they are under."""
+    try:
+        return _INCLUDE.findall(read(path))
+    except OSError:
+        return []
 
 
 def directives(code: str) -> Iterator[Directive]:

@@ -7,7 +7,7 @@ from rocmenv.binaries.containers import limits
 from rocmenv.binaries.containers.span import Damaged, Span, string_at
 
 MAGIC = b"\x7fELF"
-SYMTAB, RELA, NOTE, NOBITS, DYNSYM = 2, 4, 7, 8, 11
+PROGBITS, SYMTAB, RELA, NOTE, NOBITS, DYNSYM, INIT_ARRAY, FINI_ARRAY = 1, 2, 4, 7, 8, 11, 14, 15
 ALLOCATED, EXECUTABLE, STRINGS = 0x2, 0x4, 0x20
 OBJECT, FUNCTION = 1, 2
 

@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import click
@@ -44,7 +44,21 @@ def verdict_text(report: DiffReport, each: ArchVerdict) -> str:
         for status in ("changed", "added", "removed")
         if statuses[status]
     ]
-    return ", ".join([*faults, *kernels])
+    others = sum(change.arch == each.arch for change in report.other_changes)
+    kernels += [f"other GPU code or data changed in {counted(others, 'file')}"] if others else []
+    return ", ".join(
+        [
+            *faults,
+            *kernels,
+            *(["GPU code only"] if each.verdict == "identical" and report.host_changed else []),
+        ]
+    )
+
+
+def host_text(files: list[str], spelt: Callable[[str], str] = str) -> str:
+    more = f" and {counted(len(files) - _MOST_ROWS, 'more file')}" if len(files) > _MOST_ROWS else ""
+    names = ", ".join(map(spelt, files[:_MOST_ROWS])) + more
+    return f"Host code has changed too, in {names}. It may launch the same kernels otherwise, so test it."
 
 
 def rows(changes: list[Change], grouped: bool = True) -> list[Row]:
@@ -113,6 +127,11 @@ def show(report: DiffReport, verbose: bool, isa: str | None) -> None:
         if own := [change for change in report.changes if change.arch == each.arch]:
             say(f"\n{click.style(printable(each.arch), bold=True)}")
             _show_rows(rows(own, grouped=not verbose), verbose)
+    for file in dict.fromkeys(change.file for change in report.other_changes):
+        archs = ", ".join(
+            dict.fromkeys(change.arch for change in report.other_changes if change.file == file)
+        )
+        say("\n" + wrapped(f"{file}: GPU code or data that no kernel is seen to use has changed ({archs})"))
     if isa:
         _show_isa(report, isa)
     shown = report.findings if verbose else foremost(report.findings)
@@ -124,6 +143,8 @@ def show(report: DiffReport, verbose: bool, isa: str | None) -> None:
     say()
     for finding in report.fixed if verbose else foremost(report.fixed):
         say(wrapped(f"fixed[{finding.code}]: {finding.message} ({', '.join(finding.archs)})", hang="  "))
+    if report.host_changed:
+        say(wrapped(host_text(report.host_changed)))
     commit = f" ({report.commit[:10]})" if report.commit and not report.commit.startswith(report.base) else ""
     say(wrapped(f"Compared with {report.base}{commit}."))
     if report.base_rocm:

@@ -30,6 +30,8 @@ def _lines(report: DiffReport) -> Iterator[str]:
         verdict = f"**{each.verdict}**" if each.verdict == "regressed" else each.verdict
         details = [changes.verdict_text(report, each), each.reason and _span(each.reason)]
         yield _table_row(_span(each.arch), verdict, "; ".join(filter(None, details)))
+    if report.host_changed:
+        yield from ("", changes.host_text(report.host_changed, _span))
     if report.base_rocm:
         yield from (
             "",

@@ -9,8 +9,16 @@ from rocmenv.jobs.smoke.report import SmokeReport
 
 
 def render(report: SmokeReport) -> bytes:
-    top = ElementTree.Element("testsuites", _totals("rocmenv smoke", report.cells))
-    for target, group in itertools.groupby(report.cells, lambda cell: cell.target):
+    every = list(report.cells)
+    # An error that is no cell's, such as a source in no target, must fail the report too.
+    seen = {error.cause for cell in every for error in cell.findings}
+    for error in (f for f in report.findings if f.severity == "error" and f.cause not in seen):
+        every += [
+            Cell(target=error.code, arch=arch, status="failed", findings=[error])
+            for arch in error.archs or ["all"]
+        ]
+    top = ElementTree.Element("testsuites", _totals("rocmenv smoke", every))
+    for target, group in itertools.groupby(every, lambda cell: cell.target):
         cells = list(group)
         suite = ElementTree.SubElement(top, "testsuite", _totals(target, cells))
         suite.extend(map(_case, cells))

@@ -2,12 +2,11 @@
 
 import shutil
 import sys
-from collections import Counter
 
 from rocmenv.base.text import counted
 from rocmenv.building.cell import Cell
 from rocmenv.cli.render.output import say, show_findings, wrapped
-from rocmenv.cli.render.progress import COLOURS, lines
+from rocmenv.cli.render.progress import lines
 from rocmenv.jobs.smoke.report import SmokeReport
 
 _MOST_WARNINGS = 10
@@ -20,7 +19,11 @@ def show(report: SmokeReport) -> None:
     if not report.cells:
         show_findings(report.findings)
         unchanged = f"No target's code has changed since {report.changed_since}"
-        say(wrapped(f"{unchanged}, so none of the project's own code was built."))
+        say(
+            wrapped(
+                f"{unchanged}, so none of the project's own code was built." if report.ok else account(report)
+            )
+        )
         return
     for line in lines({(cell.target, cell.arch): cell for cell in report.cells}, width):
         say(line)
@@ -42,12 +45,32 @@ def show(report: SmokeReport) -> None:
         say(f"\n{counted(len(more_warnings), 'more compiler warning')}: --json has them all")
     if report.findings:
         say()
-    totals = Counter[str](cell.status for cell in report.cells)
-    counts = ", ".join(
-        f"{totals[status]} {status}" for status in COLOURS if totals[status] or status == "passed"
+    say(wrapped(account(report)))
+
+
+def account(report: SmokeReport) -> str:
+    """The last line: the verdict, and how much of the project it rests on."""
+    errors = [finding for finding in report.findings if finding.severity == "error"]
+    failed = dict.fromkeys(arch for f in errors if f.code != "not-checked" for arch in f.archs)
+    if failed or any(finding.code != "not-checked" for finding in errors):
+        verdict = f"Failed on {', '.join(failed)}." if failed else "Failed."
+    else:
+        verdict = (
+            "Not everything was checked." if errors else "Passed." if report.ok else "Failed, for --strict."
+        )
+    files, built = (
+        report.coverage,
+        [cell for cell in report.cells if cell.files or (cell.kernels and not cell.is_run)],
     )
+    if not report.project_code:
+        parts = ["None of the project's own code was built"]
+    else:
+        archs = {cell.arch for cell in built} or {cell.arch for cell in report.cells}
+        kernels = max((sum(cell.kernels for cell in built if cell.arch == arch) for arch in archs), default=0)
+        built_files = f"{files.built} of {counted(files.sources, 'file')}"
+        parts = [f"Built {built_files} ({counted(kernels, 'kernel')}) for {counted(len(archs), 'arch')}"]
+    parts += [f"rocmenv.toml excludes {len(files.excluded)}"] if files.excluded else []
+    parts += [f"{len(files.not_checked)} not checked"] if files.not_checked else []
     cached = sum(cell.cached and cell.status in ("passed", "failed") for cell in report.cells)
-    legend = "ok N: N kernels" + ("; n/a: unsupported" if totals["unsupported"] else "")
-    summary = f"{counts}; {cached} from the cache" if cached else counts
-    caveat = "" if report.project_code else ". None of the project's own code was built."
-    say(wrapped(f"{summary} ({legend}){caveat}"))
+    parts += [f"{counted(cached, 'result')} from the cache"] if cached else []
+    return f"{verdict} {'; '.join(parts)}."

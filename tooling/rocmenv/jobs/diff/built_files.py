@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
+from rocmenv.binaries import code_objects, host_code
 from rocmenv.building import code, judge
 from rocmenv.building.cell import Cell
 from rocmenv.building.code import Code
@@ -31,7 +32,15 @@ def compare(old: Path, new: Path, asked: Sequence[str], isa: str | None, limits:
             message, fix = f"{new} has lost all its code for this arch", "build it for the same archs"
             report.findings.append(Finding(code="wrong-arch", message=message, fix=fix, archs=[arch]))
     comparison.add(_cells(before, old, str(new), archs), _cells(after, new, str(new), archs))
+    if _host_code(old) != _host_code(new):
+        report.host_changed = [str(new)]
     return comparison.finish()
+
+
+def _host_code(path: Path) -> str | None:
+    """None for GPU code alone."""
+    with code_objects.explained(path):
+        return host_code.digest(path) if code.launched(path) else None
 
 
 def _read(path: Path, isa: str | None) -> list[Code]:

@@ -9,11 +9,21 @@ from rocmenv.findings.codes import CODES
 from rocmenv.findings.model import Finding, merge
 from rocmenv.jobs.diff import failures, pairs, regressions
 from rocmenv.jobs.diff.pairs import Pair
-from rocmenv.jobs.diff.report import WORST_FIRST, ArchVerdict, Change, DiffReport, Figures, Status, Verdict
+from rocmenv.jobs.diff.report import (
+    WORST_FIRST,
+    ArchVerdict,
+    Change,
+    DiffReport,
+    Figures,
+    OtherChange,
+    Status,
+    Verdict,
+)
 from rocmenv.project.config import DiffLimits
+from rocmenv.project.root import shown
 
 # Even as warnings, these leave open whether we have seen all of the code.
-_DOUBTS = ("artifact-stale", "command-failed", "value-guessed", "wrong-arch")
+_DOUBTS = ("artifact-stale", "command-failed")
 
 
 class Comparison:
@@ -21,9 +31,25 @@ class Comparison:
         self._report, self._archs, self._limits = report, archs, limits
         self._doubts: dict[str, str] = {}
 
-    def doubt(self, arch: str, reason: str) -> None:
-        """Something was not checked, so the arch cannot be called identical."""
+    def doubt(self, arch: str, reason: str, fix: str = "`rocmenv smoke` shows more of why") -> None:
+        """Something was not checked, so the arch cannot be called identical, and that fails."""
+        self.unchecked(Finding(code="not-checked", message=reason, fix=fix, archs=[arch]))
+
+    def unchecked(self, finding: Finding) -> None:
+        self._report.findings.append(finding)
+        for arch in finding.archs:
+            self.excuse(arch, finding.message)
+
+    def excuse(self, arch: str, reason: str) -> None:
+        """As `doubt`, where it is not for the change to answer for that, or another finding does."""
         self._doubts.setdefault(arch, reason)
+
+    def add_errors(self, old: Sequence[Cell], new: Sequence[Cell]) -> None:
+        """Those of whole builds, whose kernels have been compared already."""
+        for cell in new:
+            before = [finding for each in old if each.arch == cell.arch for finding in each.findings]
+            found = failures.sort(before, cell.findings, set(), cell.is_built)
+            self._report.findings += [finding for finding in found.new if finding.severity == "error"]
 
     def add(self, old: Sequence[Cell], new: Sequence[Cell]) -> None:
         before, after = ({(cell.target, cell.arch): cell for cell in cells} for cells in (old, new))
@@ -36,9 +62,20 @@ class Comparison:
         """Returns a cell with the kernels that were added."""
         report = self._report
         for cell, where in ((new, ""), (old, f" in {report.base}")):
-            if cell and (reason := _unchecked(cell)):
-                self.doubt(arch, f'"{target}"{where} {reason}')
+            if cell and not cell.is_built:
+                self.excuse(arch, f'"{target}"{where} did not build')
+            elif cell and (reason := _unchecked(cell)):
+                # What the revision alone could not check hides no fault of today's.
+                (self.doubt if cell is new else self.excuse)(arch, f'"{target}"{where} {reason}')
         differing = pairs.differing(old, new)
+        if guess := next((f for f in new.findings if f.code == "value-guessed"), None) if new else None:
+            # With other values they may differ. Where they do with these, that is known already.
+            (self.excuse if differing else self.doubt)(
+                arch, f'"{target}" was not wholly checked: {guess.message}'
+            )
+        report.other_changes += [
+            OtherChange(target=target, arch=arch, file=shown(file)) for file in pairs.other_files(old, new)
+        ]
         worse: list[regressions.Regression] = []
         for pair in differing:
             own = list(regressions.of(pair, self._limits))
@@ -55,14 +92,28 @@ class Comparison:
         report.findings += [*found.new, *regressions.findings(worse, arch)]
         report.findings += [_as_old(f, report.base) for f in found.old if f.severity != "info"]
         report.fixed += found.fixed
+        if (
+            new
+            and old
+            and len(new.failed_files) > len(old.failed_files)
+            and not any(f.severity == "error" for f in found.new)
+        ):
+            self.doubt(arch, f'more files of "{target}" fail than in {report.base}')
         added = [after for before, after in differing if after and not before]
         return Cell(target=target, arch=arch, status="passed", code=added)
 
     def finish(self) -> DiffReport:
         report = self._report
         report.findings, report.fixed = merge(report.findings), merge(report.fixed)
-        failing = {arch for f in report.findings if f.severity == "error" for arch in f.archs}
-        changed = {change.arch for change in report.changes}
+        failing = {
+            arch
+            for f in report.findings
+            if f.severity == "error" and f.code != "not-checked"
+            for arch in f.archs
+        }
+        changed = {change.arch for change in report.changes} | {
+            change.arch for change in report.other_changes
+        }
         for arch in self._archs:
             applies = (arch in failing, arch in self._doubts, arch in changed, True)
             verdict: Verdict = WORST_FIRST[applies.index(True)]
@@ -75,13 +126,11 @@ class Comparison:
 
 
 def _unchecked(cell: Cell) -> str | None:
-    if not cell.is_built:
-        return "did not build"
     if cell.reason:
         return f"was not checked: {cell.reason}"
     for finding in cell.findings:
         is_doubt = CODES[finding.code].means_unchecked or finding.code in _DOUBTS
-        if is_doubt and finding.code != "unoptimised":
+        if is_doubt and finding.code not in ("unoptimised", "value-guessed"):
             return f"was not wholly checked: {finding.message}"
     return None
 

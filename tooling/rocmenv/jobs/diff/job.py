@@ -4,20 +4,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
-from rocmenv.building import renaming
 from rocmenv.building.build_run import BuildRun, Options, Watcher, use
-from rocmenv.building.cell import Cell
 from rocmenv.findings.model import Finding, as_warnings
 from rocmenv.jobs.diff import toolchains
 from rocmenv.jobs.diff.comparison import Comparison
 from rocmenv.jobs.diff.report import DiffReport
-from rocmenv.kinds.earlier import Difference, Earlier
-from rocmenv.kinds.planner import BuildRequest, Planner
+from rocmenv.jobs.diff.sides import Sides, is_one_rocm
+from rocmenv.kinds.earlier import Earlier
+from rocmenv.kinds.planner import BuildRequest
 from rocmenv.nix.shell import resolve, staleness
 from rocmenv.project import config as config_file
 from rocmenv.project import revisions
 from rocmenv.project.config import Config
-from rocmenv.project.sandbox.tree import Tree
+from rocmenv.project.root import shown
 from rocmenv.toolchain import choice, targeted
 
 
@@ -64,41 +63,25 @@ class Job:
         ]
         built_for = [arch for each in wanted for arch in each.archs]
         archs = list(dict.fromkeys([*self._archs, *built_for]))
-        then = Earlier(run, self._revision, config.root)
-        sides = toolchains.Sides(self._base or self._toolchain, self._toolchain)
+        then = Earlier(run, self._revision, config)
+        rocms = toolchains.Rocms(self._base or self._toolchain, self._toolchain)
         if not (request.rocm_path or request.base_rocm_path):
-            sides = toolchains.of_flakes(then, config, self._toolchain, self._user, run.builder.store.work)
-        targeted.require_known(archs, config, sides.new.clang, sides.new.env)
-        old, new = run.with_toolchain(sides.old), run.with_toolchain(sides.new)
-        report = DiffReport(base=self._revision.name, commit=self._revision.commit, rocm=str(sides.new))
-        report.base_rocm = None if _is_one_rocm(old, new) else str(sides.old)
+            rocms = toolchains.of_flakes(then, config, self._toolchain, self._user, run.builder.store.work)
+        targeted.require_known(archs, config, rocms.new.clang, rocms.new.env)
+        old, new = run.with_toolchain(rocms.old), run.with_toolchain(rocms.new)
+        report = DiffReport(base=self._revision.name, commit=self._revision.commit, rocm=str(rocms.new))
+        report.base_rocm = None if is_one_rocm(old, new) else str(rocms.old)
         comparison = Comparison(report, archs, config.diff)
-        comparison.add(*_build(old, new, then, [each for each in wanted if each.archs]))
-        report.findings += staleness.misleading(sides.new.shell, config)
+        host = Sides(then, old, new, comparison).compare(
+            [each for each in wanted if each.archs], archs, not request.targets
+        )
+        report.host_changed = list(map(shown, host))
+        report.findings += staleness.misleading(rocms.new.shell, config)
         for arch in archs:
-            if reason := sides.doubt if arch in built_for else "no target is built for it":
-                comparison.doubt(arch, reason)
+            if arch not in built_for:
+                comparison.excuse(arch, "no target is built for it")
+            elif rocms.doubt:
+                comparison.doubt(arch, rocms.doubt)
         if problem := run.builder.store.problem:
             report.findings += as_warnings([Finding.of(problem)])
         return comparison.finish()
-
-
-def _is_one_rocm(old: BuildRun, new: BuildRun) -> bool:
-    return old.builder.identity.digest == new.builder.identity.digest
-
-
-def _build(
-    old: BuildRun, new: BuildRun, then: Earlier, requests: list[BuildRequest]
-) -> tuple[list[Cell], list[Cell]]:
-    """The cells of the revision and of the working tree, with what they share left out."""
-    top, earlier = then.revision.top, Planner(old, then.tree)
-    differences = [Difference(then, earlier, request, _is_one_rocm(old, new)) for request in requests]
-    differences = [each for each in differences if not each.is_none]
-    after = []
-    for is_opaque in (False, True):
-        # An opaque target is built as it is for the revision, so that only the change tells them apart.
-        today = Planner(new, Tree(then.tree.root, top, is_confined=is_opaque))
-        after += today.build([each.today() for each in differences if each.is_opaque == is_opaque])
-    renamed = {str(top / old_name): str(top / name) for old_name, name in then.export.renamed.items()}
-    before = earlier.build([each.earlier() for each in differences])
-    return [renaming.cell(cell, lambda path: renamed.get(path, path)) for cell in before], after

@@ -40,7 +40,48 @@ def differing(old: Cell | None, new: Cell | None) -> list[Pair]:
             if is_known and not pair.is_same:
                 # A template's instance is in every file that uses it, and is one change.
                 found.setdefault((symbol, _print(pair.before), _print(pair.after)), pair)
-    return list(found.values())
+    return _across_parameters(list(found.values()))
+
+
+def _across_parameters(pairs: list[Pair]) -> list[Pair]:
+    """A kernel that has gone and one that has come are one, if only their parameters tell them apart."""
+    tests: list[Callable[[Built], object]] = [
+        lambda built: (built.file, _without_parameters(built.kernel.name)),
+        lambda built: (built.file, built.kernel.template_name),
+        lambda built: built.kernel.template_name,
+    ]
+    for likeness in tests:
+        groups: dict[object, list[Pair]] = {}
+        for pair in pairs:
+            groups.setdefault(id(pair) if pair.before and pair.after else likeness(pair.latest), []).append(
+                pair
+            )
+        pairs = []
+        for group in groups.values():
+            gone, come = (
+                [pair.before for pair in group if pair.before],
+                [pair.after for pair in group if pair.after],
+            )
+            pairs += [Pair(*two) for two in zip(gone, come, strict=True)] if len(gone) == len(come) else group
+    return pairs
+
+
+def _without_parameters(name: str) -> str:
+    depth = 0
+    for index in range(len(name) - 1, -1, -1):
+        depth += {")": 1, "(": -1}.get(name[index], 0)
+        if depth == 0:
+            return name[:index] if name.endswith(")") else name
+    return name
+
+
+def other_files(old: Cell | None, new: Cell | None) -> list[str]:
+    """Those in which something differs that no kernel leads to."""
+    was, now = (set(cell.rest) if cell else set() for cell in (old, new))
+    if any(cell and (not cell.is_built or cell.status == "skipped") for cell in (old, new)):
+        return []
+    is_only_moved = sorted(digest for _, digest in was) == sorted(digest for _, digest in now)
+    return [] if is_only_moved else sorted({file for file, _ in was ^ now})
 
 
 def _built_files(cell: Cell | None) -> Callable[[str], bool]:

@@ -30,6 +30,9 @@ class Regression(NamedTuple):
 
 
 def of(pair: Pair, limits: DiffLimits) -> Iterator[Regression]:
+    if pair.before and pair.after is None and (number := pair.before.kernel.matrix_ops):
+        what = f"had {counted(number, 'matrix instruction')} (WMMA or MFMA), and has been removed"
+        yield Regression("matrix-lost", what, number, pair)
     if pair.before is None or pair.after is None or pair.after.may_be_hollow:
         return
     old, new = pair.before.kernel, pair.after.kernel
@@ -64,11 +67,12 @@ def findings(regressions: list[Regression], arch: str) -> Iterator[Finding]:
         template = regression.pair.latest.kernel.template_name
         groups.setdefault((regression.code, template), []).append(regression)
     for (code, template), group in groups.items():
-        worst = max(group, key=lambda regression: regression.size)
+        worst = max(group, key=lambda regression: (regression.pair.after is not None, regression.size))
         file, kernel, _ = worst.pair.latest
         name = kernel.name if len(kernel.name) <= _LONGEST_NAME else template
         others = f"; {counted(len(group) - 1, 'more instance')} of it too" if len(group) > 1 else ""
-        severity: Severity = "warning" if code == "occupancy-regression" else "error"
+        is_mild = code == "occupancy-regression" or all(each.pair.after is None for each in group)
+        severity: Severity = "warning" if is_mild else "error"
         yield Finding(
             code=code,
             severity=severity,

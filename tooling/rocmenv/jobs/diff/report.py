@@ -45,6 +45,14 @@ class Change(Model):
     """Its number of regressions, by which the worst come first."""
 
 
+class OtherChange(Model):
+    """To GPU code or data that no kernel is seen to use."""
+
+    target: str
+    arch: str
+    file: str
+
+
 class ArchVerdict(Model):
     arch: str
     verdict: Verdict
@@ -62,6 +70,8 @@ class DiffReport(Report):
     archs: list[ArchVerdict] = Field(default_factory=list)
     identical: list[str] = Field(default_factory=list)
     changes: list[Change] = Field(default_factory=list)
+    other_changes: list[OtherChange] = Field(default_factory=list)
+    host_changed: list[str] = Field(default_factory=list)
     fixed: list[Finding] = Field(default_factory=list)
 
     def has_skips(self) -> bool:

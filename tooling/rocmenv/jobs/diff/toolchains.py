@@ -14,7 +14,7 @@ from rocmenv.toolchain import choice, rocm_shell
 from rocmenv.toolchain.model import Toolchain
 
 
-class Sides(NamedTuple):
+class Rocms(NamedTuple):
     old: Toolchain
     new: Toolchain
     doubt: str | None = None
@@ -22,21 +22,21 @@ class Sides(NamedTuple):
 
 def of_flakes(
     then: Earlier, config: Config, current: Toolchain, user: resolve.User, work: WorkFolder
-) -> Sides:
+) -> Rocms:
     """Each side's own shell, where the change has touched what defines it."""
     top = then.revision.top
-    if not then.had_another_shell(config):
-        return Sides(current, current)
+    if not then.had_another_shell():
+        return Rocms(current, current)
     flake = choice.rocm_flake()
     if flake is None or not flake.is_relative_to(top):
-        return Sides(current, current)
+        return Rocms(current, current)
     folder = work.hold(work.own_folder("flake", top))
     revisions.export_whole(then.revision, folder)
     old_flake, old_root = (folder / "tree" / path.relative_to(top) for path in (flake, config.root))
     if not _is_rocm_flake(old_flake):
-        return Sides(current, current)
+        return Rocms(current, current)
     if not nix_cli.available():
-        return Sides(current, current, "the shell's definition has changed, and there is no Nix to build it")
+        return Rocms(current, current, "the shell's definition has changed, and there is no Nix to build it")
     # The shell that we are in may be from before the change.
     new = rocm_shell.of_environment(
         resolve.environment(resolve.built(flake, user), user), "the project's flake"
@@ -47,7 +47,7 @@ def of_flakes(
         message = f"the shell of {then.revision.name} cannot be had: {error.message}"
         fix = "give both sides a ROCm with --rocm-path and --base-rocm-path"
         raise UserError(error.code, message, fix) from error
-    return Sides(rocm_shell.of_environment(env, f"the flake of {then.revision.name}"), new)
+    return Rocms(rocm_shell.of_environment(env, f"the flake of {then.revision.name}"), new)
 
 
 def _is_rocm_flake(folder: Path) -> bool:

@@ -1,5 +1,6 @@
 """A CMake project with some arguments, and what to try after it."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -37,6 +38,9 @@ class CMakeCandidate(Candidate):
 
     def guesses(self, listing: Listing) -> list[Needs]:
         return Result.of(listing).missed()
+
+    def may_lack_a_library(self, listing: Listing) -> bool:
+        return bool(re.search(r"(?i)blas|fft|sparse|solver|rand\b|librar", Result.of(listing).complaint))
 
     def uses(self, listing: Listing) -> Needs:
         return Result.of(listing).found()

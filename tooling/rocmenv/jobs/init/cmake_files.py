@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rocmenv.gpu.archs import TARGET_ID, facts, parse_archs, processor
+from rocmenv.kinds.cmake.project import ARCH_VARIABLES
 from rocmenv.project.file_types import kind_of
 from rocmenv.sources.files.index import Index
 
-_STANDARD = ("CMAKE_HIP_ARCHITECTURES", "GPU_TARGETS", "AMDGPU_TARGETS")
 _ARCH = re.compile(rf"\b{TARGET_ID}(?![0-9a-f])")
 _ARCH_VARIABLE = re.compile(r"(?i)\w*(?:ARCH|TARGETS?|GFX)\w*")
 _VERB = r"(?:\w+_)?(?:USE|ENABLE|WITH|BUILD)_"
@@ -41,7 +41,7 @@ def is_on(value: str) -> bool:
 
 def is_arch_variable(name: str) -> bool:
     """Whether it may be the project's own choice of archs."""
-    return bool(_ARCH_VARIABLE.fullmatch(name)) and name not in _STANDARD and not _is_table(name)
+    return bool(_ARCH_VARIABLE.fullmatch(name)) and name not in ARCH_VARIABLES and not _is_table(name)
 
 
 def read(files: list[Path], index: Index) -> Facts:

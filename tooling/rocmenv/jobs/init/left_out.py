@@ -1,5 +1,7 @@
 """The GPU sources that no target compiles. Each is named with its reason, or the rest could pass for all."""
 
+import glob
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -70,15 +72,18 @@ def _reason(path: Path, survey: ProjectSurvey, builds: Builds, search: Search) -
 
 
 def patterns(group: Group, survey: ProjectSurvey, sources: list[Path]) -> list[str]:
-    """For `exclude`. A folder stands for its files if they are all the GPU sources in it."""
+    """For `exclude`. A folder that has only CUDA gets one pattern, which a new HIP source there is not in."""
     chosen = set(group.files)
     mixed = {folder for path in sources if path not in chosen for folder in path.parents} | {survey.root}
-    found: dict[Path, None] = {}
+    groups: dict[Path, list[Path]] = {}
     for path in group.files:
         folders = [each for each in path.parents if each not in mixed and each.is_relative_to(survey.root)]
-        # A new source beside ones that are for AMD must not be excluded unseen.
-        found[folders[0] if folders and group.reason == NOT_FOR_AMD else path] = None
-    return ["".join(f"[{c}]" if c in "*?[" else c for c in survey.relative(path)) for path in found]
+        is_cuda = folders and group.reason == NOT_FOR_AMD and path.suffix == ".cu"
+        groups.setdefault(folders[-1] if is_cuda else path, []).append(path)
+    return [
+        glob.escape(survey.relative(Path(os.path.commonpath(paths)))) + ("/*.cu" if len(paths) > 1 else "")
+        for paths in groups.values()
+    ]
 
 
 def notes(found: list[Group], survey: ProjectSurvey, search: Search) -> Iterator[str]:

@@ -42,6 +42,9 @@ class MakeCandidate(Candidate):
         # A build that looks for hipify, and finds none, may go on without a word.
         return [Needs(frozenset(["hipify"]))] if not listing.gpu and _HIPIFY.search(self._text) else []
 
+    def may_lack_a_library(self, listing: Listing) -> bool:
+        return False  # Most of these calls are wrong, and a compile names what it lacks.
+
     def after(self, trial: Trial) -> list[Candidate]:
         """A program beside the others may be built only when it is asked for."""
         others = coverage.uncovered(self._programs, [trial.listing]) if trial.status == "works" else ()

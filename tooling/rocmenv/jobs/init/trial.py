@@ -40,6 +40,10 @@ class Candidate:
         """What the shell could gain to take it further, likeliest first."""
         return []
 
+    def may_lack_a_library(self, listing: Listing) -> bool:
+        """For a build that has stopped: whether all that the sources include is worth a download."""
+        return True
+
     def uses(self, listing: Listing) -> Needs:
         """What it has found in the ROCm at hand, which had that without being asked."""
         return Needs()
@@ -128,7 +132,10 @@ class TrialContext:
         self, candidate: Candidate, listing: Listing, needs: Needs, refused: set[Needs]
     ) -> Needs | None:
         """The first guess with which the build gets further."""
-        for guess in (*candidate.guesses(listing), *([self._in_the_text] if obstacle(listing) else [])):
+        for guess in (
+            *candidate.guesses(listing),
+            *([self._in_the_text] if obstacle(listing) and candidate.may_lack_a_library(listing) else []),
+        ):
             if guess not in refused and self._adds(guess, needs):
                 refused.add(guess)
                 (again,) = self.listings(listing.target, needs.joined(guess), self.archs[:1])

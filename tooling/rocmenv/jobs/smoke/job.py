@@ -14,9 +14,11 @@ from rocmenv.building.build_run import Options, Watcher, use
 from rocmenv.building.cell import Cell
 from rocmenv.building.work import PlannedCell
 from rocmenv.findings.model import Finding, as_warnings, merge
-from rocmenv.jobs.smoke import named_files, selection
+from rocmenv.jobs.smoke import named_files, selection, tally
 from rocmenv.jobs.smoke.named_files import NamedFile
 from rocmenv.jobs.smoke.report import SmokeReport
+from rocmenv.kinds import account
+from rocmenv.kinds.account import Account, Gaps
 from rocmenv.kinds.listing import Listing
 from rocmenv.kinds.planner import BuildRequest, Planner
 from rocmenv.nix.shell import staleness
@@ -90,7 +92,9 @@ class Job:
             report = use(
                 self.toolchain,
                 self.request.options,
-                lambda run: self._run(Planner(run, Tree.of(self.root)), chosen),
+                lambda run: self._run(
+                    Planner(run, Tree.of(self.root), self.config.exclude if self.config else ()), chosen
+                ),
                 watcher,
             )
         except UserError as error:
@@ -117,8 +121,10 @@ class Job:
         report = SmokeReport(rocm=str(self.toolchain), cells=self._files(planner, chosen.files))
         stand_in = not (requests or chosen.files or chosen.revision or request.probes)
         probes = self._probes(planner).cells(self.archs) if request.probes or stand_in else []
+        only_new = None
         if chosen.revision:
-            report.cells += self._changed(planner, requests, chosen.revision, probes)
+            cells, only_new = self._changed(planner, requests, chosen.revision, probes)
+            report.cells += cells
             report.changed_since = chosen.revision.name
         elif request.run:
             report.cells += self._build_and_run(planner, requests, probes, every_arch, report.findings)
@@ -131,8 +137,9 @@ class Job:
             if cell.target not in names and not cell.is_run
         )
         report.cells += selection.left_out(chosen.targets, requests, self.archs, self.config, request.targets)
-        if stand_in and not chosen.targets:
-            report.findings += selection.unbuilt_sources(self.root)
+        own = [cell for cell in report.cells if cell.target not in names and not cell.is_run]
+        self._account(planner, own, only_new, report)
+        report.findings += tally.skips([*own, *(cell for cell in report.cells if cell.is_run)])
         report.cells.sort(key=lambda cell: cell.is_run)
         problem = planner.run.builder.store.problem
         report.findings += [*planner.warnings, *as_warnings([Finding.of(problem)] if problem else [])]
@@ -170,16 +177,45 @@ class Job:
 
     def _changed(
         self, planner: Planner, requests: list[BuildRequest], revision: "Revision", probes: list[PlannedCell]
-    ) -> list[Cell]:
+    ) -> tuple[list[Cell], Callable[[Gaps], Gaps]]:
+        """The cells, and what tells the new gaps from those that the revision had."""
         from rocmenv.kinds.earlier import Difference, Earlier
 
-        then = Earlier(planner.run, revision, self.root)
+        assert self.config
+        then = Earlier(planner.run, revision, self.config)
+        earlier = Planner(planner.run, then.tree, then.config.exclude)
         # Another compiler changes every file.
-        if not then.had_another_shell(self.config):
-            earlier = Planner(planner.run, then.tree)
-            differences = (Difference(then, earlier, each) for each in requests)
-            requests = [each.today() for each in differences if not each.is_none]
-        return planner.build(requests, probes)
+        if not then.had_another_shell():
+            differences = [Difference(then, earlier, request) for request in requests]
+            requests = [
+                each.whole_today() if each.needs_whole else each.today()
+                for each in differences
+                if not each.is_none
+            ]
+        return planner.build(requests, probes), lambda gaps: then.new_gaps(earlier, gaps, [])
+
+    def _account(
+        self,
+        planner: Planner,
+        cells: list[Cell],
+        only_new: Callable[[Gaps], Gaps] | None,
+        report: SmokeReport,
+    ) -> None:
+        """FILE, --target and --probes answer for what was asked, and --changed for what has changed."""
+        request = self.request
+        if request.files or request.targets or request.probes:
+            report.coverage = tally.of(cells, None, {})
+            return
+        whole = Account(planner, self.config, self.archs, cells)
+        gaps = only_new(whole.gaps()) if only_new else whole.gaps()
+        report.coverage = tally.of(cells, None if only_new else whole, gaps)
+        # Where a build stopped or was skipped, that is the cause, and has its own finding.
+        known = {cell.arch for cell in cells if not cell.is_built and not cell.files}
+        known |= {each.arch for each in planner.listed if not each.is_complete}
+        gaps = {name: left for name, archs in gaps.items() if (left := [a for a in archs if a not in known])}
+        report.findings += account.findings(gaps, self.root)
+        if not (gaps or cells or only_new):
+            report.findings += tally.with_no_target(whole)
 
     def _probes(self, planner: Planner) -> "Probes":
         from rocmenv.building.probes.probes import Probes, components_of

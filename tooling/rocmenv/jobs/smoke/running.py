@@ -7,7 +7,7 @@ from rocmenv.building.cell import Cell
 from rocmenv.building.probes.probes import Probes
 from rocmenv.building.probes.reference import REFERENCES
 from rocmenv.building.work import PlannedCell
-from rocmenv.findings.model import Finding, Severity
+from rocmenv.findings.model import Finding
 from rocmenv.gpu.catalogue import COMPONENTS
 from rocmenv.kinds.planner import BuildRequest, Planner
 from rocmenv.project.config import Config
@@ -55,7 +55,8 @@ class Running:
         slow = [name for name in names if name in COMPONENTS and COMPONENTS[name].libraries]
         if self._emulator and slow and not are_asked_for:
             fix = "run them apart, with `rocmenv smoke --emulate --probes`"
-            self._note(f"{', '.join(slow)} had no probe emulated, as those are slow", fix)
+            message = f"{', '.join(slow)} had no probe emulated, as those are slow"
+            self.notes.append(Finding(code="run-skipped", severity="info", message=message, fix=fix))
             names = [name for name in names if name not in slow]
         return self._runs.probes(names)
 
@@ -77,17 +78,14 @@ class Running:
         if not all(obstacles):
             if not has_own_runs:
                 fix = "give a target a run command, or `run = true` if its sources have a main"
-                self._note("none of the project's own code was run", fix)
+                self.notes.append(
+                    Finding(code="not-checked", message="none of the project's own code was run", fix=fix)
+                )
             return
-        reasons = {obstacle.not_run[1] if obstacle and obstacle.not_run else None for obstacle in obstacles}
-        if len(reasons) == 1 and (reason := reasons.pop()):
-            fix = "`rocmenv doctor` says whether a GPU is in reach; without one, see --emulate and [runners]"
-            if self._emulator:
-                fix = f"it has {', '.join(self._emulator.configs)}: name one with --arch"
-            # Unsupported cells alone would pass --strict.
-            self._note(f"nothing was run: {reason}", fix, "warning" if self._emulator else "info", reason)
-
-    def _note(self, message: str, fix: str, severity: Severity = "info", subject: str | None = None) -> None:
-        self.notes.append(
-            Finding(code="run-skipped", severity=severity, message=message, fix=fix, subject=subject)
-        )
+        # Any other reason makes its cells skipped, which is an error already.
+        if self._emulator and all(
+            each and each.not_run and each.not_run[0] == "unsupported" for each in obstacles
+        ):
+            message = "nothing was run: the emulator has none of these archs"
+            fix = f"it has {', '.join(self._emulator.configs)}: name one with --arch"
+            self.notes.append(Finding(code="not-checked", message=message, fix=fix))

@@ -1,20 +1,14 @@
 """What a run leaves out, so that it can say so."""
 
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
 from rocmenv.building.cell import Cell, Status
-from rocmenv.findings.model import Finding
 from rocmenv.jobs.smoke.named_files import NamedFile
 from rocmenv.kinds.kind import kind_of_target
 from rocmenv.kinds.planner import BuildRequest
 from rocmenv.project.config import Config, Target
-from rocmenv.project.file_types import GPU_SUFFIXES
-from rocmenv.project.root import shown
 from rocmenv.toolchain.targeted import archs_of
-
-_MOST_FILES = 20_000
 
 
 def left_out(
@@ -42,21 +36,3 @@ def is_listed_for_other_archs(file: NamedFile, requests: list[BuildRequest], roo
     """Whether targets list the file, and none of them is for an arch of this run."""
     listing = [t.name for t in file.targets if file.path in kind_of_target(t).named_files(t, root)]
     return bool(listing) and not any(each.target.name in listing for each in requests)
-
-
-def unbuilt_sources(root: Path) -> list[Finding]:
-    """For a run that built the probes because there is no target."""
-    from rocmenv.project import files
-
-    paths = itertools.islice(files.not_ignored(root, {}), _MOST_FILES)
-    source = next((path for path in paths if path.endswith(GPU_SUFFIXES)), None)
-    if source is None:
-        return []
-    finding = Finding(
-        code="no-project-code",
-        severity="info",
-        message="there is no target, so the probes were built and the project's own sources were not",
-        fix="add a [[target]] to rocmenv.toml, or name the files, as in `rocmenv smoke src/*.hip`",
-        file=shown(source),
-    )
-    return [finding]

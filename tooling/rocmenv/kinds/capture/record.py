@@ -47,6 +47,7 @@ def of(command: Command, arch: str, context: Context, timeout: float) -> Record:
                     break
         view = sandbox.view(even_if_unchanged=True)
         calls = recorder.calls(made.log, root, view)
+        view = view._replace(generated=view.generated | recorder.restored)
     builder.forget_files()
     entries = [compile_commands.entry_of(call, root) for call in calls]
     entries = [entry._replace(words=_without_linker_inputs(entry.words)) for entry in entries]

@@ -14,7 +14,7 @@ from typing import Any
 from rocmenv.kinds.capture.child import record as child
 from rocmenv.kinds.capture.child.messages import Call
 from rocmenv.project.file_types import SOURCE_SUFFIXES
-from rocmenv.project.sandbox.view import View
+from rocmenv.project.sandbox.view import View, original
 from rocmenv.toolchain.model import Toolchain
 
 _ROCM_COMPILERS = ("hipcc", "clang", "clang++", "amdclang", "amdclang++")
@@ -36,6 +36,8 @@ class Recorder:
         """`arch` is the answer for a build that asks which GPU the machine has."""
         self._toolchain = toolchain
         self.root, self.log = folder / "rocm", folder / "log"
+        self.restored: set[str] = set()
+        """The generated sources that `calls` has put back."""
         self.log.mkdir(parents=True)
         self._mirror(toolchain.root, self.root)
         (self.root / "bin").mkdir(exist_ok=True)
@@ -115,7 +117,9 @@ class Recorder:
     def calls(self, output: str, cwd: Path, view: View) -> list[Entry]:
         """One for each source. A build that avoids the stand-ins, or only prints, is read from `output`."""
         noted: list[Call] = [json.loads(file.read_bytes()) for file in sorted(self.log.glob("*.json"))]
-        calls = [each for call in noted for each in self._for_each_source(_restored(call, view))]
+        calls = [
+            each for call in noted for each in self._for_each_source(_restored(call, view, self.restored))
+        ]
         seen = {view.place(_path_of(name, call["directory"])) for call in noted for name in call["sources"]}
         printed = (each for call in _printed(output, cwd, view) for each in self._for_each_source(call))
         return calls + [
@@ -130,7 +134,7 @@ class Recorder:
             yield {"directory": call["directory"], "file": source, "arguments": kept}
 
 
-def _restored(call: Call, view: View) -> Call:
+def _restored(call: Call, view: View, restored: set[str]) -> Call:
     """`call`, with the sources put back in `view` that the build deleted or overwrote after it."""
     names = {}
     for name, copy in call["copies"].items():
@@ -145,6 +149,7 @@ def _restored(call: Call, view: View) -> Call:
             names[name] = str(source)
         source.parent.mkdir(parents=True, exist_ok=True)
         source.write_bytes(text)
+        restored.add(original(str(source)))
     arguments, sources = (
         [names.get(word, word) for word in words] for words in (call["arguments"], call["sources"])
     )

@@ -18,7 +18,7 @@ from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
 from rocmenv.gpu import archs
 from rocmenv.kinds import artifacts, cells
-from rocmenv.kinds.cmake import ninja_build
+from rocmenv.kinds.cmake import arch_option, ninja_build
 from rocmenv.kinds.cmake.project import Project, missing_tool
 from rocmenv.kinds.context import Context
 from rocmenv.kinds.kind import Kind
@@ -57,7 +57,7 @@ class CMakeListing(Listing):
     @property
     def needs_ninja(self) -> bool:
         toolchain = self.context.builder.toolchain
-        is_linked = bool(self.target.cmake_targets or self.target.run) and self.left_out is None
+        is_linked = CMake().links(self.target) and self.left_out is None
         return is_linked or not all(
             _is_our_compiler(program, toolchain) for program in {e.program for e in self.entries}
         )
@@ -84,9 +84,11 @@ class CMake(Kind):
         listing.fill()
         if project.configured.refused:
             listing.problems.append(refused_write(project.configured))
-        if number := len(project.custom_compiles()):
-            listing.problems.append(_own_rules(target.name, number))
+        listing.unlisted = project.custom_compiles()
         return listing
+
+    def links(self, target: Target) -> bool:
+        return bool(target.cmake_targets or target.run)
 
     def build(self, listings: Sequence[Listing]) -> list[PlannedCell]:
         by_ninja = [each for each in listings if isinstance(each, CMakeListing) and each.needs_ninja]
@@ -97,16 +99,11 @@ class CMake(Kind):
             cores = max(1, listing.context.builder.jobs // len(listings))
             build = functools.partial(ninja_build.run, listing.project, listing.entries, listing, cores)
             planned.append(PlannedCell(listing.target.name, listing.arch, [Task(build, cores)]))
+        if listings[0].left_out is None and arch_option.is_given(listings[0].target):
+            check = Task(functools.partial(arch_option.check, listings[0]))
+            for cell in planned:
+                cell.tasks.append(check)
         return planned
-
-
-def _own_rules(name: str, number: int) -> Finding:
-    return Finding(
-        code="own-rules",
-        severity="warning",
-        message=f"{name} also compiles HIP by custom commands, which were not checked: {number} in all",
-        fix='use a `capture` target, as in capture = "cmake -B out && cmake --build out"',
-    )
 
 
 def _unusable(project: Project, entries: list[Entry]) -> list[Finding]:

@@ -21,6 +21,7 @@ from rocmenv.project.compile_commands import Entry
 from rocmenv.project.config import Target
 from rocmenv.toolchain.model import Toolchain
 
+ARCH_VARIABLES = ("CMAKE_HIP_ARCHITECTURES", "GPU_TARGETS", "AMDGPU_TARGETS")
 # CMake identifies the compiler with a file that uses no header and no GPU library, and takes 2 s to read
 # them all the same. It tries these flags first, and its own if they fail.
 QUICK_DETECTION = "-DCMAKE_HIP_COMPILER_ID_TEST_FLAGS_FIRST=-v -nogpuinc -nogpulib"
@@ -41,7 +42,7 @@ def command_line(words: Sequence[str]) -> str:
 
 
 def configure_command(source: Path, build: Path, arch: str) -> list[str]:
-    settings = dict.fromkeys(("CMAKE_HIP_ARCHITECTURES", "GPU_TARGETS", "AMDGPU_TARGETS"), arch)
+    settings = dict.fromkeys(ARCH_VARIABLES, arch)
     settings |= {"CMAKE_BUILD_TYPE": "Release", "CMAKE_EXPORT_COMPILE_COMMANDS": "ON"}
     options = [f"-D{name}={value}" for name, value in settings.items()]
     return ["cmake", "-S", str(source), "-B", str(build), "-G", "Ninja", *options]

@@ -1,5 +1,7 @@
 """`triton` targets: compiled ahead of time, with no GPU, by the user's own Python."""
 
+import ast
+import functools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,6 +24,7 @@ from rocmenv.project import globs
 from rocmenv.project.config import Target
 from rocmenv.project.file_types import kind_of
 from rocmenv.project.root import shown
+from rocmenv.project.sandbox.view import original
 
 
 class _Found(NamedTuple):
@@ -31,6 +34,8 @@ class _Found(NamedTuple):
     broken: list[Compile]
     files: list[Path]
     """Those that the target names whole."""
+    beside: list[Kernel]
+    """All in the files of which it names single kernels."""
 
 
 @dataclass
@@ -57,14 +62,15 @@ class TritonListing(Listing):
     def fingerprint(self, each: Compile) -> str | None:
         builder = self.context.builder
         contents = sorted(
-            (os.path.relpath(path, self.root), builder.files.digest(path)) for path in self.reach(each).paths
+            (os.path.relpath(path, self.root), _meaning(builder.files.text(path)))
+            for path in self.reach(each).paths
         )
         settings = self.target.model_dump(include={"signature", "constants", "include_dirs"})
         return identity.digest(builder.identity.digest, each.file, each.flags, settings, contents)
 
 
 class Triton(Kind):
-    noun = "set of Triton kernels"
+    noun = "Triton target"
     runs_in_parallel = True
 
     def compiles(self, target: Target, arch: str, context: Context) -> Listing:
@@ -73,6 +79,10 @@ class Triton(Kind):
         )
         listing = TritonListing(
             target, arch, context, context.view, [*found.kernels, *found.broken], found=found
+        )
+        listing.kernels, listing.kernels_beside = (
+            [f"{original(str(k.file))}:{k.name}" for k in each]
+            for each in (found.kernels.values(), found.beside)
         )
         if not listing.gpu:
             fix = 'name the files that launch kernels, or one kernel as "file.py:kernel"'
@@ -112,9 +122,10 @@ def _find(target: Target, root: Path) -> _Found:
     index = Index(root)
     kernels, files = _selected(target, root, index)
     broken = [Compile(file, (), root) for file in files if _is_broken(index, file)]
-    return _Found(
-        index, {Compile(kernel.file, (kernel.name,), root): kernel for kernel in kernels}, broken, files
-    )
+    compiles = {Compile(kernel.file, (kernel.name,), root): kernel for kernel in kernels}
+    partly = sorted({kernel.file for kernel in kernels if kernel.named})
+    beside = [kernel for kernel in index.kernels_of(partly) if kernel.file in partly] if partly else []
+    return _Found(index, compiles, broken, files, beside)
 
 
 def _selected(target: Target, root: Path, index: Index) -> tuple[list[Kernel], list[Path]]:
@@ -143,7 +154,22 @@ def _selected(target: Target, root: Path, index: Index) -> tuple[list[Kernel], l
     }
     for kernel in kernels.values():
         kernel.sites = [site for site in kernel.sites if not globs.is_excluded(root, site.file, exclude)]
-    return [kernel for kernel in kernels.values() if not globs.is_excluded(root, kernel.file, exclude)], files
+    return [
+        kernel
+        for kernel in kernels.values()
+        if not any(
+            globs.is_excluded(root, Path(f"{kernel.file}{end}"), exclude) for end in ("", f":{kernel.name}")
+        )
+    ], files
+
+
+@functools.lru_cache(maxsize=1024)
+def _meaning(text: bytes) -> str:
+    """The same after an edit to a comment or to the layout."""
+    try:
+        return identity.digest(ast.dump(ast.parse(text)))
+    except (SyntaxError, ValueError, RecursionError):
+        return identity.digest(repr(text))
 
 
 def _is_broken(index: Index, file: Path) -> bool:

@@ -12,6 +12,7 @@ from rocmenv.findings.model import Finding
 from rocmenv.kinds.listing import Listing
 from rocmenv.kinds.triton.batch import MOST_THREADS, Answer
 from rocmenv.project.root import shown
+from rocmenv.project.sandbox.view import original
 
 _REFUSED = re.compile(r"(?m)\berror: unsupported target: '\S+'$")
 _FOREIGN = ("ptx-asm", "builtin-arch")
@@ -48,6 +49,7 @@ def _outcome(listing: Listing, answer: Answer, alike: int) -> Outcome:
     kernel, reply, made, rerun = answer
     outcome = Outcome(
         cached=made.cached,
+        file=original(str(kernel.file)),
         seconds=0 if made.cached else reply.get("seconds", 0),
         log_and_rerun=lambda: listing.context.builder.log_and_rerun(made.log, rerun, listing.context.root),
     )
@@ -80,7 +82,15 @@ def _outcome(listing: Listing, answer: Answer, alike: int) -> Outcome:
         fix = f"in the target, set this, with the real values: {_lines(listing, kernel.name, blamed)}"
     log = outcome.log_and_rerun()["log"] if made.log.strip() else None
     outcome.findings = [
-        Finding(code="kernel-skipped", severity="info", message=message, fix=fix, log=log, **place)
+        Finding(
+            code="kernel-skipped",
+            severity="info",
+            message=message,
+            fix=fix,
+            log=log,
+            subject=f"{original(str(kernel.file))}:{kernel.name}",
+            **place,
+        )
     ]
     outcome.not_run = "skipped", message
     return outcome

@@ -28,6 +28,11 @@ def original(path: str) -> str:
     return os.path.abspath(path[found.end() :]) if found else path
 
 
+def anywhere(path: str) -> str:
+    """The same for one file of a build, whichever view or build folder it lies in."""
+    return re.sub(r"[0-9a-f]{32}\.build", "", original(path))
+
+
 def below(folder: str | Path, path: str | Path) -> str:
     """The absolute `path`, repeated in `folder`."""
     return os.fspath(folder) + os.path.splitdrive(path)[1]

@@ -5,6 +5,7 @@ Its argument is a folder with request.json, which gets reply.json. It starts in 
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import json
 import os
@@ -72,7 +73,7 @@ def leave_sources_untranslated(builder: Any) -> None:
     builder.CUDAExtension = extension
 
 
-def declared_extensions(script: Path) -> list[Any]:
+def setup_arguments(script: Path) -> dict[str, Any]:
     """Run it as far as its call of setup(), which is where a download or a build would start."""
     for name in ("setuptools", "distutils.core"):
         vars(import_module(name))["setup"] = capture
@@ -80,36 +81,50 @@ def declared_extensions(script: Path) -> list[Any]:
     try:
         runpy.run_path(str(script), run_name="__main__")
     except Captured as call:
-        return list(call.args[0].get("ext_modules") or [])
-    return []
+        return dict(call.args[0])
+    return {}
 
 
-def hip_sources(extension: Any) -> dict[str, list[str]]:
+def hip_sources(sources: list[str]) -> dict[str, list[str]]:
     """By the prefix of torch's name for their flags. A setup.py may have hipcc compile its C++ too."""
     is_all_hip = os.path.basename(os.environ.get("CXX", "").partition(" ")[0]) == "hipcc"
     suffixes = {"cuda_": GPU_SUFFIXES, "": CXX_SUFFIXES if is_all_hip else ()}
     groups = {
-        prefix: sorted(source for source in extension.sources if source.endswith(ends))
+        prefix: sorted(os.path.abspath(s) for s in sources if s.endswith(ends))
         for prefix, ends in suffixes.items()
     }
     return {prefix: sources for prefix, sources in groups.items() if sources}
 
 
-def gpu_flags(builder: Any, extension: Any, scratch: Path, prefix: str) -> list[str]:
-    """What torch's own build would give hipcc. It is stopped where it would write its ninja file."""
+def compile_calls(builder: Any, build_ext: Any, extensions: list[Any], scratch: Path) -> list[dict[str, Any]]:
+    """What the command `build_ext` would have Ninja compile, for each extension. Nothing is built."""
+    calls: list[dict[str, Any]] = []
+
+    def note(**arguments: Any) -> None:
+        calls.append(arguments)
+        command.compiler.link_shared_object = mock.Mock()
+        if len(calls) == len(extensions):
+            raise Captured
+
     builder.is_ninja_available = lambda: True
-    builder._write_ninja_file_and_compile_objects = capture
-    command = builder.BuildExtension(import_module("setuptools").Distribution({"ext_modules": [extension]}))
+    builder._write_ninja_file_and_compile_objects = note
+    command = build_ext(import_module("setuptools").Distribution({"ext_modules": extensions}))
+    if not isinstance(command, builder.BuildExtension):
+        raise RuntimeError(
+            "its build_ext is not derived from torch's, so give the build as a `capture` target"
+        )
     command._check_abi = lambda: ("c++", "0")
     command.build_temp = command.build_lib = str(scratch / "build")
-    command.force = True
+    command.force = command.use_ninja = True
     command.ensure_finalized()
-    try:
+    command.parallel = None
+    with contextlib.suppress(Captured):
         command.run()
-    except Captured as call:
-        given = call.args[0]
-        return shlex.split(" ".join([*given[f"{prefix}cflags"], *given[f"{prefix}post_cflags"]]))
-    raise RuntimeError(f"torch would compile nothing for {extension.name}")
+    return calls
+
+
+def flags_in(call: dict[str, Any], prefix: str) -> list[str]:
+    return shlex.split(" ".join([*call[f"{prefix}cflags"], *call[f"{prefix}post_cflags"]]))
 
 
 def read(request: SetupRequest, scratch: Path, watch: Watch) -> Extensions:
@@ -141,15 +156,26 @@ def of_loads(loads: Loads, script: Path, scratch: Path) -> tuple[Listed, list[Gr
 
 
 def of_setup(builder: Any, script: Path, scratch: Path) -> tuple[Listed, list[Group]]:
-    extensions = declared_extensions(script)
-    compiles = []
-    for extension in extensions:
-        extension.sources = [os.path.abspath(source) for source in extension.sources]
-        for prefix, sources in hip_sources(extension).items():
-            plain = builder.CUDAExtension(extension.name, sources)
-            flags, defaults = (gpu_flags(builder, each, scratch, prefix) for each in (extension, plain))
-            compiles.append(Group(sources=sources, flags=flags, defaults=defaults, hipified=None))
-    return {extension.name: extension.sources for extension in extensions}, compiles
+    arguments = setup_arguments(script)
+    extensions = list(arguments.get("ext_modules") or [])
+    listed = {extension.name: list(map(os.path.abspath, extension.sources)) for extension in extensions}
+    build_ext = (arguments.get("cmdclass") or {}).get("build_ext", builder.BuildExtension)
+    has_gpu_code = any(hip_sources(sources) for sources in listed.values())
+    groups = []
+    for call in compile_calls(builder, build_ext, extensions, scratch) if has_gpu_code else ():
+        for prefix, sources in hip_sources(call["sources"]).items():
+            (plain,) = compile_calls(
+                builder, builder.BuildExtension, [builder.CUDAExtension("plain", sources)], scratch
+            )
+            groups.append(
+                Group(
+                    sources=sources,
+                    flags=flags_in(call, prefix),
+                    defaults=flags_in(plain, prefix),
+                    hipified=None,
+                )
+            )
+    return listed, groups
 
 
 def describe(error: BaseException, top: str, script: str) -> Failure:

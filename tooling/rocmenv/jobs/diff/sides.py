@@ -1,0 +1,83 @@
+"""Builds what differs between a revision and the working tree, and hands it to the comparison."""
+
+from pathlib import Path
+
+from rocmenv.building import renaming
+from rocmenv.building.build_run import BuildRun
+from rocmenv.building.cell import Cell
+from rocmenv.jobs.diff import host, uncovered
+from rocmenv.jobs.diff.comparison import Comparison
+from rocmenv.kinds import account, coverage
+from rocmenv.kinds.account import Account
+from rocmenv.kinds.earlier import Difference, Earlier
+from rocmenv.kinds.kind import kind_of_target
+from rocmenv.kinds.planner import BuildRequest, Planner
+from rocmenv.project.sandbox.tree import Tree
+from rocmenv.toolchain.targeted import archs_of
+
+
+def is_one_rocm(old: BuildRun, new: BuildRun) -> bool:
+    return old.builder.identity.digest == new.builder.identity.digest
+
+
+class Sides:
+    def __init__(self, then: Earlier, old: BuildRun, new: BuildRun, comparison: Comparison) -> None:
+        self._then, self._comparison, self._is_one_rocm = then, comparison, is_one_rocm(old, new)
+        self._earlier = Planner(old, then.tree, then.config.exclude)
+        # Confined like the revision: so neither writes what the other reads.
+        self._today = Planner(new, Tree(then.tree.root, then.tree.top, is_confined=True), then.today.exclude)
+
+    def compare(self, requests: list[BuildRequest], archs: list[str], is_whole_project: bool) -> list[Path]:
+        """Returns the files in which host code has changed."""
+        then, comparison = self._then, self._comparison
+        differences = [Difference(then, self._earlier, request, self._is_one_rocm) for request in requests]
+        differences = [each for each in differences if not each.is_none]
+        after = self._today.build([each.today() for each in differences])
+        removed = then.removed_targets() if is_whole_project else []
+        gone = [
+            BuildRequest(target, archs_of(target, archs, asked=True), is_optional=True) for target in removed
+        ]
+        before = self._build_earlier([*(each.earlier() for each in differences), *gone])
+        comparison.add(before, after)
+        for each in (each for each in differences if each.needs_whole):
+            whole = self._today.build([each.whole_today()])
+            if any(cell.status == "failed" for cell in whole):
+                comparison.add_errors(self._build_earlier([each.whole_earlier()]), whole)
+        for listing in self._earlier.listed:
+            if listing.doubt and then.changed:
+                comparison.doubt(listing.arch, listing.doubt)
+        own = set(coverage.own_files(then.tree.root)) if then.changed else set()
+        changed = [path for path in then.changed if path in own]
+        if is_whole_project:
+            self._account(archs, changed, before, after)
+        gone_files = [
+            path for path in then.changed if not path.exists() and path.is_relative_to(then.tree.root)
+        ]
+        return sorted(
+            host.changed(
+                then, [*changed, *gone_files], before, after, self._earlier.listed, self._today.listed
+            )
+        )
+
+    def _build_earlier(self, requests: list[BuildRequest]) -> list[Cell]:
+        top = self._then.revision.top
+        renamed = {str(top / old): str(top / new) for old, new in self._then.export.renamed.items()}
+        return [
+            renaming.cell(cell, lambda path: renamed.get(path, path))
+            for cell in self._earlier.build(requests)
+        ]
+
+    def _account(self, archs: list[str], changed: list[Path], before: list[Cell], after: list[Cell]) -> None:
+        then = self._then
+        if not then.changed:
+            return
+        today = Account(self._today, then.today, archs, after)
+        # Where a build stopped, that is the cause, and has its own finding.
+        listed = [arch for arch in archs if all(each.is_complete for each in today.listings(arch))]
+        gaps = {name: [arch for arch in its if arch in listed] for name, its in today.gaps().items()}
+        for finding in account.findings(then.new_gaps(self._earlier, gaps, before), then.tree.root):
+            self._comparison.unchecked(finding)
+        has_opaque = any(kind_of_target(target).is_opaque for target in then.today.targets)
+        for arch in listed:
+            for reason in uncovered.reasons(changed, today, arch, has_opaque):
+                self._comparison.doubt(arch, reason, "have a source of a target use it, or add it to exclude")

@@ -1,0 +1,71 @@
+"""Changed files that may hold GPU code, and that no compile has put to the test."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from rocmenv.kinds import coverage
+from rocmenv.kinds.account import Account
+from rocmenv.kinds.kind import kind_of_target
+from rocmenv.kinds.listing import Listing
+from rocmenv.project.file_types import kind_of
+from rocmenv.project.root import shown
+from rocmenv.sources import c_text, kernels
+
+# Compiled alone, a header gives no code for these.
+_NEEDS_A_USER = re.compile(r"\btemplate\b|__device__|\bdefine\b[^\n]*__global__")
+
+
+def reasons(changed: list[Path], account: Account, arch: str, has_opaque: bool) -> Iterator[str]:
+    """For headers and the like. The account has the sources."""
+    listings = account.listings(arch)
+    left = {
+        path
+        for path in changed
+        if kind_of(str(path)) in ("header", "template", None) and not account.is_excluded(path)
+    }
+    alone = set()
+    for listing, each in [(one, each) for one in listings for each in one.gpu if left]:
+        reach = listing.reach(each)
+        paths = reach.paths if reach.is_whole else listing.reads(each)
+        reached = {path for path in left if not paths.isdisjoint(listing.places_of(path))}
+        if reached and each.is_header and any(kernels.has(_NEEDS_A_USER, path) for path in paths):
+            alone |= reached
+        else:
+            left -= reached
+    for path in sorted(left & alone):
+        yield f"{shown(path)} has changed, and as a header alone it gives no code for its templates"
+    suspects = {path for path in left - alone if _may_hold_gpu_code(path)}
+    suspects = suspects.difference(*(coverage.translated(suspects, listing) for listing in listings))
+    # An opaque target has been built whole, with all that its sources include.
+    others = [path for path in account.sources if has_opaque or account.is_excluded(path)] if suspects else []
+    for path in sorted(suspects - _included_by(others, account.root)):
+        if not (kind_of(str(path)) != "header" and any(map(_generates, listings))):
+            yield f"{shown(path)} has changed, and no compile includes it"
+
+
+def _may_hold_gpu_code(path: Path) -> bool:
+    is_code = kind_of(str(path)) is not None or path.suffix in (".in", ".def", ".tmpl", ".cl")
+    return is_code and kernels.has(kernels.DEVICE_CODE, path)
+
+
+def _generates(listing: Listing) -> bool:
+    """Whether a template may have become part of what it compiles."""
+    is_made = (str(each.file) in listing.view.generated or not each.file.exists() for each in listing.gpu)
+    return bool(listing.target.prepare) or kind_of_target(listing.target).is_opaque or any(is_made)
+
+
+def _included_by(sources: list[Path], root: Path) -> set[Path]:
+    """By their names alone, as nothing gives the flags of these sources."""
+    by_name: dict[str, list[Path]] = {}
+    for path in coverage.own_files(root) if sources else ():
+        by_name.setdefault(path.name, []).append(path)
+    found, pending = set(sources), list(sources)
+    while pending:
+        for name in c_text.included_names(pending.pop()):
+            ends = os.path.normpath(name).rpartition("../")[2]
+            new = {path for path in by_name.get(os.path.basename(name), ()) if path.match(ends)} - found
+            found |= new
+            pending += new
+    return found
