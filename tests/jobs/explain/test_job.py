@@ -4,10 +4,10 @@ from itertools import chain, pairwise, zip_longest
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rocmenv.jobs.explain.decoding import decoded
 
 from rocmenv.base.errors import UserError
 from rocmenv.causes.search import PIECE
-from rocmenv.jobs.explain.decoding import decoded
 from rocmenv.jobs.explain.job import explain
 from rocmenv.toolchain.advice import Advice
 from tests.support.logs import LOGS, codes, explained

@@ -15,7 +15,7 @@ from rocmenv.base.errors import UserError
 _ELSEWHERE = "set XDG_CACHE_HOME to a folder of your own"
 _BREAKS = {":\n": "PATH", ",;": "CMake", '"$`\\': "hipcc"}
 STAGING = ".staging-"
-"""The prefix of everything that is written aside, to be renamed into place."""
+"""The prefix of everything that is written under another name, to be renamed into place."""
 
 
 def root() -> Path:
@@ -91,13 +91,13 @@ def beside(path: Path) -> Path:
 
 def write(path: Path, data: bytes, mode: int = 0o644) -> None:
     """Replace `path` in one step: a reader sees the old content or all of the new."""
-    aside = beside(path)
+    staged = beside(path)
     try:
-        with open(aside, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
-        os.replace(aside, path)
+        os.replace(staged, path)
     except BaseException:
-        aside.unlink(missing_ok=True)
+        staged.unlink(missing_ok=True)
         raise
 
 

@@ -37,11 +37,11 @@ _PREFIX = re.compile(f"(?:{'|'.join(_PREFIXES)}){{1,4}}")
 
 def plain(text: str) -> str:
     """`text` without colour codes, CRLF, curly quotes or odd spaces. Its lines keep their numbers."""
+    # Without its zero bytes, ASCII in UTF-16 or UTF-32 is plain ASCII. The mark before it is not UTF-8.
+    if "\0" in text:
+        text = text.replace("\0", "").replace("\ufffd\ufffd", "")
     if "\x1b" in text:
         text = _ESCAPE.sub("", text)
-    # A log that was rotated while a program wrote to it has a run of these.
-    if "\0" in text:
-        text = text.replace("\0", "")
     if "\r" in text:
         text = text.replace("\r\n", "\n")
     if not text.isascii():

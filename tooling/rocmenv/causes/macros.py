@@ -8,7 +8,6 @@ from pathlib import Path
 from rocmenv.sources import c_text
 
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
 # A member, as in props.warpSize, is another thing of the same name.
 _NAME = re.compile(r"(?<![\w.])(?<!->)[A-Za-z_]\w*")
 _NOT_CONSTANT = re.compile(r"variable length array|constant expression|integer constant")
@@ -49,7 +48,7 @@ def _names_by_macro(file: Path) -> dict[str, list[str]]:
         code = _code(path)
         for macro, body in _DEFINE.findall(code):
             uses[macro] += _NAME.findall(body)
-        waiting += [path.parent / header for header in _INCLUDE.findall(code)]
+        waiting += [path.parent / header for header in c_text.included_names(path)]
     return uses
 
 

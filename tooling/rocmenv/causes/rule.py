@@ -34,9 +34,5 @@ class Rule:
     verdict: Cause | Judge
     """A judge may look at the lines around, and decline."""
     _: KW_ONLY
-    example: str
-    """The name of a log in tests/causes/logs that fires this rule."""
-    near_miss: str
-    """The name of one that holds `cue` and `needs`, and does not fire it."""
     needs: str = ""
     """Text that must be near, where the pattern alone matches many unrelated errors."""

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
+from rocmenv.base import cache
 from rocmenv.base.errors import UserError
 from rocmenv.base.paths import DATA
 from rocmenv.findings.model import Report
@@ -33,19 +34,9 @@ def copy(folder: Path, force: bool) -> GuardReport:
                 "give --force to replace it; `rocmenv cmake-guard --path` names the file to compare it with",
             )
         folder.mkdir(parents=True, exist_ok=True)
-        _replace(target, content)
+        cache.write(target, content, 0o666)
     except OSError as error:
         raise UserError(
             "io-error", f"cannot write {name}: {error.strerror}", "name a folder that you can write to"
         ) from error
     return GuardReport(path=name, action=action)
-
-
-def _replace(target: Path, content: bytes) -> None:
-    """Whole or not at all, and never through a link."""
-    aside = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        aside.write_bytes(content)
-        aside.replace(target)
-    finally:
-        aside.unlink(missing_ok=True)

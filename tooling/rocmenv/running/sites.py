@@ -126,7 +126,7 @@ class RunSite:
 
 
 def survey(probes: Probes, root: Path, runners: Mapping[str, Runner | None]) -> dict[str, RunSite]:
-    """The station of each arch of `runners`, in which None stands for one that the emulator lacks."""
+    """The site of each arch of `runners`, in which None stands for one that the emulator lacks."""
     builder, building = probes.builder, probes.lister()
     built = schedule.perform([building], 1)[building]
     sites = {}

@@ -52,19 +52,11 @@ def read(path: str | os.PathLike[str]) -> str:
         raise OSError(0, "not a regular file")
     if status.st_size > MAX_BYTES:
         raise OSError(0, f"larger than the limit of {MAX_BYTES >> 20} MiB")
-    with open(path, "rb") as file:
-        data = file.read(MAX_BYTES)
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        data = data.removeprefix(b"\xef\xbb\xbf")
-        try:
-            text = data.decode()
-        except UnicodeDecodeError:
-            text = data.decode("latin-1")
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        text = file.read(MAX_BYTES)
     if "\0" in text:
-        raise OSError(0, "a binary file")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        raise OSError(0, "a binary file, or UTF-16, which no compiler here reads")
+    return text
 
 
 def _blanked(match: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from rocmenv.project.file_types import GPU_SUFFIXES, kind_of
-from rocmenv.sources import libraries
+from rocmenv.sources import kernels, libraries
 from rocmenv.sources.builds import vendor
 from rocmenv.sources.builds.evidence import Evidence
 from rocmenv.sources.builds.targets import Settings
@@ -15,7 +15,6 @@ from rocmenv.sources.files.index import Index
 from rocmenv.sources.preprocessor.expression import tokens
 from rocmenv.sources.preprocessor.source import Source
 
-_DEVICE_CODE = ("__global__", "__device__", "<<<", "hipLaunchKernelGGL")
 _HIP_MACRO = re.compile(r"__HIP(CC|_PLATFORM_(AMD|HCC)|_DEVICE_COMPILE)?__|__(gfx|GFX)\d\w+|__AMDGCN__")
 
 
@@ -33,7 +32,7 @@ class Root(NamedTuple):
         path, code = self.source.path, self.source.code
         if kind_of(path) != "source" or self.hipified or not self.surely:
             return False
-        has_device_code = any(sign in code for sign in _DEVICE_CODE)
+        has_device_code = bool(kernels.DEVICE_CODE.search(code))
         return path.endswith(GPU_SUFFIXES) or has_device_code
 
 

@@ -134,7 +134,7 @@ class Files:
         return self.contents(read, digests)
 
     def contents(self, read: list[str], looked_for: InputDigests | None = None) -> InputDigests | None:
-        """A witness of the files `read`, unless one of them is gone or has changed during this run."""
+        """The digests of the files `read`, unless one of them is gone or has changed during this run."""
         paths = Counter(map(self.digest, set(read)))
         digests = (looked_for or {}) | {
             path: self.digest(path) + self._which_file(path)

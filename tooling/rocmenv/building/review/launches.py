@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from rocmenv.building.review import constants
-from rocmenv.building.review.constants import NAME, Definitions
 from rocmenv.building.review.texts import Note, Texts, line_at
 from rocmenv.findings import wording
+from rocmenv.sources import constants
+from rocmenv.sources.constants import NAME, Definitions
+from rocmenv.sources.preprocessor.expression import number
 
 _LAUNCH = re.compile(r"<<<([^;]{1,400}?)>>>|\bhipLaunchKernelGGL\s*\([^;,]{1,300},([^;]{1,200})")
 _ARCH_MACRO = re.compile(r"__(?:GFX|gfx)\d|__AMDGCN_WAVEFRONT_SIZE")
@@ -22,7 +23,9 @@ def find(texts: Texts) -> Iterator[Note]:
     written = constants.definitions(texts.written.values())
     by_arch = constants.definitions(code for code in texts.written.values() if _ARCH_MACRO.search(code))
     suspects = {name for name, values in by_arch.items() if len(values) > 1}
-    suspects |= {name for name, values in written.items() if {32, 64} <= set(map(constants.number, values))}
+    suspects |= {
+        name for name, values in written.items() if {32, 64} <= {number(v.strip("()")) for v in values}
+    }
     if not any(names & suspects for path in launching for _, names in _sizes(texts.written[path], written)):
         return
     on_host, on_gpu = (constants.definitions(side.values()) for side in (texts.on_host, texts.on_gpu))

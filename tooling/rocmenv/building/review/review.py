@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rocmenv.building.builder import Builder, ToolResult
-from rocmenv.building.review import ballots, launches, shifts
+from rocmenv.building.review import launches, masks
 from rocmenv.building.review.texts import Note, Texts, line_at
 from rocmenv.building.unit import Unit
 from rocmenv.findings.wording import Wording
@@ -20,7 +20,7 @@ def has_wave64(unit: Unit) -> bool:
 def of_waves(builder: Builder, unit: Unit, own: list[str], scratch: Path) -> list[Note]:
     """`own` are the project's files that the compile read."""
     texts = Texts(builder, unit, own, scratch)
-    return [*ballots.find(texts), *shifts.find(texts), *launches.find(texts)]
+    return [*masks.find(texts), *launches.find(texts)]
 
 
 def notes(builder: Builder, unit: Unit, made: ToolResult, own: list[str], scratch: Path) -> list[Note]:

@@ -57,32 +57,10 @@ def _arch_combination(match: LogMatch) -> Cause:
 
 
 RULES = [
+    Rule("target ID", r"invalid target ID:? '(?P<name>[^'\n]{1,200})'", _unknown_arch),
     Rule(
-        "target ID",
-        r"invalid target ID:? '(?P<name>[^'\n]{1,200})'",
-        _unknown_arch,
-        example="arch-unknown.target-id.written",
-        near_miss="none.clang-help",
+        "gpu architecture", r"unsupported HIP gpu architecture:? '?(?P<name>[\w:;,+-]{1,200})", _unknown_arch
     ),
-    Rule(
-        "gpu architecture",
-        r"unsupported HIP gpu architecture:? '?(?P<name>[\w:;,+-]{1,200})",
-        _unknown_arch,
-        example="arch-unknown.typo",
-        near_miss="none.cuda-arch.written",
-    ),
-    Rule(
-        " combination",
-        r"invalid offload arch combinations.{0,100}",
-        _arch_combination,
-        example="arch-unknown.combination",
-        near_miss="none.type-specifiers.written",
-    ),
-    Rule(
-        "cannot determine ",
-        r"cannot determine (?:amdgcn|AMDGPU|hip) architecture",
-        _NO_NATIVE,
-        example="arch-unset.native.written",
-        near_miss="none.native-cuda.written",
-    ),
+    Rule(" combination", r"invalid offload arch combinations.{0,100}", _arch_combination),
+    Rule("cannot determine ", r"cannot determine (?:amdgcn|AMDGPU|hip) architecture", _NO_NATIVE),
 ]

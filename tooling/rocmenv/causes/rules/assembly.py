@@ -57,55 +57,20 @@ def _constraint(match: LogMatch) -> Cause | None:
 _CONSTRAINT = r"constraint '[=+&]{0,2}(?P<letter>[fdlh])'"
 
 RULES = [
+    Rule("constraint '", rf"invalid (?:in|out)put {_CONSTRAINT} in asm", _constraint),
+    Rule("constraint '", rf"allocate (?:output register|input reg) for {_CONSTRAINT}", _constraint),
     Rule(
-        "constraint '",
-        rf"invalid (?:in|out)put {_CONSTRAINT} in asm",
-        _constraint,
-        example="ptx-asm.constraint",
-        near_miss="none.x86-assembly",
+        "error: invalid ", r"error: invalid instruction(?:, did you mean.{0,100})?\r?$", _invalid_instruction
     ),
+    Rule("error: invalid ", r"error: invalid % escape in inline assembly", _if_ptx),
     Rule(
-        "constraint '",
-        rf"allocate (?:output register|input reg) for {_CONSTRAINT}",
-        _constraint,
-        example="ptx-asm.triton",
-        near_miss="none.amd-constraint",
-    ),
-    Rule(
-        "error: invalid ",
-        r"error: invalid instruction(?:, did you mean.{0,100})?\r?$",
-        _invalid_instruction,
-        example="ptx-asm.instruction",
-        near_miss="none.amd-assembly",
-    ),
-    Rule(
-        "error: invalid ",
-        r"error: invalid % escape in inline assembly",
-        _if_ptx,
-        example="ptx-asm.escape",
-        near_miss="none.amd-escape",
-    ),
-    Rule(
-        "error: un",
-        r"error: un(?:known directive|expected token|known token)",
-        _if_ptx,
-        needs="<inline asm>",
-        example="ptx-asm.block",
-        near_miss="none.amd-directive",
+        "error: un", r"error: un(?:known directive|expected token|known token)", _if_ptx, needs="<inline asm>"
     ),
     Rule(
         "valid operand",
         r"error: (?:not a valid operand|invalid operand for instruction)",
         _operand,
         needs="<inline asm>",
-        example="builtin-arch.operand.written",
-        near_miss="none.x86-operand.written",
     ),
-    Rule(
-        "not supported on this ",
-        r"instruction not supported on this GPU",
-        _FOREIGN_INSTRUCTION,
-        example="builtin-arch.assembly",
-        near_miss="none.type-for-target",
-    ),
+    Rule("not supported on this ", r"instruction not supported on this GPU", _FOREIGN_INSTRUCTION),
 ]

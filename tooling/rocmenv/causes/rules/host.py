@@ -81,69 +81,33 @@ def _hardening(match: LogMatch) -> Cause:
 
 RULES = [
     Rule(
-        "' not found",
-        r"version [`'](?P<version>(?:GLIBCXX|CXXABI)_[\d.]{1,12})' not found",
-        _old_libstdcxx,
-        example="host-stdlib.version",
-        near_miss="none.glibc.written",
+        "' not found", r"version [`'](?P<version>(?:GLIBCXX|CXXABI)_[\d.]{1,12})' not found", _old_libstdcxx
     ),
     Rule(
         "__glibcxx_assert_fail",
         r"reference to __host__ function '(?:std::)?__glibcxx_assert_fail",
         _GCC_ASSERTIONS,
-        example="host-stdlib.assertions.written",
-        near_miss="none.assert-symbol.written",
     ),
     Rule(
         "' cannot overload",
         r"__device__ function "
         r"'(?:is(?:greater|less|unordered|finite|inf|nan|normal)\w{0,7}|signbit)' cannot overload",
         _NEW_MSVC,
-        example="host-stdlib.msvc.written",
-        near_miss="none.overload.written",
     ),
-    Rule(
-        "Could not find ",
-        r"Could not find standard C\+\+ header",
-        no_stdlib,
-        example="host-stdlib.headers",
-        near_miss="none.cmake-package",
-    ),
+    Rule("Could not find ", r"Could not find standard C\+\+ header", no_stdlib),
     Rule(
         "' for target 'amdg",
         r"unsupported option '-f(?P<flag>(?:zero-call|stack-|cf-prot|strict-flex|trivial-auto)[\w=-]{1,60})' "
         r"for target 'amdg(?:cn|pu)",
         _hardening,
-        example="hardening-flag.registers",
-        near_miss="none.option-for-target.written",
     ),
-    Rule(
-        "cf-protection",
-        r"option '(?P<flag>cf-protection)=\w{1,9}' cannot be specified",
-        _hardening,
-        example="hardening-flag.cf",
-        near_miss="none.cf-value",
-    ),
+    Rule("cf-protection", r"option '(?P<flag>cf-protection)=\w{1,9}' cannot be specified", _hardening),
     Rule(
         "unrecognized command",
         r"unrecognized command.line option "
         r"[`']-(?:-offload-|-hip-|-rocm-|-cuda-gpu-|-amdgpu-|fgpu-|fhip-|mllvm)",
         _DEVICE_FLAGS,
-        example="host-compiler-flags.arch",
-        near_miss="none.unknown-option",
     ),
-    Rule(
-        " not recognized",
-        r"language hip not recognized",
-        _DEVICE_FLAGS,
-        example="host-compiler-flags.language.written",
-        near_miss="none.language",
-    ),
-    Rule(
-        "Must define exactly one of",
-        r"Must define exactly one of __HIP_PLATFORM_",
-        _NO_PLATFORM,
-        example="host-compiler-flags.platform",
-        near_miss="none.own-choice",
-    ),
+    Rule(" not recognized", r"language hip not recognized", _DEVICE_FLAGS),
+    Rule("Must define exactly one of", r"Must define exactly one of __HIP_PLATFORM_", _NO_PLATFORM),
 ]

@@ -94,39 +94,9 @@ _KNOWN = rf"(?P<header>{_alternatives()})"
 _OTHER = rf"(?!(?:{_alternatives()})[\\':])(?P<header>[\w./+-]{{1,200}})"
 
 RULES = [
-    Rule(
-        "' file not found",
-        rf"'{_KNOWN}\\?' file not found",
-        _not_found,
-        example="component-missing.header",
-        near_miss="none.own-cuda-folder.written",
-    ),
-    Rule(
-        "' file not found",
-        rf"error: '{_OTHER}' file not found",
-        _not_found,
-        example="component-broken",
-        near_miss="none.third-party-in-component.written",
-    ),
-    Rule(
-        ": No such file or directory",
-        rf"fatal error: {_KNOWN}: No such file or directory",
-        _not_found,
-        example="component-missing.gcc",
-        near_miss="none.gcc-header",
-    ),
-    Rule(
-        ": No such file or directory",
-        rf"fatal error: {_OTHER}: No such file or directory",
-        _not_found,
-        example="component-broken.gcc.written",
-        near_miss="none.gcc-header",
-    ),
-    Rule(
-        ": No such file or directory",
-        rf"Cannot open include file: '{_KNOWN}'",
-        _not_found,
-        example="component-missing.msvc.written",
-        near_miss="none.msvc-header.written",
-    ),
+    Rule("' file not found", rf"'{_KNOWN}\\?' file not found", _not_found),
+    Rule("' file not found", rf"error: '{_OTHER}' file not found", _not_found),
+    Rule(": No such file or directory", rf"fatal error: {_KNOWN}: No such file or directory", _not_found),
+    Rule(": No such file or directory", rf"fatal error: {_OTHER}: No such file or directory", _not_found),
+    Rule(": No such file or directory", rf"Cannot open include file: '{_KNOWN}'", _not_found),
 ]

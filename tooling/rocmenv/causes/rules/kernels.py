@@ -65,41 +65,27 @@ MACRO_RULES = [
         " redefined",
         r": (?P<severity>warning|error): ['\"](?P<name>\w{1,200})['\"] (?:macro )?redefined",
         _redefined,
-        example="macro-redefined",
-        near_miss="none.perl-redefined.written",
     )
 ]
 
 
 RULES = [
-    Rule(
-        "needs target feature",
-        r"'(?P<name>__builtin_amdgcn_\w{1,100})' needs target feature",
-        _builtin,
-        example="builtin-arch.feature",
-        near_miss="none.x86-builtin",
-    ),
+    Rule("needs target feature", r"'(?P<name>__builtin_amdgcn_\w{1,100})' needs target feature", _builtin),
     Rule(
         "Cannot select: intrinsic",
         r"Cannot select: intrinsic %(?P<name>llvm\.amdgcn\.[\w.]{1,100})",
         _builtin,
-        example="builtin-arch.abort",
-        near_miss="compiler-crash.other-intrinsic.written",
     ),
     Rule(
         ") exceeds limit (",
         r"local memory \((?P<used>\d{1,12})\) exceeds limit \((?P<limit>\d{1,12})\)"
         r"(?: in (?:function )?'(?:void )?(?P<kernel>[^'\n]{1,200}))?",
         _lds,
-        example="lds-overflow",
-        near_miss="none.stack.written",
     ),
     Rule(
         "out of resource: shared memory",
         r"out of resource: shared memory, Required: (?P<used>\d{1,12}), Hardware limit: (?P<limit>\d{1,12})",
         _triton_lds,
-        example="lds-overflow.triton.written",
-        near_miss="none.nvidia-shared-memory.written",
     ),
     *MACRO_RULES,
 ]

@@ -126,39 +126,17 @@ def _device_symbol(match: LogMatch) -> Cause | None:
 _ROCMS = rf"(?:__hip_(?:fatbin|gpubin_handle)|hsa_\w{{1,80}}|amd_comgr_|{_RUNTIME}|{_LIBRARY})"
 
 RULES = [
-    Rule(
-        "undefined ",
-        rf"undefined (?:reference to [`']|(?:\w{{1,9}} )?symbol: ){_ROCMS}",
-        _host_link,
-        example="device-link.host.written",
-        near_miss="none.hidden-symbol.written",
-    ),
+    Rule("undefined ", rf"undefined (?:reference to [`']|(?:\w{{1,9}} )?symbol: ){_ROCMS}", _host_link),
     Rule(
         "undefined ",
         r"lld: error: undefined (?:\w{1,9} )?symbol: (?!__oc(?:lc|ml|kl)_|__hip_)(?P<name>.{1,200})",
         _device_symbol,
-        example="device-link.shared.written",
-        near_miss="none.hidden-symbol.written",
     ),
-    Rule(
-        "undefined ",
-        rf"undefined symbol: {_PYTORCH}",
-        _extension,
-        example="extension-mismatch.torch.written",
-        near_miss="none.cuda-extension.written",
-    ),
-    Rule(
-        "undefined ",
-        r"\blib(?P<name>\w{1,20})\.so[\d.]{0,20}: undefined symbol",
-        _rocms_own,
-        example="mixed-installs.torch.written",
-        near_miss="none.rocksdb.written",
-    ),
+    Rule("undefined ", rf"undefined symbol: {_PYTORCH}", _extension),
+    Rule("undefined ", r"\blib(?P<name>\w{1,20})\.so[\d.]{0,20}: undefined symbol", _rocms_own),
     Rule(
         "' not found",
         r"version [`'](?P<version>(?:hip|ROCR|amd_comgr)_[\d.]{1,9})' not found",
         _symbol_version,
-        example="mixed-installs.version.written",
-        near_miss="none.glibc.written",
     ),
 ]

@@ -76,46 +76,14 @@ def _executable_stack(match: LogMatch) -> Cause | None:
 _FILE = r"(?P<file>lib[\w+.-]{1,80}\.so[\d.]{0,20})"
 
 RULES = [
-    Rule(
-        "_rocm",
-        r"(?P<file>lib\w{1,60}_rocm\d{2,4}\.(?:so|dll))",
-        _named_for_a_release,
-        example="extension-mismatch.release.written",
-        near_miss="none.python-arch.written",
-    ),
-    Rule(
-        "cannot open shared object file",
-        rf"{_FILE}: cannot open shared object file",
-        _shared_library,
-        example="shared-library-missing.python",
-        near_miss="none.optional-library.written",
-    ),
-    Rule(
-        "while loading shared libraries",
-        rf"while loading shared libraries: {_FILE}",
-        _shared_library,
-        example="shared-library-missing",
-        near_miss="none.damaged-library.written",
-    ),
-    Rule(
-        "executable stack",
-        rf"{_FILE}: cannot enable executable stack",
-        _executable_stack,
-        example="shared-library-missing.stack.written",
-        near_miss="none.rocksdb.written",
-    ),
+    Rule("_rocm", r"(?P<file>lib\w{1,60}_rocm\d{2,4}\.(?:so|dll))", _named_for_a_release),
+    Rule("cannot open shared object file", rf"{_FILE}: cannot open shared object file", _shared_library),
+    Rule("while loading shared libraries", rf"while loading shared libraries: {_FILE}", _shared_library),
+    Rule("executable stack", rf"{_FILE}: cannot enable executable stack", _executable_stack),
     Rule(
         "amdhip64",
         r"amdhip64(?:_\d)?\.dll['\"]? (?:was not found|\(or one of its dependencies\))",
         _NO_RUNTIME,
-        example="runtime-missing.windows.written",
-        near_miss="none.runtime-loaded.written",
     ),
-    Rule(
-        "dynamically linked",
-        r"Could not start dynamically linked executable",
-        _NO_LOADER,
-        example="shared-library-missing.nixos.written",
-        near_miss="none.file-type.written",
-    ),
+    Rule("dynamically linked", r"Could not start dynamically linked executable", _NO_LOADER),
 ]

@@ -81,32 +81,8 @@ def _header(match: LogMatch) -> Cause | None:
 _HEADER = r"[\w./\\]{1,100}[:(]\d{1,6}(?:[:,]\d{1,4})?\)?: (?:fatal )?(?:error|note)"
 
 RULES = [
-    Rule(
-        "/include/hip/",
-        rf"/include/hip/{_HEADER}",
-        _header,
-        example="mixed-installs.distro.written",
-        near_miss="none.one-install.written",
-    ),
-    Rule(
-        "\\include\\hip",
-        rf"\\include\\hip{_HEADER}",
-        _header,
-        example="mixed-installs.two-sdks.written",
-        near_miss="host-compiler-flags.msvc.written",
-    ),
-    Rule(
-        "Option '",
-        r"Option '[\w-]{0,80}' (?:registered more than once|already exists)",
-        _option_twice,
-        example="mixed-installs.llvm.written",
-        near_miss="none.option.written",
-    ),
-    Rule(
-        "libLLVM",
-        r"libLLVM(?:-|\.so\.)\d{1,2}",
-        _backtrace,
-        example="mixed-installs.backtrace.written",
-        near_miss="none.one-llvm.written",
-    ),
+    Rule("/include/hip/", rf"/include/hip/{_HEADER}", _header),
+    Rule("\\include\\hip", rf"\\include\\hip{_HEADER}", _header),
+    Rule("Option '", r"Option '[\w-]{0,80}' (?:registered more than once|already exists)", _option_twice),
+    Rule("libLLVM", r"libLLVM(?:-|\.so\.)\d{1,2}", _backtrace),
 ]

@@ -14,31 +14,15 @@ _IN_FLAKE = r"'/nix/store/[^/'\n]{1,100}-source/(?P<name>[^'\n]{1,300})'"
 
 RULES = [
     Rule(
-        " Nix feature '",
-        r"experimental \w{3} feature '(?:nix-command|flakes)' is disabled",
-        _FLAKES_DISABLED,
-        example="flakes-disabled",
-        near_miss="none.nix-feature",
+        " Nix feature '", r"experimental \w{3} feature '(?:nix-command|flakes)' is disabled", _FLAKES_DISABLED
     ),
     Rule(
-        " Lix feature '",
-        r"experimental Lix feature '(?:nix-command|flakes)' is disabled",
-        _FLAKES_DISABLED,
-        example="flakes-disabled.lix.written",
-        near_miss="none.lix-feature.written",
+        " Lix feature '", r"experimental Lix feature '(?:nix-command|flakes)' is disabled", _FLAKES_DISABLED
     ),
-    Rule(
-        "/nix/store/",
-        rf"{_IN_FLAKE}(?: does not exist|: No such file or directory)",
-        _untracked,
-        example="untracked-file.older-nix.written",
-        near_miss="none.store-path.written",
-    ),
+    Rule("/nix/store/", rf"{_IN_FLAKE}(?: does not exist|: No such file or directory)", _untracked),
     Rule(
         " tracked by ",
         r"'(?P<name>[^'\n]{1,250})'(?: in the repository \"[^\"\n]{1,300}\")? is not tracked by Git",
         _untracked,
-        example="untracked-file",
-        near_miss="none.dvc.written",
     ),
 ]

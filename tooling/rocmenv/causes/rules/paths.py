@@ -61,53 +61,15 @@ _OPT_ROCM = r"(?P<path>/opt/rocm(?<![\w./+-]/opt/rocm)[\w./+-]{0,200})"
 _UNKNOWN_COMMAND = "is not recognized"
 
 RULES = [
-    Rule(
-        "hipify-",
-        r"hipify-(?:perl|clang)['\"]?: (?:No such file|(?:[Cc]ommand )?not found)",
-        _no_hipify,
-        example="component-missing.hipify.written",
-        near_miss="none.hipify.written",
-    ),
+    Rule("hipify-", r"hipify-(?:perl|clang)['\"]?: (?:No such file|(?:[Cc]ommand )?not found)", _no_hipify),
     Rule(
         "/opt/rocm",
         rf"{_OPT_ROCM}['\"]?(?:: (?:No such file|(?:[Cc]ommand )?not found)| does not exist)",
         _fixed_path,
-        example="hardcoded-rocm-path.make",
-        near_miss="none.opt-rocm.written",
     ),
-    Rule(
-        " /opt/rocm",
-        rf"not (?:be )?found (?:at|in) {_OPT_ROCM}",
-        _fixed_path,
-        example="hardcoded-rocm-path.hipconfig.written",
-        near_miss="none.opt-rocm.written",
-    ),
-    Rule(
-        "such file or directory: '/opt/rocm",
-        rf"such file or directory: '{_OPT_ROCM}",
-        _fixed_path,
-        example="hardcoded-rocm-path.python.written",
-        near_miss="none.python-data-file.written",
-    ),
-    Rule(
-        _UNKNOWN_COMMAND,
-        r":[\\/]Program['\"]{1,2} is not recognized",
-        _space_in_path,
-        example="windows-sdk.space.written",
-        near_miss="none.windows-command.written",
-    ),
-    Rule(
-        _UNKNOWN_COMMAND,
-        r"'perl(?:\.exe)?' is not recognized",
-        _NO_PERL,
-        example="windows-sdk.perl.written",
-        near_miss="none.windows-command.written",
-    ),
-    Rule(
-        _UNKNOWN_COMMAND,
-        r"'hip(?:cc|config)(?:\.\w{3}){0,2}' is not recognized",
-        _SDK_NOT_ON_PATH,
-        example="windows-sdk.path.written",
-        near_miss="none.windows-command.written",
-    ),
+    Rule(" /opt/rocm", rf"not (?:be )?found (?:at|in) {_OPT_ROCM}", _fixed_path),
+    Rule("such file or directory: '/opt/rocm", rf"such file or directory: '{_OPT_ROCM}", _fixed_path),
+    Rule(_UNKNOWN_COMMAND, r":[\\/]Program['\"]{1,2} is not recognized", _space_in_path),
+    Rule(_UNKNOWN_COMMAND, r"'perl(?:\.exe)?' is not recognized", _NO_PERL),
+    Rule(_UNKNOWN_COMMAND, r"'hip(?:cc|config)(?:\.\w{3}){0,2}' is not recognized", _SDK_NOT_ON_PATH),
 ]

@@ -68,25 +68,7 @@ def _host_only(match: LogMatch) -> Cause | None:
 
 
 RULES = [
-    Rule(
-        "rror",
-        rf" '(?:{_NAMES})['(]",
-        _named,
-        example="symbol-missing.fp8.written",
-        near_miss="none.plain-stdint.written",
-    ),
-    Rule(
-        "fatal error: ",
-        r"fatal error: hip/\w{1,40}\.h: No such file",
-        _named,
-        example="symbol-missing.gcc-header.written",
-        near_miss="none.gcc-header",
-    ),
-    Rule(
-        "__hip_fp8",
-        rf"error: [^\n]{{0,200}}?(?P<name>{_HOST_ONLY_TYPES})\b",
-        _host_only,
-        example="symbol-arch.written",
-        near_miss="symbol-missing.fp8.written",
-    ),
+    Rule("rror", rf" '(?:{_NAMES})['(]", _named),
+    Rule("fatal error: ", r"fatal error: hip/\w{1,40}\.h: No such file", _named),
+    Rule("__hip_fp8", rf"error: [^\n]{{0,200}}?(?P<name>{_HOST_ONLY_TYPES})\b", _host_only),
 ]

@@ -102,46 +102,14 @@ def _nvcc_from_hipcc(match: LogMatch) -> Cause | None:
 
 
 RULES = [
-    Rule(
-        "unknown HIP_PLATFORM",
-        r"error: unknown HIP_PLATFORM",
-        _UNKNOWN_PLATFORM,
-        example="bare-hipcc.platform.written",
-        near_miss="none.platform.written",
-    ),
-    Rule(
-        "cannot find ",
-        r"cannot find HIP runtime",
-        _no_hip_runtime,
-        example="hip-runtime-not-found",
-        near_miss="none.cuda-installation.written",
-    ),
+    Rule("unknown HIP_PLATFORM", r"error: unknown HIP_PLATFORM", _UNKNOWN_PLATFORM),
+    Rule("cannot find ", r"cannot find HIP runtime", _no_hip_runtime),
     Rule(
         "cannot find ",
         rf"cannot find ROCm device library(?: for (?:(?P<arch>{PROCESSOR})|(?P<abi>ABI)))?",
         _no_device_libs,
-        example="device-libs",
-        near_miss="none.cuda-installation.written",
     ),
-    Rule(
-        " symbol: __oc",
-        r"undefined (?:\w{1,9} )?symbol: __oc(?:lc|ml|kl)_",
-        _OTHER_DEVICE_LIBS,
-        example="device-libs.abi.written",
-        near_miss="none.symbol.written",
-    ),
-    Rule(
-        "(Producer: 'LLVM",
-        r"\(Producer: 'LLVM[^\n]{1,60} Reader: 'LLVM",
-        _newer_bitcode,
-        example="device-libs.bitcode.written",
-        near_miss="none.bitcode.written",
-    ),
-    Rule(
-        "/bin/nvcc",
-        r"/bin/nvcc(?:\"|: (?:not found|No such file))",
-        _nvcc_from_hipcc,
-        example="bare-hipcc",
-        near_miss="none.nvcc.written",
-    ),
+    Rule(" symbol: __oc", r"undefined (?:\w{1,9} )?symbol: __oc(?:lc|ml|kl)_", _OTHER_DEVICE_LIBS),
+    Rule("(Producer: 'LLVM", r"\(Producer: 'LLVM[^\n]{1,60} Reader: 'LLVM", _newer_bitcode),
+    Rule("/bin/nvcc", r"/bin/nvcc(?:\"|: (?:not found|No such file))", _nvcc_from_hipcc),
 ]

@@ -43,50 +43,10 @@ def _wave_macro(match: LogMatch) -> Cause:
 
 
 RULES = [
-    Rule(
-        "The mask must be a ",
-        r"The mask must be a 64-bit integer",
-        _WARP_MASK,
-        example="warp-mask",
-        near_miss="none.mask.written",
-    ),
-    Rule(
-        "constant expression",
-        r"constant expression",
-        _warp_size,
-        needs="warpSize",
-        example="wave-size",
-        near_miss="none.other-warp-size",
-    ),
-    Rule(
-        "length array",
-        r"length array",
-        _warp_size,
-        needs="warpSize",
-        example="wave-size.array.written",
-        near_miss="none.other-warp-size",
-    ),
-    Rule(
-        "an integer constant",
-        r"to be an integer constant",
-        _warp_size,
-        needs="warpSize",
-        example="wave-size.forms",
-        near_miss="none.other-warp-size",
-    ),
-    Rule(
-        "no matching function",
-        r"no matching function for call",
-        _template_argument,
-        needs="warpSize",
-        example="wave-size.template",
-        near_miss="none.other-warp-size",
-    ),
-    Rule(
-        "'__AMDGCN_WAVEFRONT_SIZE",
-        r"undeclared identifier '__AMDGCN_WAVEFRONT_SIZE(?:__)?'",
-        _wave_macro,
-        example="wave-size.macro",
-        near_miss="none.wave-macro-deprecated.written",
-    ),
+    Rule("The mask must be a ", r"The mask must be a 64-bit integer", _WARP_MASK),
+    Rule("constant expression", r"constant expression", _warp_size, needs="warpSize"),
+    Rule("length array", r"length array", _warp_size, needs="warpSize"),
+    Rule("an integer constant", r"to be an integer constant", _warp_size, needs="warpSize"),
+    Rule("no matching function", r"no matching function for call", _template_argument, needs="warpSize"),
+    Rule("'__AMDGCN_WAVEFRONT_SIZE", r"undeclared identifier '__AMDGCN_WAVEFRONT_SIZE(?:__)?'", _wave_macro),
 ]

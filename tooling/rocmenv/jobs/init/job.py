@@ -148,7 +148,7 @@ def _show_to_nix(root: Path, report: InitReport) -> None:
     """A git flake sees tracked files only."""
     if not git.in_repository(root):
         message = (
-            "this is no git repository, so Nix will copy all of it on every evaluation, build folders too"
+            "this is no git repository, so `nix develop` would copy all of it to a store that all can read"
         )
         fix = "run `git init && git add .`"
         report.findings.append(Finding(code="untracked-file", severity="info", message=message, fix=fix))

@@ -1,1 +1,1 @@
-"""Learns what a build command compiles, by running it aside with compilers that only take notes."""
+"""Learns what a build command compiles, by running it in a sandbox with compilers that only take notes."""

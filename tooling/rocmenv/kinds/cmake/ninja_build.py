@@ -38,6 +38,6 @@ def run(project: Project, entries: list[Entry], listing: Listing, cores: int) ->
     programs = (view.word(path) for path in view.generated if path.startswith(view.top))
     has_programs = any(os.path.isfile(path) and os.access(path, os.X_OK) for path in programs)
     outcome.built_in = BuiltIn(project.folder, view.place(project.root) if has_programs else None)
-    outcome.cached = is_idle
+    outcome.cached = is_idle and made.ok
     outcome.log_and_rerun = lambda: builder.log_and_rerun(made.log, rerun, project.root)
     return outcome

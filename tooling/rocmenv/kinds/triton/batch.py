@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rocmenv.building import confined
 from rocmenv.building.builder import ToolResult
@@ -15,18 +15,17 @@ from rocmenv.building.work import Outcome
 from rocmenv.gpu import archs as arch_names
 from rocmenv.kinds import user_python
 from rocmenv.kinds.listing import Listing
+from rocmenv.kinds.triton.child.messages import Job, Reply, Request, Settings
 from rocmenv.kinds.triton.kernels import Kernel
 from rocmenv.project.sandbox.view import moved
 
 MOST_THREADS = 1024
 _READ_BY_TRITON = re.compile(r"(TRITON|PYTHON|MLIR|LLVM|AMDGCN|DISABLE|USE_IR|OPTIMIZE)\w*|HOME")
-Json = dict[str, Any]
 
 
 class Answer(NamedTuple):
     kernel: Kernel
-    reply: Json
-    """As child/attempts.py writes it."""
+    reply: Reply
     made: ToolResult
     rerun: str
 
@@ -34,7 +33,7 @@ class Answer(NamedTuple):
 class _Job(NamedTuple):
     kernel: Kernel
     arch: str
-    request: Json
+    request: Job
     key: str
 
 
@@ -50,7 +49,7 @@ class Batch:
             set(files),
         )
         self._command = user_python.command(python, Path(__file__).parent / "child/batch.py")
-        self._settings = {
+        self._settings: Settings = {
             "root": str(listing.root),
             "paths": [
                 os.path.normpath(listing.root / folder) for folder in (*listing.target.include_dirs, ".")
@@ -89,17 +88,22 @@ class Batch:
 
     def _job(self, kernel: Kernel, arch: str, tools: str) -> _Job:
         facts = arch_names.facts(arch)
-        request = {
+        request: Job = {
             "file": str(kernel.file),
             "kernel": kernel.name,
             "nested": kernel.nested,
             "named": kernel.named,
-            "sites": [[str(file), line, column, file in self._files] for file, line, column in kernel.sites],
+            "sites": [(str(file), line, column, file in self._files) for file, line, column in kernel.sites],
             "arch": arch_names.processor(arch),
             "wave_size": facts.wave_size if facts else 64 if arch.startswith("gfx9") else 32,
             "lds_bytes": facts.lds_kib * 1024 if facts else None,
         }
         return _Job(kernel, arch, request, identity.digest("triton", tools, self._settings, request, arch))
+
+    def _request(self, jobs: list[_Job], cores: int, timeout: float) -> str:
+        asked = [job.request for job in jobs]
+        request: Request = {**self._settings, "jobs": asked, "cores": cores, "timeout": timeout}
+        return json.dumps(request)
 
     def _variables(self, names: list[str]) -> str:
         return identity.digest([self._builder.toolchain.env.get(name) for name in names])
@@ -109,22 +113,18 @@ class Batch:
         entry = store.get(job.key, self._builder.files)
         if entry is None or entry["values"] != self._variables(entry["variables"]):
             return None
-        return self._answer(job, entry["said"], entry["product"] and store.folder / entry["product"], True)
+        return self._answer(job, entry["reply"], entry["product"] and store.folder / entry["product"], True)
 
     def _compile(self, jobs: list[_Job]) -> dict[str, Answer]:
         builder, context = self._builder, self._listing.context
         timeout = context.timeout(self._listing.target)
-        request = {
-            **self._settings,
-            "jobs": [job.request for job in jobs],
-            "cores": builder.jobs,
-            "timeout": timeout,
-        }
         answers = {}
         with builder.store.work.task_folder() as scratch, context.sandbox("triton") as sandbox:
             tops = (self._listing.view.word(str(context.tree.top)), sandbox.inside(context.tree.top))
             here, there = (json.dumps(top)[1:-1] for top in tops)
-            (scratch / "request.json").write_text(moved(json.dumps(request), here, there))
+            (scratch / "request.json").write_text(
+                moved(self._request(jobs, builder.jobs, timeout), here, there)
+            )
             # The script holds each import and compile to the limit; this one is for the script itself.
             whole = min(max(timeout, 60) * (len(jobs) + 1), 1e6) if hasattr(os, "fork") else timeout
             ran = confined.run(
@@ -132,7 +132,7 @@ class Batch:
             )
             for number, job in enumerate(jobs):
                 try:
-                    reply = json.loads(moved((scratch / f"{number}.json").read_text(), there, here))
+                    reply: Reply = json.loads(moved((scratch / f"{number}.json").read_text(), there, here))
                 except (OSError, ValueError):
                     reply = {
                         "state": "broken",
@@ -146,7 +146,9 @@ class Batch:
                 answers[job.key] = self._answer(job, reply, product, False)
         return answers
 
-    def _remember(self, job: _Job, reply: Json, inputs: Json | None, product: Path | None) -> None:
+    def _remember(
+        self, job: _Job, reply: Reply, inputs: dict[str, list[str]] | None, product: Path | None
+    ) -> None:
         """The verdict is stored, and not the exit status: an LLVM error stays a failure."""
         store, files = self._builder.store, self._builder.files
         if not store.reuse or inputs is None:
@@ -157,14 +159,14 @@ class Batch:
             self._digests[name] = files.contents(inputs["read"], sought)
         if (digests := self._digests[name]) is not None:
             entry = {
-                "said": reply,
+                "reply": reply,
                 "product": product and product.name,
                 "variables": inputs["variables"],
                 "values": self._variables(inputs["variables"]),
             }
             store.put(job.key, entry, digests, str(job.kernel.file), product)
 
-    def _answer(self, job: _Job, reply: Json, product: Path | None, cached: bool) -> Answer:
+    def _answer(self, job: _Job, reply: Reply, product: Path | None, cached: bool) -> Answer:
         def read(_: Path) -> ToolResult:
             made = ToolResult(reply.get("status", 0), reply.get("log", ""), reply.get("timed_out", False))
             if product:
@@ -174,5 +176,5 @@ class Batch:
 
         made = self._builder.cached(["triton", product.name], product, read) if product else read(Path())
         made.cached = cached
-        rerun = shlex.join([*self._command, json.dumps({**self._settings, "jobs": [job.request]})])
+        rerun = shlex.join([*self._command, self._request([job], 1, 0)])
         return Answer(job.kernel, reply, made, rerun)

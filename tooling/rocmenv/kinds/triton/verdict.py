@@ -37,7 +37,7 @@ def outcomes(listing: Listing, answers: list[Answer]) -> list[Outcome]:
     for outcome in skipped:
         outcome.not_run = "skipped", f"{len(skipped)} of {len(found)} kernels could not be checked"
     built = [answer for answer, outcome in zip(answers, found, strict=True) if outcome.code]
-    return [*found, Outcome([*_guesses(listing, built), *_blanks(built)], cached=cached)]
+    return [*found, Outcome([*_guesses(listing, built), *_stubs(built)], cached=cached)]
 
 
 def _fault(answer: Answer) -> tuple[object, ...]:
@@ -76,8 +76,7 @@ def _outcome(listing: Listing, answer: Answer, alike: int) -> Outcome:
                 f if f.line and os.path.exists(f.file or "") else f.model_copy(update=place) for f in failures
             ]
             return outcome
-        problem = failures[0].message.removeprefix(kernel.name).lstrip(": ")[:160]
-        message = f"{kernel.name} does not build with what was guessed: {problem}"
+        message = f"{kernel.name} does not build with what was guessed: {failures[0].message[:200]}"
     if blamed:
         fix = f"in the target, set this, with the real values: {_lines(listing, kernel.name, blamed)}"
     log = outcome.log_and_rerun()["log"] if made.log.strip() else None
@@ -112,7 +111,7 @@ def _failures(listing: Listing, answer: Answer) -> list[Finding]:
     found = listing.context.builder.findings(answer.made, answer.rerun, listing.context.root)
     if found[0].code == "compile-error" and "error" in reply:
         fix = reply.get("fix", "correct the kernel")
-        if "been removed" in reply["error"]:
+        if reply.get("is_removed"):
             fix += ", or run rocmenv with the older Triton that it was written for"
         update = {"message": reply["error"], "fix": fix, "line": None, "excerpt": None}
         return [found[0].model_copy(update=update)]
@@ -159,12 +158,12 @@ def _guesses(listing: Listing, built: list[Answer]) -> list[Finding]:
     ]
 
 
-def _blanks(built: list[Answer]) -> list[Finding]:
-    using = [answer for answer in built if answer.reply.get("blanks")]
+def _stubs(built: list[Answer]) -> list[Finding]:
+    using = [answer for answer in built if answer.reply.get("stubs")]
     if not using:
         return []
-    names = ", ".join(sorted({name for answer in using for name in answer.reply["blanks"]}))
+    names = ", ".join(sorted({name for answer in using for name in answer.reply["stubs"]}))
     who = using[0].kernel.name if len(using) == 1 else f"{len(using)} kernels"
-    message = f"{who} built with a blank for what this Python lacks: {names}"
+    message = f"{who} built with a stub for what this Python lacks: {names}"
     fix = "install that, to check the import too"
     return [Finding(code="package-blank", severity="info", message=message, fix=fix)]

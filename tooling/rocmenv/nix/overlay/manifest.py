@@ -9,10 +9,7 @@ from rocmenv.base.errors import UserError
 from rocmenv.project.root import find_root
 
 FORMAT = 2
-"""Part of every key. Raise it, here and in overlays/manifest.nix, when the same inputs give another tree.
-
-The manifest of an older format still gives the tree of that format: shells that are open depend on it.
-"""
+"""Part of every key. Raise it, here and in overlays/manifest.nix, when the same inputs give another tree."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,6 @@ class Part:
 @dataclass(frozen=True)
 class Manifest:
     path: Path
-    format: int
     parts: list[Part]
     shell: str
     host_libraries: str
@@ -51,7 +47,7 @@ def load(path: Path, base: Path | None = None) -> Manifest:
             f"cannot read the overlay's manifest {path}; Nix may have collected it",
             "run `rocmenv rebuild-overlay`",
         ) from error
-    if data["format"] > FORMAT:
+    if data["format"] != FORMAT:
         raise UserError(
             "overlay-format",
             f"the flake's rocmenv makes overlays of format {data['format']}, and this one of format {FORMAT}",
@@ -64,13 +60,7 @@ def load(path: Path, base: Path | None = None) -> Manifest:
         for entry in data["components"]
     ]
     return Manifest(
-        path,
-        data["format"],
-        parts,
-        data["shell"],
-        data["host_libraries"],
-        data["cuda_compat"],
-        data.get("other_prefixes", []),
+        path, parts, data["shell"], data["host_libraries"], data["cuda_compat"], data["other_prefixes"]
     )
 
 

@@ -24,7 +24,7 @@ class Sentinel(NamedTuple):
 def content(plan: Plan) -> bytes:
     components = [{"name": p.name, "version": p.version, "paths": p.paths} for p in plan.manifest.parts]
     record = {
-        "format": plan.manifest.format,
+        "format": FORMAT,
         "key": plan.key,
         "manifest": str(plan.manifest.path),
         "components": components,

@@ -66,9 +66,9 @@ class Tree:
                 if path in self.files:
                     self._write(self.home, path)
                 else:
-                    aside = cache.beside(place)
-                    os.symlink(self.plan.source(path) or "", aside)
-                    os.replace(aside, place)
+                    staged = cache.beside(place)
+                    os.symlink(self.plan.source(path) or "", staged)
+                    os.replace(staged, place)
 
     def everything(self) -> list[Damage]:
         """Every link and file, as if all were damaged."""

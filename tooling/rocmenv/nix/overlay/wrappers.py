@@ -26,15 +26,13 @@ def files(plan: Plan, overlay: Path) -> dict[str, bytes]:
     texts = {
         RUN_PATHS: "".join(f"{path}\n" for path in run_paths),
         CLANG_CONFIG: _clang_config(plan, overlay, run_paths),
+        _NO_HOST_CONFIG: _no_host_config(overlay),
     }
-    arguments, preamble = [shlex.quote(f"--config={overlay / CLANG_CONFIG}")], ""
-    if plan.manifest.format >= 2:
-        texts[_NO_HOST_CONFIG] = _no_host_config(overlay)
-        no_host = shlex.quote(f"--config={overlay / _NO_HOST_CONFIG}")
-        preamble = f'no_host={no_host}\ncase " $*" in *" --sysroot"*) no_host= ;; esac\n'
-        arguments.append('${no_host:+"$no_host"}')
-        if config := plan.source(_COMGR_CONFIG):
-            texts[_COMGR_CONFIG] = f"include([==[{config}]==])\n"
+    if config := plan.source(_COMGR_CONFIG):
+        texts[_COMGR_CONFIG] = f"include([==[{config}]==])\n"
+    arguments = [shlex.quote(f"--config={overlay / CLANG_CONFIG}"), '${no_host:+"$no_host"}']
+    no_host = shlex.quote(f"--config={overlay / _NO_HOST_CONFIG}")
+    preamble = f'no_host={no_host}\ncase " $*" in *" --sysroot"*) no_host= ;; esac\n'
     for name in ("clang", "clang++"):
         for path in (f"bin/{name}", f"bin/amd{name}", f"llvm/bin/{name}"):
             texts[path] = _script(plan, f"llvm/bin/{name}", arguments, preamble)

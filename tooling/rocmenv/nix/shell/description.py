@@ -1,7 +1,7 @@
 """What mkRocmShell says of a shell, in the file that ROCMENV_SHELL names."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,11 +17,11 @@ class Description(NamedTuple):
     cuda_compat: bool
     from_config: bool
     """False where the flake gives `archs` or `components` itself."""
-    packages: Sequence[str] = ()
+    packages: list[str]
 
 
 def parse(data: Mapping[str, Any]) -> Description:
-    return Description(**{name: data[name] for name in Description._fields if name in data})
+    return Description(**{name: data[name] for name in Description._fields})
 
 
 def of_environment(env: Mapping[str, str]) -> Description | None:

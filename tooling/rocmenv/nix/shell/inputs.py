@@ -8,17 +8,21 @@ from rocmenv.project import git
 from rocmenv.project.root import CONFIG_NAME, find_root
 
 
+def defining(flake: Path, watch: list[str]) -> list[str]:
+    """Absolute, or relative to `flake`. Some may not exist."""
+    root = find_root() or flake
+    tracked = git.list_files(flake, "--", ":/*.nix", ":/*flake.lock", f":/*{CONFIG_NAME}")
+    always = [str(flake / "flake.nix"), str(flake / "flake.lock"), str(root / CONFIG_NAME)]
+    return [*sorted(_walk(flake) if tracked is None else tracked), *always, *_watched(root, watch)]
+
+
 def fingerprint(flake: Path, watch: list[str], *, with_targets: bool = True) -> str:
     """A hash of the names and content of the .nix files, the locks, the config and what `watch` matches.
 
     Without the config's targets, which Nix does not read, it is slower to make and changes less often.
     """
-    root = find_root() or flake
-    tracked = git.list_files(flake, "--", ":/*.nix", ":/*flake.lock", f":/*{CONFIG_NAME}")
-    names = _walk(flake) if tracked is None else tracked
-    always = [str(flake / "flake.nix"), str(flake / "flake.lock"), str(root / CONFIG_NAME)]
     digest = hashlib.sha256()
-    for name in [*sorted(names), *always, *_watched(root, watch)]:
+    for name in defining(flake, watch):
         try:
             with open(os.path.join(flake, name), "rb") as file:
                 if with_targets or os.path.basename(name) != CONFIG_NAME:

@@ -11,7 +11,7 @@ from rocmenv.base import cache, process
 from rocmenv.base.errors import UserError
 from rocmenv.nix import nix_cli
 from rocmenv.nix.overlay import manifest, store
-from rocmenv.nix.shell import inputs, record, script
+from rocmenv.nix.shell import inputs, record, script, source
 from rocmenv.nix.shell.record import Record
 from rocmenv.project import config
 
@@ -42,7 +42,7 @@ def evaluated(flake: Path, user: User, *, again: bool = False) -> Record:
     without_targets = inputs.fingerprint(flake, watch, with_targets=False)
     user.tell("evaluating the flake")
     try:
-        found = Record(str(flake), before, watch, **nix_cli.describe_shell(flake, user.tell))
+        found = Record(str(flake), before, watch, **source.describe(flake, watch, user.tell))
     except UserError as error:
         # Only Nix knows that its nixpkgs lacks a component, and only we know the line that names it.
         if settings and error.subject in (*settings.components, *settings.packages):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rocmenv.sources import c_text, include_guards
 from rocmenv.sources.c_text import Directive, Lines
-from rocmenv.sources.faults import builtins, ptx, symbol_uses, warp_masks, wave_size
+from rocmenv.sources.faults import builtins, lane_masks, ptx, symbol_uses, warp_masks, wave_size
 from rocmenv.sources.faults.site import Site
 
 _HEADER = re.compile(r'\s*+(?:<([^>\n]{1,500})>|"([^"\n]{1,500})")')
@@ -68,7 +68,7 @@ class Source:
     def steps(self) -> list[Step]:
         """Directives and sites, in order. Only what a HIP build reaches pays for finding the sites."""
         steps: list[Step] = [*self._control, *ptx.sites(self.text, self.code), *builtins.sites(self.code)]
-        steps += wave_size.sites(self.code)
+        steps += [*wave_size.sites(self.code), *lane_masks.sites(self.code)]
         for found in (*warp_masks.find(self.code), *symbol_uses.find(self.code)):
             steps.append(found if isinstance(found, Site) else Define(*found))
         return sorted(steps, key=lambda step: step.start)

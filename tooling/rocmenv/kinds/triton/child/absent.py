@@ -31,7 +31,7 @@ class MissingModuleStub:
     """Anything from such a package."""
 
     is_compiling = False
-    """Triton would call a blank as it reads a kernel, and so leave a helper out without a word."""
+    """Triton would call a stub as it reads a kernel, and so leave a helper out without a word."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or name in ("fn", "value"):
@@ -99,7 +99,7 @@ class MissingModules:
         self._scratch, self._is_importing = scratch, False
 
     def load(self, importing: Callable[[], Any]) -> Any:
-        """What `importing` returns once it has a blank for each package that it misses."""
+        """What `importing` returns once it has a stub for each package that it misses."""
         while True:
             try:
                 with self._read_only():
@@ -115,7 +115,7 @@ class MissingModules:
 
     @contextlib.contextmanager
     def _read_only(self) -> Iterator[None]:
-        """A script would save the empty data of a blank over the real."""
+        """A script would save the empty data of a stub over the real."""
         with contextlib.ExitStack() as stack:
             if "torch" in sys.modules:
                 stack.enter_context(mock.patch("torch.save", side_effect=PermissionError))
@@ -130,7 +130,7 @@ class MissingModules:
         is_change = event in _CHANGES or (is_writing and arguments[2] & (os.O_WRONLY | os.O_RDWR))
         paths = arguments[: 2 if event == "os.rename" else 1]
         if is_change and not all(str(path).startswith((self._scratch, os.devnull)) for path in paths):
-            raise PermissionError("with a blank for a package, an import may change nothing")
+            raise PermissionError("with a stub for a package, an import may change nothing")
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         loader: Any = self

@@ -1,8 +1,4 @@
-"""The answer for one kernel on one arch, from each way that the project launches it.
-
-Its "state" is built, broken, lds, threads, skipped, invalid, or unused if this arch never launches it.
-"blamed" has the guesses that could be the cause, as rocmenv.toml would have them.
-"""
+"""The answer for one kernel on one arch, from each way that the project launches it."""
 
 from __future__ import annotations
 
@@ -16,8 +12,8 @@ from typing import Any
 from . import compiling, guesses, isolation, launches, variants
 from .absent import MissingModuleStub
 from .inputs import Inputs
-from .isolation import Json
 from .launches import Kernel, Launch
+from .messages import Reply, Work
 from .sites import Site
 
 # Triton can print one of these, exit 0 and return a code object.
@@ -27,7 +23,7 @@ _MOST_VARIANTS = 40
 _SECONDS_FOR_A_GUESS = 90
 
 
-def answer(job: Json, modules: dict[str, Any], target: Any, folder: Path, inputs: Inputs) -> Json:
+def answer(job: Work, modules: dict[str, Any], target: Any, folder: Path, inputs: Inputs) -> Reply:
     name, module = job["kernel"], modules[job["file"]]
     try:
         kernel = Kernel(_attribute(module, name))
@@ -67,7 +63,7 @@ def _attribute(module: Any, dotted: str) -> Any:
     return found
 
 
-def _rank(reply: Json) -> int:
+def _rank(reply: Reply) -> int:
     """A sure failure at one site comes before a doubtful one at another, and that before a pass."""
     if reply["state"] == "built":
         return 3
@@ -85,13 +81,13 @@ def _as_launched(kernel: Kernel, site: Site | None, module: Any) -> Kernel:
 
 
 class Trial:
-    def __init__(self, job: Json, target: Any, folder: Path, inputs: Inputs) -> None:
+    def __init__(self, job: Work, target: Any, folder: Path, inputs: Inputs) -> None:
         self._job, self._target, self._folder, self._inputs = job, target, folder, inputs
         self.read: dict[str, list[str]] = {}
         self.unsteady = False
         """A compile crashed or hung, which may not happen again."""
 
-    def of_site(self, kernel: Kernel, site: Site | None) -> Json:
+    def of_site(self, kernel: Kernel, site: Site | None) -> Reply:
         was_unsteady = self.unsteady
         reply, launch, tuned = self._first_that_fits(kernel, site)
         if _is_doubtful(reply):
@@ -116,7 +112,7 @@ class Trial:
         return {**reply, "blamed": launch.spelt(reply["suspects"]), "launch": str(launch)}
 
     def _with_the_other_branches(
-        self, kernel: Kernel, site: Site | None, tuned: Json, launch: Launch
+        self, kernel: Kernel, site: Site | None, tuned: dict[str, Any], launch: Launch
     ) -> Launch:
         """It keeps the guesses that were corrected in `launch`."""
         first = launches.make(kernel, self._job, site, tuned).values
@@ -125,8 +121,8 @@ class Trial:
         return replace(launch, values={**launch.values, **flipped})
 
     def _past_the_front_end(
-        self, kernel: Kernel, reply: Json, launch: Launch, tried: set[str]
-    ) -> tuple[Json, Launch] | None:
+        self, kernel: Kernel, reply: Reply, launch: Launch, tried: set[str]
+    ) -> tuple[Reply, Launch] | None:
         """Change one guess after another, and keep each change that moves the error further on."""
         tried.add(str(launch))
         for variant in variants.for_error(launch, kernel, reply):
@@ -144,9 +140,9 @@ class Trial:
                 return found
         return None
 
-    def _first_that_fits(self, kernel: Kernel, site: Site | None) -> tuple[Json, Launch, Json]:
+    def _first_that_fits(self, kernel: Kernel, site: Site | None) -> tuple[Reply, Launch, dict[str, Any]]:
         """As the autotuner does, pass over a config that fails a static_assert or is too large."""
-        refused: dict[str, tuple[Json, Launch, Json]] = {}
+        refused: dict[str, tuple[Reply, Launch, dict[str, Any]]] = {}
         for tuned in kernel.tunings or [{}]:
             launch = launches.make(kernel, self._job, site, tuned)
             if launch.unset:
@@ -162,7 +158,7 @@ class Trial:
             refused[str(launch)] = reply, launch, tuned
         return min(refused.values(), key=lambda each: each[0].get("lds_bytes", float("inf")))
 
-    def _compile(self, kernel: Kernel, launch: Launch) -> Json:
+    def _compile(self, kernel: Kernel, launch: Launch) -> Reply:
         threads = (launch.values.get("num_warps") or 4) * self._target.warp_size
         if isinstance(threads, int) and threads > self._job["threads"]:
             suspects = [name for name in launch.guessed if name == "num_warps"]
@@ -177,16 +173,17 @@ class Trial:
             MissingModuleStub.is_compiling = True
             with isolation.watched(folder / "log", seconds):
                 reply = compiling.attempt(kernel, launch, self._job, self._target, folder)
-            isolation.write(folder / "said.json", {**reply, "inputs": self._inputs.so_far()})
+            isolation.write(folder / "reply.json", {**reply, "inputs": self._inputs.so_far()})
 
         status = isolation.apart(work)
-        if not (folder / "said.json").exists():
+        if not (folder / "reply.json").exists():
             reply = isolation.death(status, folder / "log")
             self.unsteady |= reply["timed_out"] or not LLVM_ERROR.search(reply["log"])
             # A type cannot make a compile endless, as a size or a count can.
             suspects = [name for name in launch.guessed if name in launch.values or not reply["timed_out"]]
             return {**reply, "suspects": suspects}
-        reply = {**json.loads((folder / "said.json").read_bytes()), "log": isolation.text_of(folder / "log")}
+        reply = json.loads((folder / "reply.json").read_bytes())
+        reply["log"] = isolation.text_of(folder / "log")
         for kind, paths in reply.pop("inputs").items():
             self.read[kind] = [*self.read.get(kind, ()), *paths]
         if reply["state"] != "broken" and LLVM_ERROR.search(reply["log"]):
@@ -194,10 +191,10 @@ class Trial:
         return reply
 
 
-def _is_in_the_back_end(reply: Json) -> bool:
+def _is_in_the_back_end(reply: Reply) -> bool:
     return bool(reply["state"] == "broken" and not reply.get("front_end") and not reply.get("timed_out"))
 
 
-def _is_doubtful(reply: Json) -> bool:
+def _is_doubtful(reply: Reply) -> bool:
     """Whether another guess could take the front end past its error."""
     return bool(reply.get("front_end") and reply["suspects"] and not reply["not_there"])

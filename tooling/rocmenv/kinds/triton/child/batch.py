@@ -20,23 +20,23 @@ from typing import Any
 from . import attempts, isolation, loading
 from .absent import MissingModules
 from .inputs import Inputs
-from .isolation import Json
 from .machine import Machine
+from .messages import Job, Reply, Request, Work
 
 # A crash or a full disk may not happen again, so it is not cached.
 _ACCIDENT = re.compile(r"No space left|out of memory|MemoryError|bad_alloc|Permission denied|OSError")
 
 
 class Batch:
-    def __init__(self, request: Json, folder: Path) -> None:
+    def __init__(self, request: Request, folder: Path) -> None:
         self.request, self.folder = request, folder
-        self.jobs: dict[int, Json] = dict(enumerate(request["jobs"]))
-        self.timeout: float = request.get("timeout", 0)
+        self.jobs: dict[int, Job] = dict(enumerate(request["jobs"]))
+        self.timeout = request["timeout"]
         self.inputs, self.machine = Inputs(str(folder)), Machine()
-        self.blanks = MissingModules(str(folder))
-        self.with_blanks: dict[str, Any] = {}
+        self.stubs = MissingModules(str(folder))
+        self.with_stubs: dict[str, Any] = {}
         """The modules that could be imported only so, by their files."""
-        self.lost_with_blanks: set[str] = set()
+        self.lost_with_stubs: set[str] = set()
 
     def run(self) -> None:
         # Line tables would put the checkout's path in the code object.
@@ -73,14 +73,14 @@ class Batch:
     def _finish(self, numbers: list[int]) -> None:
         """Each round answers for one arch, or for all if no import asked which, or loses one file."""
         importing = self.folder / "importing.json"
-        lost: dict[tuple[str, str], Json] = {}
+        lost: dict[tuple[str, str], Reply] = {}
         while pending := self._unanswered(numbers):
             importing.unlink(missing_ok=True)
             status = isolation.apart(partial(self._import_and_compile, pending, lost))
             if importing.exists():
-                file, arch, has_blanks = json.loads(importing.read_bytes())["at"]
-                if has_blanks:
-                    self.lost_with_blanks.add(file)
+                file, arch, has_stubs = json.loads(importing.read_bytes())["at"]
+                if has_stubs:
+                    self.lost_with_stubs.add(file)
                 else:
                     lost[file, arch] = {
                         **isolation.death(status, self.folder / "import.log"),
@@ -92,17 +92,17 @@ class Batch:
     def _unanswered(self, numbers: list[int]) -> list[int]:
         return [number for number in numbers if not (self.folder / f"{number}.json").exists()]
 
-    def _import_and_compile(self, numbers: list[int], lost: dict[tuple[str, str], Json]) -> None:
+    def _import_and_compile(self, numbers: list[int], lost: dict[tuple[str, str], Reply]) -> None:
         first, paths = self.jobs[numbers[0]], self.request["paths"]
         self.machine.aim_at(first["arch"], first["wave_size"])
         modules: dict[str, Any] = {}
-        failures: dict[str, Json] = {}
+        failures: dict[str, Reply] = {}
         for file in dict.fromkeys(file for number in numbers for file in self._files(self.jobs[number])):
             if (file, first["arch"]) in lost:
                 failures[file] = lost[file, first["arch"]]
                 self.machine.was_asked = True  # It may have asked before it died.
                 continue
-            with self._importing(file, first["arch"], has_blanks=False):
+            with self._importing(file, first["arch"], has_stubs=False):
                 try:
                     modules[file] = loading.load(Path(file), paths)
                 except (Exception, SystemExit) as error:
@@ -111,34 +111,32 @@ class Batch:
                         "log": traceback.format_exc(),
                     }
                     modules[file] = loading.so_far(error, Path(file))
-        # Last, so that the files which need no blank meet none.
+        # Last, so that the files which need no stub meet none.
         for file, failure in failures.items():
-            if failure.get("lacks_a_module") and file not in self.lost_with_blanks:
-                with self._importing(file, first["arch"], has_blanks=True):
-                    self._import_with_blanks(file)
+            if failure.get("lacks_a_module") and file not in self.lost_with_stubs:
+                with self._importing(file, first["arch"], has_stubs=True):
+                    self._import_with_stubs(file)
         if self.machine.was_asked:
             numbers = [number for number in numbers if self.jobs[number]["arch"] == first["arch"]]
         work = [partial(self._compile, number, modules, failures) for number in numbers]
-        isolation.together(work, self.request.get("cores", 1))
+        isolation.together(work, self.request["cores"])
 
     @contextlib.contextmanager
-    def _importing(self, file: str, arch: str, has_blanks: bool) -> Iterator[None]:
-        isolation.write(self.folder / "importing.json", {"at": [file, arch, has_blanks]})
+    def _importing(self, file: str, arch: str, has_stubs: bool) -> Iterator[None]:
+        isolation.write(self.folder / "importing.json", {"at": [file, arch, has_stubs]})
         seconds = self.timeout and max(self.timeout, 1)
-        with isolation.watched(self.folder / "import.log", min(seconds, 60) if has_blanks else seconds):
+        with isolation.watched(self.folder / "import.log", min(seconds, 60) if has_stubs else seconds):
             yield
         (self.folder / "importing.json").unlink()
 
-    def _import_with_blanks(self, file: str) -> None:
+    def _import_with_stubs(self, file: str) -> None:
         try:
-            self.with_blanks[file] = self.blanks.load(
-                partial(loading.load, Path(file), self.request["paths"])
-            )
+            self.with_stubs[file] = self.stubs.load(partial(loading.load, Path(file), self.request["paths"]))
         except (Exception, SystemExit) as error:
             if so_far := loading.so_far(error, Path(file)):
-                self.with_blanks[file] = so_far
+                self.with_stubs[file] = so_far
 
-    def _files(self, job: Json) -> list[str]:
+    def _files(self, job: Job) -> list[str]:
         """The kernel's, and launchers in its package or the target. Another script may do anything."""
         paths = self.request["paths"]
         package = loading.package_of(Path(job["file"]), paths)
@@ -149,8 +147,9 @@ class Batch:
         ]
         return [job["file"], *launchers]
 
-    def _compile(self, number: int, modules: dict[str, Any], failures: dict[str, Json]) -> None:
-        job, started = {**self.request, **self.jobs[number]}, time.monotonic()
+    def _compile(self, number: int, modules: dict[str, Any], failures: dict[str, Reply]) -> None:
+        job: Work = {**self.request, **self.jobs[number]}
+        started = time.monotonic()
         self.machine.aim_at(job["arch"], job["wave_size"])
         own = {file: modules[file] for file in self._files(job) if file in modules}
         # How a test or a benchmark launches it counts only if the library itself does not.
@@ -158,8 +157,8 @@ class Batch:
         folder = self.folder / str(number)
         folder.mkdir(exist_ok=True)
         reply = failure = failures.get(job["file"], {})
-        if job["file"] in self.with_blanks:
-            own |= {file: self.with_blanks[file] for file in own if file in self.with_blanks}
+        if job["file"] in self.with_stubs:
+            own |= {file: self.with_stubs[file] for file in own if file in self.with_stubs}
         # A script may stop at its first use of the GPU, after it has defined its kernels.
         if not failure or (failure["state"] == "skipped" and own.get(job["file"])):
             with contextlib.suppress(Exception) if failure else contextlib.nullcontext():
@@ -168,14 +167,14 @@ class Batch:
         is_sure = reply.get("is_removed") and not reply["blamed"]
         if failure and reply["state"] != "built" and not is_sure:
             reply = _with_the_error_of(reply, failure)
-            if job["file"] in self.with_blanks and len(self.blanks.names) > 1:
-                reply = {**reply, "fix": f"{reply['fix']}. It lacks {', '.join(sorted(self.blanks.names))}"}
-        elif job["file"] in self.with_blanks:
-            reply["blanks"] = self.blanks.names
+            if job["file"] in self.with_stubs and len(self.stubs.names) > 1:
+                reply = {**reply, "fix": f"{reply['fix']}. It lacks {', '.join(sorted(self.stubs.names))}"}
+        elif job["file"] in self.with_stubs:
+            reply["stubs"] = self.stubs.names
         version = sys.modules["triton"].__version__
         self._answer(number, {**reply, "seconds": time.monotonic() - started, "version": version})
 
-    def _answer(self, number: int, reply: Json) -> None:
+    def _answer(self, number: int, reply: Reply) -> None:
         log, inputs = reply.get("log", ""), self.inputs.so_far()
         for kind, later in reply.pop("inputs", {}).items():
             inputs[kind] = sorted({*inputs[kind], *later})
@@ -184,7 +183,7 @@ class Batch:
         isolation.write(self.folder / f"{number}.json", reply)
 
 
-def _with_the_error_of(attempt: Json, failure: Json) -> Json:
+def _with_the_error_of(attempt: Reply, failure: Reply) -> Reply:
     """The import's failure, whose log also tells how the kernel fared without the rest."""
     if attempt is failure or not attempt.get("error"):
         return failure

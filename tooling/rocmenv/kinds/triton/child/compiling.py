@@ -10,8 +10,8 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from .isolation import Json
 from .launches import OPTIONS, Kernel, Launch
+from .messages import Reply, Work
 
 # No value or type makes these, though a guess may choose the branch that has one.
 _NOT_THERE = re.compile(
@@ -22,7 +22,7 @@ _NOT_THERE = re.compile(
 _NOT_IN_LIBDEVICE = re.compile(r"hip\.libdevice\W+ has no attribute \W+(\w+)")
 
 
-def attempt(kernel: Kernel, launch: Launch, job: Json, target: Any, folder: Path) -> Json:
+def attempt(kernel: Kernel, launch: Launch, job: Work, target: Any, folder: Path) -> Reply:
     import triton
     import triton.language as tl
 
@@ -82,12 +82,12 @@ def _alignment(function: Any, signature: dict[str, str]) -> Any:
     return {(index,): [["tt.divisibility", 16]] for index in aligned}
 
 
-def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
+def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Reply:
     cause: BaseException = error
     while cause.__cause__:
         cause = cause.__cause__
     text = getattr(cause, "error_message", None) or f"{type(cause).__name__}: {cause}"
-    reply: Json = {"state": "broken", "status": 1, "suspects": launch.guessed}
+    reply: Reply = {"state": "broken", "status": 1, "suspects": launch.guessed}
     reply["error"] = f"{kernel.function.fn.__qualname__}: {text.strip().splitlines()[0]}"
     reply["is_removed"] = isinstance(cause, NotImplementedError) and "been removed" in text
     node: Any = getattr(error, "node", None)
@@ -102,8 +102,8 @@ def _failure(error: Exception, kernel: Kernel, launch: Launch) -> Json:
             return {**reply, **place, "error": f"{lack}, so no kernel of this file builds", "suspects": []}
     if not hasattr(node, "lineno") or getattr(error, "src", None) != kernel.function.src:
         return reply
-    reply.update(front_end=True, assertion=type(cause).__name__ == "CompileTimeAssertionFailure")
-    reply.update(reached=_reached(error), line=_line_in_the_file(kernel.function, node.lineno))
+    reply["front_end"], reply["assertion"] = True, type(cause).__name__ == "CompileTimeAssertionFailure"
+    reply["reached"], reply["line"] = _reached(error), _line_in_the_file(kernel.function, node.lineno)
     missing = _NOT_THERE.search(text)
     # A name that some branch assigns is there, for values that take that branch.
     reply["not_there"] = bool(missing) and not kernel.usage.assigns(missing[1] if missing else "")
@@ -127,7 +127,7 @@ def _line_in_the_file(function: Any, line: int) -> int:
     return first + decorators + line - 1
 
 
-def _import_of(name: str, kernel: Kernel) -> Json | None:
+def _import_of(name: str, kernel: Kernel) -> Reply | None:
     """Where the kernel's file imports `name`, or else all of a module."""
     file = kernel.function.fn.__code__.co_filename
     aliases = [node for node in ast.walk(ast.parse(Path(file).read_bytes())) if isinstance(node, ast.alias)]

@@ -10,15 +10,14 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from .messages import Reply
 
 
-def write(path: Path, value: Json) -> None:
-    aside = path.with_suffix(".part")
-    aside.write_text(json.dumps(value))
-    aside.replace(path)
+def write(path: Path, value: object) -> None:
+    part = path.with_suffix(".part")
+    part.write_text(json.dumps(value))
+    part.replace(path)
 
 
 def _flush() -> None:
@@ -91,7 +90,7 @@ def text_of(log: Path) -> str:
     return text if len(text) < 200_000 else f"{text[:100_000]}\n...\n{text[-100_000:]}"
 
 
-def death(status: int, log: Path) -> Json:
+def death(status: int, log: Path) -> Reply:
     """The answer for a process that gave none."""
     timed_out = hasattr(signal, "SIGALRM") and status == -signal.SIGALRM
     return {"state": "broken", "status": status or 1, "timed_out": timed_out, "log": text_of(log)}

@@ -11,7 +11,7 @@ from unittest import mock
 
 from . import guesses
 from .absent import MissingModuleStub
-from .isolation import Json
+from .messages import Work
 from .sites import Site, Unknown
 from .usage import Usage
 
@@ -25,8 +25,8 @@ class Kernel:
     def __init__(self, wrapped: Any) -> None:
         from triton.runtime.jit import JITFunction
 
-        self.tunings: list[Json] = []
-        self.heuristics: Json = {}
+        self.tunings: list[dict[str, Any]] = []
+        self.heuristics: dict[str, Any] = {}
         while not isinstance(wrapped, JITFunction):
             # A blank for an unbuilt extension has every attribute, without end.
             if not hasattr(wrapped, "fn") or isinstance(wrapped, mock.Mock):
@@ -43,15 +43,15 @@ class Kernel:
 
 @dataclass
 class Launch:
-    values: Json = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)
     """Of the constexprs, and of options such as num_warps."""
     types: dict[str, str] = field(default_factory=dict)
     guessed: list[str] = field(default_factory=list)
     unset: list[str] = field(default_factory=list)
 
-    def spelt(self, names: Any) -> Json:
+    def spelt(self, names: Any) -> dict[str, Any]:
         """As rocmenv.toml would have them, under its keys."""
-        tables: Json = {}
+        tables: dict[str, Any] = {}
         for name in names:
             value = self.values.get(name)
             if value is None:
@@ -73,7 +73,7 @@ def _spelt(value: Any) -> Any:
     return value if isinstance(value, (int, float, str)) else str(value)
 
 
-def _look_up(table: Json, kernel: str, name: str, globs: bool = True) -> Any:
+def _look_up(table: dict[str, Any], kernel: str, name: str, globs: bool = True) -> Any:
     """The entry for `name`: the kernel's own before all kernels', and a name before the longest glob."""
     start = f"{kernel}."
     own = {key[len(start) :]: value for key, value in table.items() if key.startswith(start)}
@@ -87,7 +87,7 @@ def _look_up(table: Json, kernel: str, name: str, globs: bool = True) -> Any:
 class _Asked(dict[str, Any]):
     """What a heuristic is given. It notes which names were read."""
 
-    def __init__(self, values: Json) -> None:
+    def __init__(self, values: dict[str, Any]) -> None:
         super().__init__(values)
         self.names: set[str] = set()
 
@@ -99,7 +99,9 @@ class _Asked(dict[str, Any]):
         return self[name]
 
 
-def make(kernel: Kernel, job: Json, site: Site | None, tuned: Json, other_branch: bool = False) -> Launch:
+def make(
+    kernel: Kernel, job: Work, site: Site | None, tuned: dict[str, Any], other_branch: bool = False
+) -> Launch:
     """With `other_branch`, each guess that chooses a branch is the opposite one."""
     launch, usage = Launch(), kernel.usage
     passed = site.arguments(kernel.function.arg_names) if site else {}
@@ -173,7 +175,7 @@ def _is_constexpr(value: Any) -> bool:
 
 
 def _type(
-    launch: Launch, kernel: Kernel, job: Json, parameter: Any, site: Site | None, passed: ast.expr | None
+    launch: Launch, kernel: Kernel, job: Work, parameter: Any, site: Site | None, passed: ast.expr | None
 ) -> None:
     name = parameter.name
     kind = _look_up(job["signature"], job["kernel"], name)

@@ -13,7 +13,7 @@ from typing import Any
 
 from . import unbuilt
 from .inputs import is_installed
-from .isolation import Json
+from .messages import Reply
 
 
 def place(file: Path, paths: list[str]) -> tuple[Path, list[str]]:
@@ -123,16 +123,16 @@ def so_far(error: BaseException, file: Path) -> Any:
     return None
 
 
-def failure(error: BaseException, file: Path, paths: list[str]) -> Json:
+def failure(error: BaseException, file: Path, paths: list[str]) -> Reply:
     """The answer for every kernel of a file that cannot be imported."""
     text = f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[0]}"
-    reply: Json = {"file": str(file), "line": None}
+    reply: Reply = {"file": str(file), "line": None}
     frames = traceback.extract_tb(error.__traceback__)
     for frame in frames:
         if not is_installed(frame.filename):
-            reply.update(file=frame.filename, line=frame.lineno)
+            reply.update({"file": frame.filename, "line": frame.lineno})
     if isinstance(error, SyntaxError) and error.filename:
-        reply.update(file=error.filename, line=error.lineno)
+        reply.update({"file": error.filename, "line": error.lineno})
     missing = (error.name or "") if isinstance(error, ImportError) else ""
     is_own = missing.split(".")[0] == place(file, paths)[1][0]
     # The decorator asks nothing of a GPU: what it refuses here, it refuses everywhere.

@@ -17,7 +17,7 @@ _VERSION = "0.0.0"
 
 
 def stand_in(error: ImportError, name: str, package: str, folders: Sequence[Path | str]) -> bool:
-    """Whether a blank now stands for `name`, which the import of `package` missed."""
+    """Whether a stub now stands for `name`, which the import of `package` missed."""
     text = _text(folders, _METADATA_FILES)
     if isinstance(error, importlib.metadata.PackageNotFoundError):
         return _is_the_project(name, package, text) and _install(name)

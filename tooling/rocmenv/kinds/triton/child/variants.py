@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .guesses import ELEMENTS
-from .isolation import Json
 from .launches import Kernel, Launch
+from .messages import Reply
 
 _HOLDS_INTEGERS = re.compile(r"(?i)len|idx|ind(ex|ic)|offs|table|cu_|pos|ids?(_|$)|loc|count|start|seed")
 # The type that an error asks for, by its words, for a parameter that was guessed to be a pointer.
@@ -18,7 +18,7 @@ _OTHER_SCALARS = {"i32": ("*fp32", "fp32"), "fp32": ("i32", "*fp32")}
 _OTHER_SIZES = (16, 128, 1)
 
 
-def for_error(launch: Launch, kernel: Kernel, reply: Json) -> Iterator[Launch]:
+def for_error(launch: Launch, kernel: Kernel, reply: Reply) -> Iterator[Launch]:
     """Likeliest first. A flag is never changed, as that would only leave the failing code out."""
     suspects = reply["suspects"]
     pointers = [name for name in suspects if launch.types.get(name) in ("*fp32", "*fp16")]

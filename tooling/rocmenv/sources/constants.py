@@ -24,19 +24,3 @@ def definitions(codes: Iterable[str]) -> Definitions:
         for name, value in _in_file(code):
             found.setdefault(name, set()).add(value)
     return found
-
-
-def number(text: str) -> int | None:
-    found = re.fullmatch(r"\(*(0x[0-9a-f]+|[1-9]\d*)[ul]*\)*", text.lower())
-    return int(found[1], 0) if found else None
-
-
-def value(text: str, known: Definitions, depth: int = 0) -> int | None:
-    """The number that `text` is, or is a name for. warpSize is 64: only such archs are reviewed."""
-    bare = text.strip("() ")
-    if bare in ("warpSize", "__builtin_amdgcn_wavefrontsize") and bare not in known:
-        return 64
-    if bare in known and depth < 5:
-        values = {value(each, known, depth + 1) for each in known[bare]}
-        return values.pop() if len(values) == 1 else None
-    return number(bare)

@@ -1,47 +1,45 @@
-"""A ballot that is kept in 32 bits, which loses lanes 32 to 63."""
+"""Lane masks in 32 bits: those that the text shows, as to `scan`, and those that only the compiler sees."""
 
+import functools
 import os
 import re
 from collections.abc import Iterator
 
 from rocmenv.building.review.texts import Note, Texts, line_at
 from rocmenv.findings.wording import Wording
+from rocmenv.sources import constants
+from rocmenv.sources.faults import lane_masks
+from rocmenv.sources.faults.lane_masks import BALLOT
 
-_BALLOT = (
-    r"(?:__ballot(?:_sync)?|__activemask|__match_any(?:_sync)?|__lanemask_\w\w|__builtin_amdgcn_ballot_w64)"
-)
-_CALL = re.compile(rf"{_BALLOT}\s*\(")
 _WRAPPER = re.compile(r"(?i)\b\w*ballot\w*\s*\(")
-_NARROW = r"(?:std::)?(?:u?int32_t|unsigned(?:\s+int)?|int)"
-_CAST = re.compile(rf"(?:\(\s*{_NARROW}\s*\)|static_cast\s*<\s*{_NARROW}\s*>\s*\()\s*{_BALLOT}\s*\(")
 _SHORTENED = re.compile(
     r"(?m)^(?P<file>[^\n:]+):(?P<line>\d+):\d+:(?P<ranges>(?:\{[\d:-]+\})*):?"
     r" warning: .*\[-Wshorten-64-to-32\]$"
 )
-# Code that picks a half on purpose.
-_HALVED = re.compile(r">>|&\s*0[xX][fF]{8}\b|(?:==|<)\s*32\b")
-_SAID = Wording(
-    "warp-mask",
-    "a ballot has 64 bits on this arch, and keeping it in 32 loses lanes 32 to 63",
-    "keep it in `unsigned long long`, and use __popcll and __ffsll on it",
-)
 
 
 def find(texts: Texts) -> Iterator[Note]:
-    if not any(map(_CALL.search, texts.written.values())):
-        return
-    places = list(_shortened(texts))
-    # A cast silences the compiler, and loses the same lanes.
-    if any(map(_CAST.search, texts.written.values())):
-        places += [
-            (path, line_at(code, m.start()))
-            for path, code in texts.on_gpu.items()
-            for m in _CAST.finditer(code)
-        ]
-    for path, line in dict.fromkeys(places):
-        around = texts.written[path].split("\n")[max(line - 2, 0) : line + 1]
-        if not _HALVED.search("\n".join(around)):
-            yield texts.note(_SAID, path, line)
+    places = list(_in_the_text(texts))
+    if any(map(BALLOT.search, texts.written.values())):
+        places += [(lane_masks.NARROW_BALLOT, path, line) for path, line in _shortened(texts)]
+    return (texts.note(*place) for place in dict.fromkeys(places))
+
+
+def _in_the_text(texts: Texts) -> Iterator[tuple[Wording, str, int]]:
+    suspects = [path for path, code in texts.written.items() if _has_sites(code)]
+    known = constants.definitions(texts.on_gpu.values()) if suspects else {}
+    bodies = {name: min(values) for name, values in known.items() if len(values) == 1}
+    for path in suspects:
+        code = texts.on_gpu.get(path, "")
+        for site in lane_masks.sites(code):
+            if site.when is None or site.when(bodies.get):
+                yield Wording(site.code, site.message, site.fix), path, line_at(code, site.start)
+
+
+@functools.lru_cache(maxsize=1024)
+def _has_sites(code: str) -> bool:
+    """Asked again of a header for each source that includes it."""
+    return any(lane_masks.sites(code))
 
 
 def _shortened(texts: Texts) -> Iterator[tuple[str, int]]:
@@ -60,9 +58,12 @@ def _shortened(texts: Texts) -> Iterator[tuple[str, int]]:
         if path not in texts.written:
             continue
         lines = texts.written[path].split("\n")
-        if _is_ballot(
-            _expression(lines, line, warning["ranges"]), "\n".join(lines[max(line - 60, 0) : line])
-        ):
+        before, expression = (
+            "\n".join(lines[max(line - 60, 0) : line]),
+            _expression(lines, line, warning["ranges"]),
+        )
+        is_meant = lane_masks.picks_a_half(texts.written[path], len("\n".join(lines[:line])))
+        if _is_ballot(expression, before) and not is_meant:
             yield path, line
 
 
@@ -82,10 +83,10 @@ def _is_ballot(expression: str, before: str) -> bool:
     """It is one, or masks one, by a call or by a variable that the lines `before` set to one."""
     for operand in re.split(r"[&|^](?![^()]*\))", expression):
         operand = operand.strip().lstrip("~( ")
-        if _CALL.match(operand) or _WRAPPER.match(operand):
+        if BALLOT.match(operand) or _WRAPPER.match(operand):
             return True
         name = operand.rstrip(") ")
         values = re.findall(rf"\b{name}\s*=\s*~?([^;]+);", before) if name.isidentifier() else []
-        if values and (_CALL.match(values[-1]) or _WRAPPER.match(values[-1])):
+        if values and (BALLOT.match(values[-1]) or _WRAPPER.match(values[-1])):
             return True
     return False
