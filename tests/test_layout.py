@@ -9,7 +9,7 @@ from tests.support.project import CHECKOUT
 PACKAGE = CHECKOUT / "tooling/rocmenv"
 # From the top down. A package imports only those after it.
 ORDER = [
-    *("cli", "jobs", "building", "causes", "toolchain", "shell", "overlay"),
+    *("cli", "jobs", "running", "kinds", "building", "causes", "toolchain", "nix"),
     *("sources", "project", "binaries", "gpu", "findings", "base"),
 ]
 
@@ -19,7 +19,7 @@ def wrong_imports(module, text):
     names = []
     for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.ImportFrom):
-            assert node.level == 0, f"{module} has a relative import"
+            assert node.level == 0 or ".child." in module, f"{module} has a relative import"
             names += [f"{node.module}.{alias.name}" for alias in node.names]
         elif isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
@@ -27,6 +27,8 @@ def wrong_imports(module, text):
     wrong = []
     for name in names:
         top, *other = name.split(".")
+        if top == "rocmenv" and "child" in own:  # It runs in another Python, which has no rocmenv.
+            wrong.append(f"{module} imports {name}")
         if top != "rocmenv" or not other or other[0] not in ORDER:
             continue
         upwards = ORDER.index(other[0]) < ORDER.index(own[0])
@@ -48,8 +50,9 @@ def test_a_package_imports_only_those_below_it_and_no_job_another():
 @pytest.mark.parametrize(
     ("module", "text"),
     [
-        ("shell.script", "def f():\n    from rocmenv.toolchain import advice"),
+        ("nix.shell.script", "def f():\n    from rocmenv.toolchain import advice"),
         ("jobs.gc", "import rocmenv.jobs.smoke.job"),
+        ("kinds.torch.child.watch", "from rocmenv.base import text"),
         ("base.text", "from rocmenv import gpu"),
     ],
 )
@@ -60,5 +63,6 @@ def test_an_import_against_the_direction_is_seen(module, text):
 def test_every_module_is_in_a_package_and_no_init_has_code():
     entries = {path.name for path in PACKAGE.iterdir()} - {"__pycache__"}
     assert entries == {*ORDER, "data", "py.typed", "__init__.py", "__main__.py"}
+    assert not list(PACKAGE.glob("data/**/*.py"))
     for path in PACKAGE.glob("*/**/__init__.py"):
         assert len(ast.parse(path.read_text()).body) == 1, path

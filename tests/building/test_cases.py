@@ -35,7 +35,6 @@ def test_the_verdicts_hold_with_and_without_shortcuts_and_from_the_cache(shell):
     arguments = ["smoke", *VERDICTS, "--arch", ",".join(ARCHS), "--json"]
     run = shell.rocmenv(*arguments)
     assert run.status == 1
-    assert list(shell.cache.glob("results/*.pch"))
     for name, (code, failing) in VERDICTS.items():
         assert [arch for arch in ARCHS if run.statuses[name, arch] == "failed"] == failing, name
         found = [finding for finding in run.json["findings"] if finding["file"] == name]

@@ -120,4 +120,4 @@ def test_a_signal_stops_every_child_and_sets_the_status(shell, number):
             child.send_signal(number)
             assert child.wait(timeout=30) == 128 + number
         assert soon(lambda: not processes_naming(shell.root))
-        assert not list(shell.cache.glob("results/.staging-*"))
+        assert not list(shell.cache.glob("*/.staging-*"))

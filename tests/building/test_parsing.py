@@ -141,15 +141,15 @@ def test_jobs_are_limited_by_memory_and_quota(tmp_path, monkeypatch, files):
 
 
 def test_the_cache_key_covers_the_engine_and_fails_without_it(tmp_path, monkeypatch):
-    for name in ("building", "binaries", "gpu"):
+    for name in ("building", "kinds", "binaries", "gpu"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "a.py").write_text("")
     monkeypatch.setattr(identity, "PACKAGE", tmp_path)
     digests = {identity.own_source()}
-    for name in ("building", "binaries", "gpu"):
+    for name in ("building", "kinds", "binaries", "gpu"):
         (tmp_path / name / "a.py").write_text(name)
         digests.add(identity.own_source())
-    assert len(digests) == 4
+    assert len(digests) == 5
     (tmp_path / "binaries/a.py").unlink()
     with pytest.raises(FileNotFoundError):
         identity.own_source()

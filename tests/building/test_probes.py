@@ -31,7 +31,7 @@ def test_the_hello_example_for_six_archs(enter):
     assert "own code" not in shell.rocmenv("smoke", "--target", "saxpy").succeeded().stdout
     shell.configure(SIX, ["hipblas", "hipblaslt"])
     probes_only = shell.rocmenv("smoke", "--strict")
-    assert (probes_only.status, "no-project-code" in probes_only.stdout) == (1, True)
+    assert (probes_only.status, "not-checked" in probes_only.stdout) == (1, True)
     assert "None of the project's own code" in probes_only.stdout.splitlines()[-1]
 
 

@@ -247,6 +247,6 @@ def test_sigkill_before_any_write_leaves_the_cache_right(warm):
         warm.write("second/lib/value.h", GOOD)
         assert warm.run(*killing.killed_at(point), *arguments).status == -signal.SIGKILL
         assert verdict(warm)[0] == "passed"
-        assert not list(warm.cache.glob("results/.staging-*"))
+        assert not list(warm.cache.glob("*/.staging-*"))
         warm.write("second/lib/value.h", BAD)
         assert verdict(warm)[0] == "failed"

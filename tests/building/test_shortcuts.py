@@ -8,7 +8,9 @@ import pytest
 
 from rocmenv.building import build_run
 from rocmenv.building.builder import Builder
+from rocmenv.kinds.planner import BuildRequest, Planner
 from rocmenv.project import config
+from rocmenv.project.sandbox.tree import Tree
 from rocmenv.toolchain import rocm_shell
 from tests.support.sources import BARE_FLAGS, MINI_HIP, bare, bare_target
 
@@ -85,9 +87,9 @@ def build(shell, monkeypatch):
     def run(root, **options):
         monkeypatch.chdir(root)
         time.sleep(0.02)  # A file that is younger is not cached.
-        row = build_run.Row(config.load(root / "rocmenv.toml").targets[0], ["gfx942"])
+        request = BuildRequest(config.load(root / "rocmenv.toml").targets[0], ["gfx942"])
         (cell,) = build_run.use(
-            toolchain, build_run.Options(**options), lambda built: built.build(root, [row])
+            toolchain, build_run.Options(**options), lambda run: Planner(run, Tree.of(root)).build([request])
         )
         findings = sorted((f.code, f.file, f.line or 0, f.message) for f in cell.findings)
         return (cell.status, findings, sorted((b.kernel.symbol, b.kernel.fingerprint) for b in cell.code))

@@ -14,7 +14,8 @@ from rocmenv.toolchain.advice import Advice
 from tests.support.logs import LOGS, codes, explained
 
 CODES = [code.name for code in ALL_CODES.values() if code.layer]
-each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.example)
+PLAIN = {name: plain(text) for name, text in LOGS.items()}
+each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.cue)
 
 
 def fires(rule, name):
@@ -36,16 +37,9 @@ def test_every_code_has_a_log():
 
 
 @each_rule
-def test_a_rule_fires_on_its_example(rule):
-    assert fires(rule, rule.example)
-
-
-@each_rule
-def test_a_near_miss_has_the_cue_and_does_not_fire_the_rule(rule):
-    text = plain(LOGS[rule.near_miss])
-    assert rule.cue in text
-    assert rule.needs in text
-    assert not fires(rule, rule.near_miss)
+def test_some_log_fires_a_rule_and_another_has_its_cue_and_does_not(rule):
+    with_the_cue = [name for name, text in PLAIN.items() if rule.cue in text and rule.needs in text]
+    assert {fires(rule, name) for name in with_the_cue} == {True, False}
 
 
 def repeats_without_a_bound(pattern):

@@ -11,7 +11,6 @@ DEFINES = -DFOR_AMD
 endif
 app: build/a.o host.o
 \thipcc build/a.o host.o -o app
-\techo built >> $(RUNS)
 build/size.h: size.txt
 \tmkdir -p build && echo "#define SIZE $$(cat $<)" > $@
 build/a.o: src/a.hip build/size.h
@@ -32,20 +31,19 @@ def snapshot(root):
     return {path: path.stat().st_mtime_ns for path in root.rglob("*")}
 
 
-def test_a_makefile_is_recorded_aside_and_again_only_when_it_changes(shell, tmp_path):
+def test_a_makefile_is_recorded_in_the_sandbox_and_its_compiles_are_cached(shell):
     files = {"Makefile": MAKEFILE, "size.txt": "4", "host.c": "int main() {}"}
     for name, text in (files | {"src/a.hip": bare(before=SOURCE)}).items():
         shell.write(name, text)
-    runs = tmp_path / "runs"
-    shell.configure(["gfx1100", "gfx942"], rest=target(capture=f"make PLATFORM=amd RUNS={runs}"))
+    shell.configure(["gfx1100", "gfx942"], rest=target(capture="make PLATFORM=amd"))
     before = snapshot(shell.root)
     run = shell.rocmenv("smoke", "--json", "--strict").succeeded()
     assert [cell["kernels"] for cell in run.cells.values()] == [1, 1]
     assert snapshot(shell.root) == before
 
     shell.write("src/a.hip", bare("*out = SIZE;", before=SOURCE))
-    shell.rocmenv("smoke").succeeded()
-    assert runs.read_text() == "built\n"
+    runs = [shell.rocmenv("smoke", "--json").succeeded() for _ in range(2)]
+    assert [run.cells["code", "gfx942"]["cached"] for run in runs] == [False, True]
     shell.write("size.txt", "8")
     finding = shell.rocmenv("smoke", "--json").finding("compile-error")
     assert (finding["file"], finding["line"], finding["archs"]) == ("src/a.hip", 6, ["gfx942"])
@@ -94,7 +92,8 @@ def test_a_compiler_of_another_machine_is_read_from_what_make_prints(shell):
     shell.configure(rest=target(capture="make 'MODE=-x hip'") + target("host", capture="make"))
     run = shell.rocmenv("smoke", "--json")
     assert (run.cells["code", "gfx1100"]["kernels"], run.statuses["host", "gfx1100"]) == (1, "failed")
-    assert all("/cluster/bin/mpicxx by its path" in finding["fix"] for finding in run.json["findings"])
+    assert "/cluster/bin/mpicxx by its path" in run.finding("no-gpu-code")["fix"]
+    assert "stopped part way" in run.finding("not-checked")["message"]
 
 
 def test_a_program_that_the_build_lacks_is_named_with_its_package(shell):
@@ -115,7 +114,7 @@ def test_a_goal_may_end_by_running_its_gpu_program_but_not_a_host_program_that_f
     shell.write("Makefile", f"run:\n\thipcc {FLAGS} a.hip -o app\n\t./app\nchecked: run check\n\t./check\n")
     shell.configure(rest=target("run", capture="make") + target("checked", capture="make checked"))
     assert shell.rocmenv("smoke", "--json", "--target", "run").succeeded().codes == []
-    assert shell.rocmenv("smoke", "--json", "--target", "checked").codes == ["command-failed"]
+    assert shell.rocmenv("smoke", "--json", "--target", "checked").codes == ["not-checked", "command-failed"]
 
 
 def test_a_header_that_cmake_writes_in_its_build_folder_is_found(shell):
@@ -188,7 +187,7 @@ def test_a_build_may_ask_git_and_the_index_of_a_hook_is_left_alone(shell):
     assert shell.rocmenv("smoke", "--json").statuses == {("code", "gfx942"): "failed"}
     shell.commit()
     shell.write("b.hip", bare(name="b"))
-    assert shell.rocmenv("smoke", "--json").succeeded().cells["code", "gfx942"]["kernels"] == 1
+    assert shell.rocmenv("smoke", "--json").finding("not-checked")["file"] == "b.hip"
     shell.run("git", "add", "b.hip").succeeded()
     index = shell.root / ".git/index"
     before = index.read_bytes()

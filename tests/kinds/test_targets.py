@@ -209,7 +209,7 @@ def test_the_gemm_example_links_its_fallback_and_its_guard_stops_a_broken_rocwmm
     run = smoke(shell, "--arch", "gfx1036,gfx1200")
     assert run.statuses == {("gemm", "gfx1036"): "passed", ("gemm", "gfx1200"): "failed"}
     assert "rocwmma" in run.finding("component-broken")["message"]
-    (program,) = shell.cache.glob("results/*.build/gemm_check")
+    (program,) = shell.cache.glob("work/*.build/gemm_check")
     assert shell.run("env", "-i", program).stdout in ("hipErrorNoDevice\n", "hipErrorInvalidDevice\n")
 
 

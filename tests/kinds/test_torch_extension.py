@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from rocmenv.jobs.init import torch_search
+from rocmenv.jobs.init import torch_candidates
 from tests.support.overlays import fill
 from tests.support.project import CHECKOUT
 from tests.support.sources import BARE_FLAGS, bare, target
@@ -35,20 +35,8 @@ cudaError_t status();
 """
 
 
-def use_torch(project, tmp_path):
-    """Put the Python that has torch on PATH. The function returned names the scripts that it ran since."""
-    log, python = tmp_path / "started", tmp_path / "bin/python3"
-    python.parent.mkdir()
-    python.write_text(f'#!/bin/sh\necho "${{1##*/}}" >>{log}\nexec /opt/torch/bin/python3 "$@"\n')
-    python.chmod(0o755)
-    project.env["PATH"] = f"{python.parent}:{project.env['PATH']}"
-
-    def started():
-        scripts = log.read_text().split() if log.exists() else []
-        log.unlink(missing_ok=True)
-        return scripts
-
-    return started
+def use_torch(project):
+    project.env["PATH"] = f"/opt/torch/bin:{project.env['PATH']}"
 
 
 def snapshot(folder):
@@ -60,10 +48,10 @@ def place(finding):
 
 
 @pytest.mark.slow
-def test_the_example_builds_and_a_fault_is_placed_in_the_users_header(enter, tmp_path):
+def test_the_example_builds_and_a_fault_is_placed_in_the_users_header(enter):
     project = enter("rocthrust")
     shutil.copytree(CHECKOUT / "examples/torch", project.root, dirs_exist_ok=True)
-    use_torch(project, tmp_path)
+    use_torch(project)
     run = project.rocmenv("smoke", "--json", "--arch", "gfx942").succeeded()
     assert (run.cells["scale", "gfx942"]["kernels"], run.codes) == (2, [])
 
@@ -74,7 +62,7 @@ def test_the_example_builds_and_a_fault_is_placed_in_the_users_header(enter, tmp
     assert [place(finding) for finding in run.json["findings"]] == [("include/scale.cuh", 9)]
 
 
-def test_setup_py_is_read_aside_and_again_only_when_it_must_be(shell, tmp_path):
+def test_setup_py_is_read_in_the_sandbox_and_its_compiles_are_cached(shell):
     files = {
         "ext/setup.py": SETUP,
         "ext/a.cu": bare(name="a", before='#include "common.h"'),
@@ -88,24 +76,18 @@ def test_setup_py_is_read_aside_and_again_only_when_it_must_be(shell, tmp_path):
         shell.write(name, text)
     settings = {"exclude": ["*/nvidia_*"], "defines": ["FROM_TARGET"], "include_dirs": ["more"]}
     shell.configure(["gfx1100", "gfx942"], rest=target(torch_extension="ext", flags=BARE_FLAGS, **settings))
-    started = use_torch(shell, tmp_path)
+    use_torch(shell)
 
     def smoke(**variables):
         return shell.rocmenv("smoke", "--json", env=variables)
 
     before = snapshot(shell.root)
     assert [cell["kernels"] for cell in smoke().succeeded().cells.values()] == [2, 2]
-    assert started().count("read_setup.py") == 1
     assert snapshot(shell.root) == before
     assert all(cell["cached"] for cell in smoke(UNREAD="1").succeeded().cells.values())
-    assert started() == []
 
-    (mirror,) = shell.cache.glob("results/*.build/tree/ext")
-    before = snapshot(mirror)
     shell.write("ext/b.cu", bare("*out = undeclared;", name="b"))
     assert place(smoke().finding("compile-error")) == ("ext/b.cu", 3)
-    assert started() == ["translate.py"]
-    assert [path.name for path, time in snapshot(mirror).items() if before[path] != time] == ["b.cu"]
 
     assert "it declares cpu_ops" in smoke(MODE="cpu").finding("no-gpu-code")["message"]
     failure = smoke(MODE="download").finding("command-failed")
@@ -120,7 +102,7 @@ def test_a_second_checkout_uses_the_results_and_gets_its_own_paths(shell, tmp_pa
         "csrc/a.cu", bare("int i = *out; int lane = i % 64; *out = 1 << lane;", before="#warning mine")
     )
     shell.configure(["gfx942"], rest=target(torch_extension=".", flags=BARE_FLAGS))
-    use_torch(shell, tmp_path)
+    use_torch(shell)
     second = shutil.copytree(shell.root, tmp_path / "second")
     for cwd, cached in ((shell.root, False), (second, True)):
         run = shell.rocmenv("smoke", "--json", cwd=cwd).succeeded()
@@ -129,7 +111,7 @@ def test_a_second_checkout_uses_the_results_and_gets_its_own_paths(shell, tmp_pa
         assert place(run.finding("compiler-warning")) == ("csrc/a.cu", 1)
 
 
-def test_a_file_a_header_and_a_change_build_only_what_they_reach(shell, tmp_path):
+def test_a_file_a_header_and_a_change_build_only_what_they_reach(shell):
     setup = "from setuptools import setup\nfrom torch.utils.cpp_extension import CUDAExtension\n"
     shell.write("setup.py", setup + 'setup(ext_modules=[CUDAExtension("ops", ["a.cu", "b.cu", "m.cpp"])])')
     shell.write("value.h", "#define VALUE 1")
@@ -138,7 +120,7 @@ def test_a_file_a_header_and_a_change_build_only_what_they_reach(shell, tmp_path
     shell.write("m.cpp", "#include <torch/extension.h>")
     shell.configure(rest=target(torch_extension=".", flags=BARE_FLAGS))
     shell.commit()
-    use_torch(shell, tmp_path)
+    use_torch(shell)
     run = shell.rocmenv("smoke", "--json", "a.cu", "value.h", "b.cu", "m.cpp")
     assert list(run.statuses.values()) == ["passed", "passed", "failed", "skipped"]
     shell.write("value.h", "#define VALUE 3")
@@ -153,11 +135,11 @@ def test_torchs_own_headers_are_translated_unless_it_says_that_it_is_a_rocm_buil
     shell.write("setup.py", setup + 'setup(ext_modules=[CUDAExtension("ops", ["a.cu"])])')
     shell.write("a.cu", bare(before="typedef int hipError_t;\ncudaError_t status();"))
     shell.configure(rest=target(torch_extension=".", flags=BARE_FLAGS))
-    use_torch(shell, tmp_path)
+    use_torch(shell)
     fill(tmp_path / "site", {"sitecustomize.py": f"import torch\ntorch.version.hip = {hip!r}\n"})
     run = shell.rocmenv("smoke", "--json", env={"PYTHONPATH": tmp_path / "site"}).succeeded()
     assert run.cells["code", "gfx1100"]["kernels"] == 1
-    assert len(list(shell.cache.glob("results/*.build/include/c10"))) == translated
+    assert len(list(shell.cache.glob("work/*.build/include/c10"))) == translated
 
 
 def test_without_torch_it_is_skipped_and_without_setup_py_refused(shell):
@@ -168,7 +150,7 @@ def test_without_torch_it_is_skipped_and_without_setup_py_refused(shell):
     assert (cell["status"], cell["reason"]) == ("skipped", "torch is not installed for /usr/bin/python3")
 
 
-def test_init_finds_the_variable_that_turns_the_extension_on(shell, tmp_path):
+def test_init_finds_the_variable_that_turns_the_extension_on(shell):
     setup = f"""import os
 from setuptools import setup
 from torch.utils.cpp_extension import CUDAExtension
@@ -178,7 +160,7 @@ setup(ext_modules=[CUDAExtension("ops", ["a.cu"], extra_compile_args={BARE_FLAGS
 """
     shell.write("setup.py", setup)
     shell.write("a.cu", bare())
-    use_torch(shell, tmp_path)
+    use_torch(shell)
     run = shell.rocmenv("init", "--arch", "gfx942", "--json").succeeded()
     assert [each["what"] for each in run.json["tried"]] == [
         "setup.py",
@@ -192,7 +174,7 @@ setup(ext_modules=[CUDAExtension("ops", ["a.cu"], extra_compile_args={BARE_FLAGS
 
 def test_a_switch_is_spelt_as_its_default():
     defaults = {"P_KEEP_CUDA": "FALSE", "P_SKIP_HIP": "1", "P_NO_CUDA": "0", "P_DEBUG": "0", "CUDA_HOME": ""}
-    steps = torch_search.settings(defaults | {"FORCE_CUDA": ""}, "7.2.4")
+    steps = torch_candidates.settings(defaults | {"FORCE_CUDA": ""}, "7.2.4")
     assert list(steps) == [{"P_SKIP_HIP": "0"}, {"P_KEEP_CUDA": "TRUE"}, {"FORCE_CUDA": "1"}]
 
 
@@ -213,7 +195,7 @@ setup(ext_modules=[CUDAExtension("ops", ["a.cu"], extra_compile_args=flags)])
     shell.write("a.cu", "#include <c10/util/StringUtil.h>\nint fault = absent;\n")
     targets = [target(case, torch_extension=".", env={"CASE": case}) for case in ("nvcc", "old", "none")]
     shell.configure(["gfx942"], rest="".join(targets))
-    use_torch(shell, tmp_path)
+    use_torch(shell)
     found = {
         place(finding): finding["message"] for finding in shell.rocmenv("smoke", "--json").json["findings"]
     }
@@ -222,16 +204,16 @@ setup(ext_modules=[CUDAExtension("ops", ["a.cu"], extra_compile_args=flags)])
     assert "asks for C++14" in found["setup.py", 6]
 
 
-def test_init_names_the_module_that_setup_py_misses(shell, tmp_path):
+def test_init_names_the_module_that_setup_py_misses(shell):
     shell.write("setup.py", "import absent_helper\nfrom torch.utils.cpp_extension import CUDAExtension\n")
     shell.write("a.cu", bare())
-    use_torch(shell, tmp_path)
+    use_torch(shell)
     said = " ".join(shell.rocmenv("init", "--arch", "gfx942").succeeded().stdout.split())
-    assert "the extension of setup.py, which imports absent_helper: install that for this Python" in said
+    assert "No module named 'absent_helper'" in said and "then run init again" in said
     assert "[[target]]" not in (shell.root / "rocmenv.toml").read_text()
 
 
-def test_the_cxx_sources_are_hip_where_setup_py_makes_hipcc_their_compiler(shell, tmp_path):
+def test_the_cxx_sources_are_hip_where_setup_py_makes_hipcc_their_compiler(shell):
     setup = f"""import os
 from setuptools import setup
 from torch.utils.cpp_extension import CUDAExtension
@@ -241,10 +223,30 @@ setup(ext_modules=[CUDAExtension("ops", ["a.cpp"], extra_compile_args={[*BARE_FL
 """
     shell.write("setup.py", setup)
     shell.write("a.cpp", bare(before="#ifndef GIVEN\n#error not given\n#endif"))
-    use_torch(shell, tmp_path)
+    use_torch(shell)
     for compiler, codes, kernels in (("hipcc", [], 1), ("g++", ["no-gpu-code"], 0)):
         shell.configure(
             ["gfx942"], rest=target(torch_extension=".") + f'env = {{ P_COMPILER = "{compiler}" }}\n'
         )
         run = shell.rocmenv("smoke", "--json")
         assert (run.codes, run.cells["code", "gfx942"]["kernels"] or 0) == (codes, kernels)
+
+
+def test_the_flags_of_a_build_ext_of_its_own_are_listed(shell):
+    setup = f"""from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+
+class Build(BuildExtension):
+    def build_extensions(self):
+        self.extensions[0].extra_compile_args.append("-DN=1")
+        super().build_extensions()
+
+ops = CUDAExtension("ops", ["a.cu"], extra_compile_args={BARE_FLAGS!r})
+setup(ext_modules=[ops], cmdclass={{"build_ext": Build}})
+"""
+    fill(shell.root, {"setup.py": setup, "a.cu": bare("*out = N;")})
+    shell.configure(["gfx942"], rest=target(torch_extension="."))
+    shell.commit()
+    use_torch(shell)
+    shell.write("setup.py", setup.replace("N=1", "N=2"))
+    assert shell.rocmenv("diff", "--json").succeeded().json["archs"][0]["verdict"] == "changed"

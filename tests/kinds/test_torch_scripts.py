@@ -5,10 +5,10 @@ import sys
 import tomllib
 
 import pytest
-from tests.building.test_torch_extension import place, snapshot, use_torch
 
-from rocmenv.base.paths import DATA
+from rocmenv.base.paths import PACKAGE
 from rocmenv.jobs.init import torch_scripts
+from tests.kinds.test_torch_extension import place, snapshot, use_torch
 from tests.support.overlays import fill
 from tests.support.sources import BARE_FLAGS, KERNEL, bare, target
 
@@ -36,7 +36,7 @@ SETUP = "from setuptools import setup\nfrom torch.utils.cpp_extension import CUD
 
 
 @pytest.mark.testbed
-def test_init_finds_the_extensions_that_a_module_loads(shell, tmp_path):
+def test_init_finds_the_extensions_that_a_module_loads(shell):
     files = {
         "ops/__init__.py": "",
         "ops/settings.py": f"FLAGS = {[*BARE_FLAGS, '-DOWN=1']!r}",
@@ -48,7 +48,7 @@ def test_init_finds_the_extensions_that_a_module_loads(shell, tmp_path):
         "csrc/bind.cpp": "#error not GPU code",
     }
     fill(shell.root, files)
-    use_torch(shell, tmp_path)
+    use_torch(shell)
     shell.rocmenv("init", "--arch", "gfx942").succeeded()
     config = tomllib.loads((shell.root / "rocmenv.toml").read_text())
     assert [each["torch_extension"] for each in config["target"]] == ["ops/build.py"]
@@ -65,12 +65,12 @@ def test_init_finds_the_extensions_that_a_module_loads(shell, tmp_path):
 
 
 @pytest.mark.testbed
-def test_init_takes_the_setup_script_for_rocm_and_forgets_no_source_beside_it(shell, tmp_path):
+def test_init_takes_the_setup_script_for_rocm_and_forgets_no_source_beside_it(shell):
     call = SETUP + f"setup(ext_modules=[CUDAExtension('ops', ['SOURCE'], extra_compile_args={BARE_FLAGS!r})])"
     files = {"setup.py": call.replace("SOURCE", "a.cu"), "setup_rocm.py": call.replace("SOURCE", "b.hip")}
     fill(shell.root, files | {"a.cu": "#error for NVIDIA\n" + KERNEL, "b.hip": bare()})
     fill(shell.root, {"build.sh": "hipcc library.cpp", "library.cpp": KERNEL})
-    use_torch(shell, tmp_path)
+    use_torch(shell)
     said = shell.rocmenv("init", "--arch", "gfx942").succeeded().stdout.splitlines()
     assert [line.removeprefix("tried ") for line in said if line.startswith("tried")] == [
         "setup_rocm.py: 1 HIP compile",
@@ -107,13 +107,13 @@ def test_the_scripts_that_may_build_an_extension(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.testbed
-def test_an_old_way_to_dispatch_gets_its_own_fix(enter, tmp_path):
+def test_an_old_way_to_dispatch_gets_its_own_fix(enter):
     project = enter("rocthrust")
     dispatch = 'void f(at::Tensor t) { AT_DISPATCH_FLOATING_TYPES(t.type(), "f", [] {}); }'
     project.write("a.cu", f"#include <ATen/Dispatch.h>\n#include <ATen/core/Tensor.h>\n{dispatch}\n")
     project.write("setup.py", SETUP + "setup(ext_modules=[CUDAExtension('ops', ['a.cu'])])")
     project.configure(["gfx942"], ["rocthrust"], rest=target(torch_extension="."))
-    use_torch(project, tmp_path)
+    use_torch(project)
     assert "scalar_type()" in project.rocmenv("smoke", "--json").finding("compile-error")["fix"]
 
 
@@ -135,8 +135,8 @@ def test_an_error_counts_only_where_a_load_is_lost_by_it(tmp_path, text, loaded)
     files = {"torch/__init__.py": "", "torch/utils/cpp_extension.py": "def load(name, sources): pass"}
     fill(tmp_path, files | {"s.py": f"from torch.utils.cpp_extension import load\n{text}\n"})
     program = f"""import sys, pathlib, torch.utils.cpp_extension as builder
-sys.path.append({str(DATA / "torch")!r})
-import loads
+sys.path.append({str(PACKAGE.parent)!r})
+from rocmenv.kinds.torch.child import loads
 found = loads.Loads(builder, pathlib.Path.cwd() / "s.py", pathlib.Path.cwd())
 found.run_script()
 print(*(call.name for call in found.calls), sep="", end="")

@@ -25,11 +25,16 @@ def wide(src, dst, scale, {", ".join(f"stride_{n}" for n in range(110))},
 """
 
 
+@pytest.fixture
+def roots(project):
+    shutil.copy(CASES / "sources/triton_ptx.py", project.root)
+
+
 def root_target(kernel):
     return target(kernel, triton=f"triton_ptx.py:{kernel}", signature={"*": "*fp32"}, constants={"N": 64})
 
 
-def test_triton_ptx_fails_every_time_and_a_refused_arch_is_unsupported(triton):
+def test_triton_ptx_fails_every_time_and_a_refused_arch_is_unsupported(triton, roots):
     triton.configure(["gfx1200", "gfx1036"], rest=root_target("fast_root") + root_target("portable_root"))
     run = smoke(triton)
     assert list(run.statuses.values()) == ["failed", "unsupported", "passed", "unsupported"]
@@ -38,7 +43,7 @@ def test_triton_ptx_fails_every_time_and_a_refused_arch_is_unsupported(triton):
     assert not list(triton.root.rglob("__pycache__"))
 
 
-def test_triton_with_many_parameters_and_wrappers(triton):
+def test_triton_with_many_parameters_and_wrappers(triton, roots):
     triton.write("pkg/__init__.py", "")
     triton.write("pkg/helper.py", "import triton\n@triton.jit\ndef twice(x):\n    return 2 * x\n")
     triton.write("pkg/tuned.py", TUNED)
@@ -53,7 +58,7 @@ def test_triton_with_many_parameters_and_wrappers(triton):
     triton.configure(["gfx942"], rest="".join(targets))
     run = smoke(triton)
     assert list(run.statuses.values()) == ["passed", "failed", "passed", "skipped", "failed"]
-    assert run.codes == ["empty-kernel", "target-invalid", "kernel-skipped"]
+    assert run.codes == ["empty-kernel", "target-invalid", "not-checked", "not-checked", "kernel-skipped"]
     assert run.finding("kernel-skipped")["message"] == "portable_root needs a value for N"
 
 
@@ -84,13 +89,13 @@ def test_triton_kernels_see_their_arch_and_a_config_that_does_not_fit_is_passed_
     assert run.codes == ["lds-overflow", "compile-error"]
 
 
-def test_without_triton_it_is_skipped_with_the_reason(shell):
-    shutil.copy(CASES / "sources/triton_ptx.py", shell.root)
+def test_without_triton_it_is_skipped_with_the_reason_and_does_not_pass(shell, roots):
     shell.configure(rest=root_target("portable_root"))
-    (cell,) = smoke(shell).succeeded().cells.values()
+    run = smoke(shell, "--target", "portable_root")
+    (cell,) = run.cells.values()
     assert cell["status"] == "skipped"
     assert "Triton is not installed" in cell["reason"]
-    assert shell.rocmenv("smoke", "--strict").status == 1
+    assert (run.status, run.codes) == (1, ["not-checked"])
 
 
 def test_lds_is_that_of_a_launch_with_aligned_arguments(triton):
@@ -105,12 +110,13 @@ def test_lds_is_that_of_a_launch_with_aligned_arguments(triton):
     assert "131072 bytes" in run.finding("lds-overflow")["message"]
 
 
-def test_32_warps_are_too_many_threads_only_where_a_warp_has_64(triton):
+def test_32_warps_are_too_many_threads_only_where_a_warp_has_64(triton, roots):
     keys = {"signature": {"*": "*fp32"}, "constants": {"N": 4096, "num_warps": 32}}
     triton.configure(["gfx1100", "gfx942"], rest=target(triton="triton_ptx.py:portable_root", **keys))
     run = smoke(triton)
     assert list(run.statuses.values()) == ["passed", "failed"]
-    assert run.codes == ["too-many-threads"]
+    assert run.codes == ["too-many-threads", "not-checked"]
+    assert run.json["coverage"]["not_checked"] == ["triton_ptx.py:fast_root"]
 
 
 def test_the_triton_example_with_torch(shell):
@@ -177,17 +183,18 @@ def test_a_guess_can_skip_a_kernel_and_only_a_sure_fault_fails_it(triton):
 def test_the_line_of_a_skipped_kernel_gets_it_checked(triton):
     triton.write("k.py", HEAD + kernel("known") + launch("known") + kernel("unknown"))
     triton.configure(rest=target(triton="k.py"))
-    run = smoke(triton, "--strict")
+    run = smoke(triton)
     (cell,) = run.cells.values()
     assert (run.status, cell["status"], cell["kernels"]) == (1, "skipped", 1)
-    assert smoke(triton).status == 0
+    triton.configure(rest=target(triton="k.py", exclude=["k.py:unknown"]))
+    smoke(triton).succeeded()
     line = run.finding("kernel-skipped")["fix"].split("`")[1]
     triton.configure(rest=f"{target(triton='k.py')}{line}\n")
     assert smoke(triton, "--strict").succeeded().cells["code", "gfx1100"]["kernels"] == 2
 
 
-def test_a_package_is_imported_once_and_again_only_when_an_input_changes(triton):
-    triton.write("src/pkg/__init__.py", "from pkg.add import run_add\nopen('imports', 'a').write('x')\n")
+def test_a_package_is_imported_again_only_when_an_input_changes(triton):
+    triton.write("src/pkg/__init__.py", "from pkg.add import run_add\n")
     triton.write("src/pkg/sizes.py", "import os\nSIZE = int(os.environ.get('TILE', 64))\n")
     triton.write(
         "src/pkg/add.py", HEAD + "from pkg.sizes import SIZE\n" + kernel("add") + launch("add", "SIZE")
@@ -198,15 +205,15 @@ def test_a_package_is_imported_once_and_again_only_when_an_input_changes(triton)
     def check(**variables):
         time.sleep(0.02)  # A file that is newer than the run is not cached.
         run = smoke(triton, env=variables)
-        return [cell["kernels"] for cell in run.cells.values()], len((triton.root / "imports").read_text())
+        return [cell["kernels"] for cell in run.cells.values()], run.cells["code", "gfx942"]["cached"]
 
-    assert check() == ([2, 2], 1)
-    assert check() == ([2, 2], 1)
-    assert check(TILE="100") == ([1, 1], 2)
+    assert check() == ([2, 2], False)
+    assert check() == ([2, 2], True)
+    assert check(TILE="100") == ([1, 1], False)
     triton.write("src/pkg/sizes/__init__.py", "SIZE = 32\n")
-    assert check(TILE="100") == ([2, 2], 3)
+    assert check(TILE="100") == ([2, 2], False)
     triton.write("src/pkg/sizes/__init__.py", "SIZE = 33\n")
-    assert check(TILE="100") == ([1, 1], 4)
+    assert check(TILE="100") == ([1, 1], False)
 
 
 def test_an_import_may_choose_by_arch_or_crash_or_hang_and_the_rest_is_built(triton):
@@ -266,13 +273,16 @@ def test_a_kernel_is_checked_though_its_package_imports_an_unbuilt_extension(tri
     tied = kernel("tied", "unbuilt_extension.fill(x)") + launch("tied")
     triton.write("lib/tied.py", HEAD + "from lib import unbuilt_extension\n" + tied)
     triton.configure(["gfx942"], rest=target(triton="lib/*.py"))
-    run = smoke(triton).succeeded()
-    assert run.cells["code", "gfx942"]["kernels"] == 1
+    run = smoke(triton)
+    assert (run.cells["code", "gfx942"]["kernels"], run.json["coverage"]["not_checked"]) == (
+        1,
+        ["lib/tied.py:tied"],
+    )
     assert about(run, "the import fails with ModuleNotFoundError") == ["kernel-skipped"]
 
 
 @pytest.mark.parametrize("declared", ["_C", "other", "_C.inner", "ops._C"])
-def test_a_blank_stands_only_for_an_extension_that_the_project_declares(triton, declared):
+def test_a_stub_stands_only_for_an_extension_that_the_project_declares(triton, declared):
     triton.write("setup.py", f'setup(ext_modules=[CUDAExtension("lib.{declared}", ["a.cu"])])')
     triton.write("lib/__init__.py", "")
     triton.write("lib/k.py", HEAD + "import lib._C\n" + kernel("k") + launch("k"))
@@ -291,7 +301,7 @@ def test_a_blank_stands_only_for_an_extension_that_the_project_declares(triton, 
         ("import importlib.metadata as m\n__version__ = m.version('another')", "skipped"),
     ],
 )
-def test_a_blank_stands_for_the_version_that_only_an_install_would_give(triton, start, status):
+def test_a_stub_stands_for_the_version_that_only_an_install_would_give(triton, start, status):
     triton.write("pyproject.toml", 'name = "my-lib"\nname = "lib"\nversion_file = "lib/_version.py"\n')
     triton.write("lib/__init__.py", start)
     triton.write("lib/k.py", HEAD + "from lib import __version__\n" + kernel("k") + launch("k"))

@@ -196,7 +196,7 @@ def test_a_script_that_stops_at_the_gpu_has_its_earlier_kernels_built(triton):
     )
     assert (found["status"], found["kernels"]) == ("skipped", 1)
     assert found["reason"] == "2 of 3 kernels could not be checked"
-    assert run.codes == ["kernel-skipped"]
+    assert run.codes == ["not-checked", "kernel-skipped"]
 
 
 def test_a_module_is_found_from_the_folder_that_its_scripts_run_in(triton):
@@ -232,7 +232,7 @@ def run(x):
 
 def test_a_launch_behind_a_test_that_the_import_did_not_reach_is_not_failed(triton):
     found, run = cell(triton, kernel("k", f"tl.store(x, {PTX})") + GUARDED)
-    assert (found["status"], run.codes) == ("skipped", ["kernel-skipped"])
+    assert (found["status"], run.codes) == ("skipped", ["not-checked", "kernel-skipped"])
 
 
 CORRECTED = f"""tl.static_assert(N == 16)

@@ -74,10 +74,10 @@ def test_each_arch_runs_on_its_own_gpu_and_one_that_it_lacks_is_unsupported(shel
     assert "ran (emulated)" in shell.rocmenv("smoke", "--emulate", env=real).stdout
 
 
-def test_with_no_arch_that_it_has_a_strict_run_fails(shell, install):
+def test_with_no_arch_that_it_has_the_run_fails(shell, install):
     install(archs=["gfx1010"])
-    assert "nothing was run" in emulate(shell).succeeded().finding("run-skipped")["message"]
-    assert emulate(shell, "--strict").status == 1
+    run = emulate(shell)
+    assert (run.status, "nothing was run" in run.finding("not-checked")["message"]) == (1, True)
 
 
 def test_a_probe_that_fails_for_a_known_cause_is_not_blamed_on_it(shell, install):
@@ -124,7 +124,9 @@ def test_an_emulator_that_is_given_as_a_runner_is_known_for_one(shell, install):
     config = install() / f"share/rocjitsu/configs/{RDNA}.json"
     runner = ["env", f"ROCJITSU_RUNTIME_DIR={shell.root}", "rocjitsu", "--config", str(config), "--"]
     shell.configure([RDNA], rest=f"[runners]\n{RDNA} = {json.dumps(runner)}\n")
-    assert shell.rocmenv("smoke", "--run", "--json").succeeded().cells["hip (run)", RDNA]["emulated"]
+    assert (
+        shell.rocmenv("smoke", "--run", "--probes", "--json").succeeded().cells["hip (run)", RDNA]["emulated"]
+    )
 
 
 def test_doctor_says_what_can_be_emulated_and_still_cannot_run(shell, install):

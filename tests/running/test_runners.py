@@ -30,12 +30,11 @@ def runs(run, arch=RDNA):
 
 def test_with_no_gpu_the_runs_are_skipped_with_the_runtimes_reason(shell):
     configure(shell)
-    run = smoke(shell).succeeded()
-    assert runs(run) == ["skipped", "skipped"]
+    run = smoke(shell)
+    assert (run.status, runs(run)) == (1, ["skipped", "skipped"])
     assert "hipErrorNoDevice" in run.cells["code (run)", RDNA]["reason"]
-    assert run.finding("run-skipped")["severity"] == "info"
+    assert run.finding("not-checked")["severity"] == "error"
     assert not (shell.root / "ran").exists()
-    assert smoke(shell, "--strict").status == 1
 
 
 def test_each_gpu_of_the_arch_runs_each_program_alone(shell, pretend):
@@ -199,7 +198,7 @@ def test_targets_are_built_in_their_order_and_run_before_the_next_prepare(shell,
 
 def test_a_run_with_none_of_the_projects_code_says_so(shell, pretend):
     configure(shell, {RDNA: prefix(pretend, RDNA)}, run=False)
-    assert "none of the project's own code was run" in smoke(shell).finding("run-skipped")["message"]
+    assert "none of the project's own code was run" in smoke(shell).finding("not-checked")["message"]
 
 
 @pytest.mark.parametrize(

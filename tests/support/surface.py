@@ -11,6 +11,7 @@ from rocmenv.cli.main import cli
 REPORTS = {
     "archs": "archs.ArchsReport",
     "cmake-guard": "cmake_guard.GuardReport",
+    "diff": "diff.report.DiffReport",
     "doctor": "doctor.report.DoctorReport",
     "env": "env.EnvReport",
     "explain": "explain.job.ExplainReport",

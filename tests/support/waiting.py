@@ -3,9 +3,9 @@
 import time
 
 
-def soon(condition):
-    """Whether it comes true within 2 seconds: a killed process is there until it is next scheduled."""
-    deadline = time.monotonic() + 2
+def soon(condition, seconds=2):
+    """Whether it comes true in time: a killed process is there until it is next scheduled."""
+    deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             return False

@@ -7,4 +7,4 @@ ruff check --no-cache .
 ruff format --no-cache --check .
 mypy --cache-dir ~/.cache/mypy
 shellcheck -x dev .ci/run overlays/*.sh tests/testbed/**/*.sh tests/testbed/bin/nix
-pytest -m "not slow" -n auto --dist worksteal -q -p no:cacheprovider
+pytest -n auto --dist worksteal -q -p no:cacheprovider

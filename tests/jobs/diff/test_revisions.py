@@ -92,7 +92,7 @@ PARTS = {
         ("x * 3", "x * 5", False),
         ("1, 256", "1, 512", False),
         ('"text"', '"test"', False),
-        ("__device__ int table", "__device__ int moves_the_rest[999] = {1};\n__device__ int table", True),
+        ("__device__ int table", "// A comment.\n__device__ int table", True),
     ],
 )
 def test_identical_covers_what_a_kernel_calls_and_reads(shell, old, new, is_identical):
@@ -105,6 +105,18 @@ def test_identical_covers_what_a_kernel_calls_and_reads(shell, old, new, is_iden
     shell.write("a.hip", text.replace(old, new))
     run = diff(shell).succeeded()
     assert (bool(run.json["identical"]), bool(changes(run))) == (is_identical, not is_identical)
+
+
+def test_new_data_that_moves_the_rest_changes_no_kernel_and_is_not_identical(shell):
+    text = source(body="*out = callee(table[*out]);", before="\n".join(PARTS.values()))
+    shell.write("a.hip", text)
+    shell.configure(["gfx942"], rest=bare_target())
+    shell.commit()
+    shell.write(
+        "a.hip", text.replace("__device__ int table", "__device__ int new_[999] = {1};\n__device__ int table")
+    )
+    run = diff(shell).succeeded()
+    assert (run.json["identical"], bool(changes(run)), len(run.json["other_changes"])) == ([], False, 1)
 
 
 def test_only_a_new_failure_fails(shell):

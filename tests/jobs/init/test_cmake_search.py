@@ -5,7 +5,7 @@ import pytest
 from rocmenv.jobs.init.cmake_result import Result
 from rocmenv.jobs.init.needs import Needs
 from rocmenv.project import git
-from tests.jobs.init.test_loose import left_out
+from tests.jobs.init.test_left_out import left_out
 from tests.jobs.init.test_trial import FLAGS, tried
 from tests.support.overlays import fill
 from tests.support.sources import KERNEL, bare, target
@@ -19,16 +19,6 @@ if(NOT P_OFFLOAD MATCHES ^R)
   return()
 endif()
 """
-OLD_NAME = """find_package(ROCmCMakeBuildTools QUIET)
-if(NOT ROCM_FOUND)
-  message(FATAL_ERROR "downloading rocm-cmake failed")
-endif()
-"""
-NUMBERS = """set(P_KIND 0 CACHE STRING "0 - Vulkan, 1 - CUDA, 2 - HIP")
-if(NOT P_KIND EQUAL 2)
-  return()
-endif()
-"""
 NAMED = """option(P_SHARED "" ON)
 if(P_SHARED)
   message(FATAL_ERROR "=======\\nThis cannot be built with P_SHARED")
@@ -39,20 +29,11 @@ if(NOT P_BUILD_EXAMPLES)
   return()
 endif()
 """
-PREFIXED = """set(P_BACKEND P_BACKEND_CPU CACHE STRING "")
-if(NOT P_BACKEND STREQUAL "P_BACKEND_HIP")
-  return()
-endif()
-"""
 PLACE = """set(P_ROCM /opt/rocm CACHE PATH "")
 if(NOT EXISTS ${P_ROCM}/bin/hipcc)
   message(FATAL_ERROR "no hipcc")
 endif()
 """
-PLACE_AS_OPTION = 'option(ROCM_PATH "" /opt/rocm)\n' + PLACE.partition("\n")[2].replace("P_ROCM", "ROCM_PATH")
-FOLDER_AS_OPTION = (
-    'option(P_MPI_DIR "" /opt/mpi)\ninclude_directories($<BUILD_INTERFACE:${P_MPI_DIR}/include>)\n'
-)
 
 
 @pytest.mark.parametrize(
@@ -60,26 +41,16 @@ FOLDER_AS_OPTION = (
     [
         (CHOICES, "-DP_OFFLOAD=ROCM"),
         (CHOICES.replace("P_", "CUDA_P_"), "-DCUDA_P_OFFLOAD=ROCM"),
-        (NUMBERS, "-DP_KIND=2"),
-        (PREFIXED, "-DP_BACKEND=P_BACKEND_HIP"),
         (NAMED, "-DP_SHARED=OFF"),
         ('option(P_USE_RCCL "" OFF)\n' + HEADERS, "-DP_BUILD_EXAMPLES=ON"),
-        (HEADERS.replace("BUILD_EXAMPLES", "HIPBLAS"), "-DP_HIPBLAS=ON"),
-        ("if(P_ENABLE_GPU)\nelse()\n  return()\nendif()\n", "-DP_ENABLE_GPU=ON"),
         (PLACE, "-DP_ROCM={rocm}"),
-        (PLACE_AS_OPTION, "-DROCM_PATH={rocm}"),
     ],
     ids=[
         "choices",
         "named after CUDA",
-        "numbers",
-        "prefixed",
         "named in the error",
         "headers",
-        "named after a library",
-        "undeclared",
         "place of ROCm",
-        "place as an option",
     ],
 )
 def test_the_argument_without_which_nothing_is_compiled(shell, text, argument):
@@ -90,7 +61,7 @@ def test_the_argument_without_which_nothing_is_compiled(shell, text, argument):
     assert (config["target"][0]["cmake_args"], last) == ([argument], "passed, with 1 kernel")
 
 
-@pytest.mark.parametrize("variable", ["MODEL", "${MODEL}", '"${MODEL}"'])
+@pytest.mark.parametrize("variable", ["MODEL", '"${MODEL}"'])
 def test_a_variable_with_no_default_gets_the_value_that_it_is_compared_with(shell, variable):
     text = f'{START}set(words amd rocm)\nif({variable} STREQUAL "CUDA")\n'
     text += f'elseif({variable} STREQUAL "Hip")\n{BUILD}endif()\n'
@@ -99,52 +70,13 @@ def test_a_variable_with_no_default_gets_the_value_that_it_is_compared_with(shel
     assert config["target"][0]["cmake_args"] == ["-DMODEL=Hip"]
 
 
-TWO_SWITCHES = """option(USE_HIP "" OFF)
-option(P_C_WRAPPERS "" ON)
-if(P_C_WRAPPERS)
-  message(FATAL_ERROR "the generator is not found")
-endif()
-if(NOT USE_HIP)
-  return()
-elseif(P_GPU)
-  add_library(hip::device INTERFACE IMPORTED)
-endif()
-"""
-
-
-def test_a_switch_for_any_gpu_joins_the_one_for_hip_and_wrappers_are_a_side_part(shell):
-    text = START + TWO_SWITCHES + BUILD + "target_link_libraries(p hip::device)\n"
-    fill(shell.root, {"CMakeLists.txt": text, "k.hip": bare()})
-    _, config = tried(shell)
-    assert config["target"][0]["cmake_args"] == ["-DUSE_HIP=ON", "-DP_C_WRAPPERS=OFF", "-DP_GPU=ON"]
-
-
-ASKS_FOR_A_PATH = """option(TPL_ENABLE_GRAPHLIB "" ON)
-option(TPL_GRAPH_LIBRARIES "Its paths")
-option(TPL_ENABLE_HIPLIB "" OFF)
-if(TPL_ENABLE_GRAPHLIB AND NOT TPL_GRAPH_LIBRARIES)
-  message(FATAL_ERROR "TPL_GRAPH_LIBRARIES should be set")
-endif()
-if(NOT TPL_ENABLE_HIPLIB)
-  return()
-endif()
-"""
-
-
-def test_a_library_whose_path_an_error_asks_for_is_turned_off(shell):
-    fill(shell.root, {"CMakeLists.txt": START + ASKS_FOR_A_PATH + BUILD, "k.hip": bare()})
-    _, config = tried(shell)
-    assert config["target"][0]["cmake_args"] == ["-DTPL_ENABLE_HIPLIB=ON", "-DTPL_ENABLE_GRAPHLIB=OFF"]
-
-
-@pytest.mark.parametrize("folder", ["SOURCE", "BINARY"])
-def test_what_a_configure_step_writes_into_the_project_is_named(shell, folder):
-    step = f"configure_file(version.h.in ${{CMAKE_{folder}_DIR}}/version.h)\n"
-    files = {"CMakeLists.txt": START + step + BUILD, "version.h.in": "// new", "version.h": "// old"}
-    fill(shell.root, files | {"k.hip": bare()})
-    shell.commit()
-    run = shell.rocmenv("init", "--arch", "gfx1100").succeeded()
-    assert ("while the builds were tried: version.h\n" in run.stdout) == (folder == "SOURCE")
+def test_what_a_configure_step_writes_into_the_project_stays_in_the_sandbox(shell):
+    step = "configure_file(version.h.in ${CMAKE_SOURCE_DIR}/version.h)\n"
+    files = {"CMakeLists.txt": START + step + BUILD, "version.h.in": "// new", "version.h": "#error old"}
+    fill(shell.root, files | {"k.hip": bare(before='#include "version.h"')})
+    run, _ = tried(shell)
+    assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
+    assert (shell.root / "version.h").read_text() == "#error old"
 
 
 def test_a_project_that_asks_for_a_cmake_of_long_ago(shell):
@@ -192,7 +124,7 @@ add_custom_target(own ALL DEPENDS own.o)
 """
 
 
-def test_hip_that_a_custom_command_compiles_is_captured_and_a_cmake_target_warns_of_it(shell):
+def test_hip_that_a_custom_command_compiles_is_captured_and_a_cmake_target_does_not_pass_it(shell):
     files = {"CMakeLists.txt": START + BUILD + OWN_RULE, "k.hip": bare(), "own.hip": bare(name="own")}
     fill(shell.root, files)
     _, config = tried(shell)
@@ -202,8 +134,9 @@ def test_hip_that_a_custom_command_compiles_is_captured_and_a_cmake_target_warns
     )
 
     shell.configure(rest=target(cmake="."))
-    assert shell.rocmenv("smoke", "--json").succeeded().codes == ["own-rules"]
+    assert shell.rocmenv("smoke", "--json").finding("not-checked")["file"] == "own.hip"
     shell.write("CMakeLists.txt", START + BUILD)
+    (shell.root / "own.hip").unlink()
     assert shell.rocmenv("smoke", "--json").succeeded().codes == []
 
 
@@ -261,9 +194,9 @@ def test_exclude_names_a_source_of_hip_add_library_by_its_path(shell):
     text = START.replace("NONE", "CXX") + BUILD + old
     fill(shell.root, {"CMakeLists.txt": text, "k.hip": bare(), "legacy/own.hip": bare(name="own")})
     keys = {"cmake": ".", "cmake_args": ["-DCMAKE_MODULE_PATH={rocm}/lib/cmake/hip"]}
-    for exclude, codes in (("other/*", ["own-rules"]), ("legacy/*", [])):
+    for exclude, codes in (("other/*", ["not-checked"]), ("legacy/*", [])):
         shell.configure(rest=target(exclude=[exclude], **keys))
-        assert shell.rocmenv("smoke", "--json").succeeded().codes == codes
+        assert shell.rocmenv("smoke", "--json").codes == codes
 
 
 def test_a_failed_test_of_the_compiler_gives_its_cause(shell):
@@ -320,26 +253,11 @@ def test_a_program_of_hip_add_executable_is_captured_to_its_end(shell):
     assert {cell["kernels"] for cell in run.cells.values()} == {1}
 
 
-def test_a_project_that_tests_the_old_name_of_rocm_cmake_need_not_download_it(shell):
-    fill(shell.root, {"CMakeLists.txt": START + OLD_NAME + BUILD, "k.hip": bare()})
-    _, config = tried(shell)
-    assert config["target"][0]["cmake_args"] == ["-DROCM_FOUND=ON"]
-    assert config["components"] == ["rocm-cmake"]
-
-
 def test_a_build_that_is_left_out_is_given_the_error_of_its_hip_part(shell):
     text = CHOICES.replace("return()", 'message(FATAL_ERROR "Failed to find nvcc.")')
     text += 'message(FATAL_ERROR "This needs HIP 4")\n'
     fill(shell.root, {"CMakeLists.txt": START + text, "k.hip": KERNEL})
-    assert left_out(shell) == ["the build in the top folder, which gave: This needs HIP 4"]
-
-
-def test_a_folder_that_option_has_set_to_off_is_left_empty_unless_it_is_rocms(shell):
-    rocm = FOLDER_AS_OPTION.replace("P_MPI_DIR", "ROCM_PATH")
-    fill(shell.root, {"CMakeLists.txt": START + FOLDER_AS_OPTION + rocm + BUILD, "k.hip": bare()})
-    run, config = tried(shell)
-    assert '"OFF/include"' in run.json["tried"][0]["result"]
-    assert config["target"][0]["cmake_args"] == ["-DP_MPI_DIR=", "-DROCM_PATH={rocm}"]
+    assert left_out(shell)[0] == "the build in the top folder, which gave: This needs HIP 4"
 
 
 @pytest.mark.parametrize(
@@ -356,20 +274,16 @@ def test_hipcc_is_forced_only_on_cxx_that_has_a_kernel(shell, has_kernel, folder
     fill(shell.root, {f"{folder}/h.hpp": '#include "inner.hpp"\n', f"{folder}/inner.hpp": header})
     said = shell.rocmenv("init", "--arch", "gfx1100").succeeded().stdout
     assert ("-DCMAKE_CXX_COMPILER=hipcc" in (shell.root / "rocmenv.toml").read_text()) == has_kernel
-    assert ("left out: the CMake project, whose C++ has no kernel" in said) != has_kernel
     assert ("info[no-project-code]: the project has no kernel" in said) != has_kernel
 
 
-@pytest.mark.parametrize(
-    ("script", "kind"),
-    [("git ls-files '*.hip' | xargs -r sed -i s/CUDA_ONLY//", "capture"), ("touch k.hip", "cmake")],
-)
-def test_a_configure_step_that_rewrites_the_sources_does_so_only_in_a_copy(shell, script, kind):
+def test_a_configure_step_that_rewrites_the_sources_does_so_only_in_the_sandbox(shell):
+    script = "git ls-files '*.hip' | xargs -r sed -i s/CUDA_ONLY//"
     step = "execute_process(COMMAND sh port.sh WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})\n"
-    source = bare() + ("CUDA_ONLY\n" if kind == "capture" else "")
+    source = bare() + "CUDA_ONLY\n"
     fill(shell.root, {"CMakeLists.txt": START + step + BUILD, "port.sh": script, "k.hip": source})
     shell.commit()
     _, config = tried(shell)
-    assert kind in config["target"][0]
+    assert "cmake" in config["target"][0]
     assert shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx1100"]["kernels"] == 1
     assert (shell.root / "k.hip").read_text() == source

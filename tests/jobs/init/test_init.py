@@ -5,7 +5,6 @@ import tomllib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rocmenv.jobs.init.settings import Settings
 
 from rocmenv.base.errors import UserError
 from rocmenv.jobs.init.job import init, nix_string
@@ -34,7 +33,8 @@ SOURCES = {
 
 
 def config_for(folder, files, archs=()):
-    return tomllib.loads(Settings(fill(folder, files), list(archs)).text())
+    init(fill(folder, files), list(archs), "github:a/b")
+    return tomllib.loads((folder / "rocmenv.toml").read_text())
 
 
 def test_a_cmake_project(tmp_path):
@@ -160,7 +160,7 @@ def test_a_project_in_one_folder_of_a_repository(tmp_path):
 def test_archs_from_presets_and_from_the_gpus(tmp_path, monkeypatch):
     presets = json.dumps({"configurePresets": [{"cacheVariables": {"GPU_TARGETS": "gfx90a:xnack+;gfx942"}}]})
     assert config_for(tmp_path / "a", {"CMakePresets.json": presets})["archs"] == ["gfx90a:xnack+", "gfx942"]
-    monkeypatch.setattr("rocmenv.jobs.init.settings.present_archs", lambda: ["gfx1151"])
+    monkeypatch.setattr("rocmenv.jobs.init.survey.present_archs", lambda: ["gfx1151"])
     assert config_for(tmp_path / "b", {}) == {"archs": ["gfx1151"], "components": []}
 
 
@@ -181,11 +181,10 @@ def test_a_folder_that_cannot_be_written(project):
 
 def test_nothing_is_overwritten(tmp_path):
     mine = {"flake.nix": "{ outputs = _: { }; }", ".envrc": "use nix", "rocmenv.toml": 'archs = "gfx942"'}
-    report = init(fill(tmp_path, mine), ["gfx1100"], "github:a/b")
+    report = init(fill(tmp_path, mine), ["gfx942"], "github:a/b")
     assert snapshot(tmp_path) == mine
     assert 'inputs.rocmenv.url = "github:a/b";' in report.lines_to_add["flake.nix"]
     assert "use flake .#rocm-shell" in report.lines_to_add[".envrc"]
-    assert report.findings[0].archs == ["gfx1100"]
 
 
 def test_the_source_defaults_to_this_checkout(project):

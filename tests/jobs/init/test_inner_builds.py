@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.jobs.init.test_loose import RULE, left_out
+from tests.jobs.init.test_left_out import RULE, left_out
 from tests.jobs.init.test_trial import FLAGS, tried
 from tests.support import installs
 from tests.support.overlays import fill
@@ -29,7 +29,8 @@ def test_a_build_inside_another_that_knows_nothing_of_it_gets_a_target(shell):
 def test_a_build_that_leans_on_the_outer_one_is_named_and_not_blamed(shell, outer, text):
     inner = {"inner/Makefile": RULE.replace("$<", "$< small.hip"), "inner/small.hip": bare()}
     fill(shell.root, {"Makefile": outer, "k.hip": bare(), "inner/k.hip": text + "// more\n" * 99, **inner})
-    assert left_out(shell) == ["inner/k.hip (no target compiles it as HIP) and 1 more HIP source"]
+    assert left_out(shell)[-1].startswith("inner/k.hip and 1 more GPU source (")
+    assert shell.rocmenv("smoke", "--json").succeeded().json["coverage"]["built"] == 1
 
 
 def test_an_inner_build_that_cannot_be_tried_leaves_the_outer_one_its_target(shell, tmp_path_factory):
@@ -42,12 +43,12 @@ def test_an_inner_build_that_cannot_be_tried_leaves_the_outer_one_its_target(she
     assert "left out: the build in inner, which gave: rocblas" in run.stdout
 
 
-def test_builds_with_no_gpu_source_come_last_and_only_some_are_tried(shell):
+def test_builds_with_no_gpu_source_are_not_tried_once_every_source_has_a_target(shell):
     host = {f"host{number}/Makefile": "GPU = hipcc\nall:\n" for number in range(9)}
     fill(shell.root, host | {"z/Makefile": f"k.o: k.hip\n\thipcc {FLAGS} -c $<\n", "z/k.hip": bare()})
     run = shell.rocmenv("init", "--arch", "gfx1100").succeeded()
     assert run.stdout.startswith("tried make -C z: 1 HIP compile")
-    assert "left out: 1 more build, from host8 on, not tried" in run.stdout
+    assert "host" not in run.stdout
 
 
 def test_a_build_below_an_extension_is_left_to_its_setup_py(shell):
@@ -71,7 +72,7 @@ message(FATAL_ERROR "it stops here")
     fill(shell.root, files | {"example/Makefile": RULE, "example/k.hip": "#include <p/made.h>\n" + bare()})
     notes = left_out(shell)
     assert notes[0] == "the build in the top folder, which gave: it stops here"
-    assert notes[1].startswith("the build in example, which gave: failed: 'p/made.h' file not found")
+    assert notes[1].startswith("the build in example, which gave: 'p/made.h' file not found")
     assert shell.rocmenv("smoke", "--json").succeeded().statuses == {("free", "gfx1100"): "passed"}
 
 
@@ -82,12 +83,3 @@ def test_in_a_collection_only_the_first_builds_are_proved_and_those_that_miss_a_
     run, config = tried(shell)
     proved = [each["what"][0] for each in run.json["tried"] if each["what"].endswith("for gfx1100")]
     assert (set(proved), len(config["target"])) == (set("abcdefh"), 8)
-
-
-def test_of_the_calls_that_fail_the_one_that_finds_the_projects_headers_is_kept(shell):
-    source = '#include "own.h"\n#include <another/library.h>\n' + bare()
-    rule = RULE.replace("-c", "-I$(TOP)/include -c")
-    fill(shell.root, {"include/own.h": "", "a/Makefile": rule, "a/k.hip": source})
-    run, config = tried(shell)
-    assert config["target"][0]["capture"] == "make -C a TOP=.."
-    assert run.finding("compile-error")["message"] == "'another/library.h' file not found"

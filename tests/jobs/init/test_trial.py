@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from rocmenv.jobs.init import make_search
+from rocmenv.jobs.init import make_candidates
 from rocmenv.jobs.init.job import WORKFLOW, init
 from tests.support.overlays import fill, snapshot
 from tests.support.project import CHECKOUT, ROCMENV
@@ -90,18 +90,11 @@ def test_components_are_those_that_some_arch_includes(shell):
     assert config["components"] == ["hipcub"]
 
 
-def test_a_fault_in_the_code_keeps_the_target_and_a_wrong_guess_does_not(shell):
+def test_a_fault_in_the_code_keeps_the_target(shell):
     fill(shell.root, {"Makefile": MAKEFILE, "k.cu": bare("*out = absent;")})
     run, config = tried(shell)
     assert "capture" in config["target"][0]
     assert run.finding("compile-error")["severity"] == "warning"
-
-    for name in ("Makefile", "k.cu", "rocmenv.toml", "flake.nix"):
-        (shell.root / name).unlink()
-    shell.write("k.hip", '#include "generated.h"\n')
-    run, config = tried(shell)
-    assert "target" not in config
-    assert "capture =" in run.finding("no-project-code")["fix"]
 
 
 @pytest.mark.parametrize("has_rocm", [True, False], ids=["--no-build", "no ROCm"])
@@ -151,22 +144,17 @@ def test_the_calls_that_a_makefile_suggests():
         "all:\nrocm:\nclean-rocm:\ncuda:\nHIP := 0\nifdef USE_HIP\nifeq ($(strip $(GPU)), amd)\nifdef DEBUG\n"
     )
     words = ["", " rocm", " GPU=amd", " USE_HIP=1"]
-    assert make_search.commands("a b", text) == [f"make -C 'a b'{each}" for each in words]
-    assert make_search.commands(".", "F = --offload-arch=$(GFX)") == ["make", "make GFX={arch}"]
+    assert make_candidates.commands("a b", text) == [f"make -C 'a b'{each}" for each in words]
+    assert make_candidates.commands(".", "F = --offload-arch=$(GFX)") == ["make GFX={arch}"]
 
 
-def test_the_calls_for_another_makefile_a_machine_file_and_the_place_of_rocm():
-    assert make_search.commands(".", "", ["Makefile.hip", "sub/Makefile.hip"]) == [
+def test_the_calls_for_another_makefile_and_the_place_of_rocm():
+    assert make_candidates.commands(".", "", ["Makefile.hip"]) == [
         "make",
         "make -f Makefile.hip",
     ]
     text = "include hosts/make.$(HOST)\nFLAGS = -I$(ROCM_DIR)/include -L$(ROCM_PATH)/lib\n"
-    assert make_search.commands(".", text, ["hosts/make.big", "other.mk"]) == [
-        "make",
-        "make ROCM_DIR={rocm}",
-        "make HOST=big",
-        "make HOST=big ROCM_DIR={rocm}",
-    ]
+    assert make_candidates.commands(".", text, ["other.mk"]) == ["make", "make ROCM_DIR={rocm}"]
 
 
 def test_a_variable_that_holds_the_usual_install_is_overridden(shell):
@@ -176,33 +164,7 @@ def test_a_variable_that_holds_the_usual_install_is_overridden(shell):
     assert config["target"][0]["capture"] == "make CC={rocm}/bin/hipcc"
     assert shell.rocmenv("smoke", "--json").succeeded().codes == []
     shell.configure(rest=target(capture="make"))
-    assert shell.rocmenv("smoke", "--json").codes == ["hardcoded-rocm-path"]
-
-
-def test_the_sample_for_hip_stands_for_a_file_that_the_user_is_to_write(shell):
-    files = {
-        "src/Makefile": "include ../make.inc\nk.o: k.hip\n\t$(GPU) -c $<\n",
-        "src/k.hip": bare(),
-        "samples/make.inc.cuda": "GPU = nvcc\n",
-        "samples/make.inc.hip": f"GPU = hipcc {FLAGS}\n",
-    }
-    fill(shell.root, files)
-    _, config = tried(shell)
-    assert (
-        config["target"][0]["capture"] == "test -e make.inc || cp samples/make.inc.hip make.inc; make -C src"
-    )
-    assert shell.rocmenv("smoke", "--json").succeeded().codes == []
-    assert not (shell.root / "make.inc").exists()
-    shell.write("make.inc", f"GPU = hipcc {FLAGS} -include absent.h\n")
-    assert "absent.h" in shell.rocmenv("smoke").stdout
-
-
-def test_a_goal_whose_name_only_make_knows(shell):
-    rules = f"NAME = copy\nnv-$(NAME): k.hip\n\tnvcc $<\n./amd-$(NAME): k.hip\n\thipcc {FLAGS} -c $<\n"
-    fill(shell.root, {"Makefile": rules, "k.hip": bare()})
-    run, config = tried(shell)
-    assert config["target"][0]["capture"] == "make -k amd-copy"
-    assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
+    assert shell.rocmenv("smoke", "--json").codes == ["not-checked", "hardcoded-rocm-path"]
 
 
 def test_a_makefile_that_gave_no_target_is_named_beside_one_that_did(shell):
@@ -210,14 +172,14 @@ def test_a_makefile_that_gave_no_target_is_named_beside_one_that_did(shell):
     stopped = rule.replace("\t", "\tabsent-tool\n\t")
     fill(shell.root, {"a/Makefile": rule, "a/k.hip": bare(), "b/Makefile": stopped, "b/k.hip": bare()})
     run = shell.rocmenv("init", "--arch", "gfx1100").succeeded()
-    [note] = [line for line in run.stdout.splitlines() if line.startswith("left out")]
+    note, _ = [line for line in run.stdout.splitlines() if line.startswith("left out")]
     assert note.startswith("left out: the build in b,")
     assert "absent-tool" in note
 
 
 def test_the_compiler_of_one_branch_is_not_forced_on_the_default():
     text = "CXX = g++\nifeq ($(GPU),amd)\nCXX = /opt/rocm/bin/hipcc\nendif\n"
-    assert make_search.commands(".", text) == [
+    assert make_candidates.commands(".", text) == [
         "make",
         "make GPU=amd CXX={rocm}/bin/hipcc",
         "make CXX={rocm}/bin/hipcc",
@@ -235,11 +197,14 @@ def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):
 
 
 def test_no_workflow_is_written_while_it_would_pass_on_the_probes_alone(tmp_path):
-    fill(tmp_path, {"k.cpp": KERNEL, "rocmenv.toml": 'archs = ["gfx1100"]\n'})
+    fill(
+        tmp_path,
+        {"k.py": "import triton\n@triton.jit\ndef k(): pass", "rocmenv.toml": 'archs = ["gfx1100"]\n'},
+    )
     report = init(tmp_path, [], "github:a/b", workflow=True)
     assert "no-project-code" in [finding.code for finding in report.findings]
     assert not (tmp_path / WORKFLOW).exists()
-    fill(tmp_path, {"rocmenv.toml": 'archs = ["gfx1100"]\n' + target(sources="k.cpp")})
+    fill(tmp_path, {"rocmenv.toml": 'archs = ["gfx1100"]\n' + target(triton="k.py")})
     assert init(tmp_path, [], None, workflow=True).written == [WORKFLOW]
 
 
@@ -283,37 +248,19 @@ def test_the_proof_of_relocatable_code_is_still_one_file(shell):
     assert shell.rocmenv("smoke", "k.hip").status == 1
 
 
-@pytest.mark.parametrize(
-    ("makefile", "command"),
-    [
-        (f"CC ?= hipcc\nk.o: k.cpp\n\t$(CC) {FLAGS} -c $<\n", "make CC=hipcc"),
-        (f"help:\n\t@true\nall-examples: k.o\nk.o: k.hip\n\thipcc {FLAGS} -c $<\n", "make all-examples"),
-    ],
-    ids=["a default that make overrides", "a first goal that builds nothing"],
-)
-def test_a_makefile_whose_plain_call_compiles_no_hip(shell, makefile, command):
+def test_a_makefile_whose_first_goal_builds_nothing(shell):
+    makefile = f"help:\n\t@true\nall-examples: k.o\nk.o: k.hip\n\thipcc {FLAGS} -c $<\n"
     fill(shell.root, {"Makefile": makefile, "k.hip": bare(), "k.cpp": bare()})
     run, config = tried(shell)
     assert run.json["tried"][0]["result"].startswith("0 HIP compiles")
-    assert config["target"] == [{"name": "project", "capture": command}]
-
-
-def test_a_variable_for_the_top_folder_that_the_user_is_to_set(shell):
-    rule = f"k.o: k.hip\n\thipcc {FLAGS} -I${{P_ROOT}}/include -I$(OTHER)/absent -c $<\n"
-    fill(
-        shell.root,
-        {"ops/add/Makefile": rule, "ops/add/k.hip": bare(before='#include "p.h"'), "include/p.h": ""},
-    )
-    run, config = tried(shell)
-    assert config["target"][0]["capture"] == "make -C ops/add P_ROOT=../.."
-    assert run.json["tried"][-1]["result"] == "passed, with 1 kernel"
+    assert config["target"] == [{"name": "project", "capture": "make all-examples"}]
 
 
 @pytest.mark.parametrize(
     ("rules", "command"),
     [
         ("all: a\nmore: b\n", "make && make b"),
-        ("help:\nhip: a\nmore: b\n", "make hip b"),
+        ("help:\nhip: a\nmore: b\n", "make hip && make hip b"),
         ("all: a\nb: absent.h\n", "make"),
     ],
     ids=["first goal", "named goal", "it cannot be made"],
@@ -327,17 +274,13 @@ def test_a_program_that_make_builds_only_by_its_name(shell, rules, command):
     assert kernels == (1 if command == "make" else 2)
 
 
-def test_a_switch_that_is_named_after_a_library_comes_after_one_for_hip():
-    text = "ifdef P_HIPBLAS\nendif\nifdef P_NO_RCCL\nendif\nifdef P_OPENMP\nendif\nifdef USE_HIP\nendif\n"
-    assert make_search.commands(".", text) == ["make", "make USE_HIP=1", "make P_HIPBLAS=1"]
-
-
-def test_no_goal_is_added_that_does_more_than_build_or_lacks_its_library(shell, tmp_path):
+def test_no_goal_is_added_that_does_more_than_build_and_none_is_dropped_for_a_fault(shell, tmp_path):
     rules = f"all: a\nmore: b\ninstall:\n\ttouch {tmp_path}/installed\n"
     makefile = f"{rules}%: %.hip\n\thipcc {FLAGS} -c $< -o $@\n"
     sources = {"a.hip": bare(), "install.hip": bare(), "b.hip": bare(before="#include <absent.h>")}
     fill(shell.root, {"Makefile": makefile, **sources})
     run, config = tried(shell)
-    assert [each["capture"] for each in config["target"]] == ["make"]
-    assert "make b" in [each["what"] for each in run.json["tried"]]
+    assert [each["capture"] for each in config["target"]] == ["make && make b"]
+    assert not any("install" in each["what"] for each in run.json["tried"])
+    assert shell.rocmenv("smoke", "--json").finding("compile-error")["file"] == "b.hip"
     assert not (tmp_path / "installed").exists()

@@ -101,9 +101,11 @@ def test_the_four_commands_then_a_cmake_and_a_makefile_project(flake):
             flake.root / name,
             ignore=shutil.ignore_patterns("*.toml", "flake.*"),
         )
-    flake.configure(["gfx1100", "gfx942"], ["hipblas"])
+    targets = target("blas", cmake="blas") + target("make", capture="make -C make")
+    flake.configure(["gfx1100", "gfx942"], ["hipblas"], targets)
     flake.develop("""set -e
-        rocmenv doctor; rocmenv rebuild-overlay --strict; rocmenv smoke; rocmenv smoke --probes --strict
+        rocmenv smoke --arch gfx942
+        rocmenv doctor; rocmenv rebuild-overlay --strict; rocmenv smoke --probes --strict
         cmake -S blas -B build -DCMAKE_HIP_ARCHITECTURES=gfx1200 && cmake --build build
         make -C make
     """).succeeded()

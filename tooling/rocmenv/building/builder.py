@@ -21,6 +21,7 @@ from rocmenv.building.cache.path_map import NO_PATHS, PathMap
 from rocmenv.building.cache.store import Store
 from rocmenv.building.code import Code
 from rocmenv.findings.model import Finding
+from rocmenv.project.file_types import kind_of
 from rocmenv.project.git import outside_a_hook
 from rocmenv.toolchain.advice import Advice
 from rocmenv.toolchain.model import Toolchain
@@ -192,8 +193,6 @@ class Builder:
         self, made: ToolResult, rerun: str, cwd: Path, sources: Sequence[Path] = ()
     ) -> list[Finding]:
         """The causes of a failure, or the warnings of a success. `sources` help to place them."""
-        if made.refused and not made.ok:
-            return [refused_write(made).model_copy(update=self.log_and_rerun(made.log, rerun, cwd))]
         if made.ok and "redefined" not in made.log:
             return []
         # Imported here: a run that passes needs no rules.
@@ -210,6 +209,11 @@ class Builder:
                 how = f"signal {-made.status}" if made.status < 0 else f"status {made.status}"
                 log += f"error: the command ended with {how}\n"
             found = build.diagnose(log, self.advice, cwd, sources)
+        if made.refused:  # The build's own words for that say less, but it may have met a fault too.
+            found = [
+                refused_write(made),
+                *(f for f in found if kind_of(f.file or "") in ("source", "header")),
+            ]
         log_and_rerun = self.log_and_rerun(log, rerun, cwd)
         return [finding.model_copy(update=log_and_rerun) for finding in found]
 

@@ -23,22 +23,23 @@ def find(root: Path, command: str, untouched: list[Path], outcome: Outcome) -> I
     suspects = [path for path in untouched if _modified(path) < max(times.values(), default=0)]
     if not suspects:
         return
-    code = [path for path in times if kind_of(path) in ("source", "header")]
-    index = Index(code, {})
-    sources = [source for path in code if (source := index.source(path))]
+    texts = [path for path in times if kind_of(path) in ("source", "header")]
+    index = Index(texts, {})
+    sources = [source for path in texts if (source := index.source(path))]
     graph, recipes = Graph(index, sources), _recipes(list(times), command, index, outcome)
     for artifact in suspects:
         codes = [code for name, codes in outcome.code if name == str(artifact) for code in codes]
         names = {kernel.bare_name for code in codes for kernel in code.kernels}
         read = {source.path for source in _read_for(graph, sources, names, artifact)}
         # Where the text does not show which sources are its own, any may be.
-        for finding_code, paths in (
-            ("artifact-stale", read),
-            ("not-checked", {*recipes, *(() if read or not codes else code)}),
+        for is_its_own, paths in (
+            (True, read),
+            (False, {*recipes, *(() if read or not codes else texts)}),
         ):
             if newer := sorted(path for path in paths if _modified(path) > _modified(artifact)):
+                code = "artifact-stale" if is_its_own else "not-checked"
                 yield Finding(
-                    code=finding_code,
+                    code=code,
                     message=f"the command left {shown(artifact)} as it was, "
                     f"though {shown(newer[0])} has changed since",
                     fix="make the command rebuild it, as `make -B` does, and stop at the first error. "

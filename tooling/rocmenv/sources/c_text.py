@@ -52,11 +52,12 @@ def read(path: str | os.PathLike[str]) -> str:
         raise OSError(0, "not a regular file")
     if status.st_size > MAX_BYTES:
         raise OSError(0, f"larger than the limit of {MAX_BYTES >> 20} MiB")
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(MAX_BYTES)
+    with open(path, "rb") as file:
+        data = file.read(MAX_BYTES)
+    text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")
     if "\0" in text:
-        raise OSError(0, "a binary file, or UTF-16, which no compiler here reads")
-    return text
+        raise OSError(0, "a binary file")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _blanked(match: re.Match[str]) -> str:

@@ -154,6 +154,7 @@ def opened(reuse: bool, env: Mapping[str, str], known_problem: UserError | None 
             with cache.explained():
                 if shutil.disk_usage(work).free < _LEAST_FREE_BYTES:
                     raise _no_space()
+                tempfile.TemporaryFile(dir=folder).close()
                 pruning.remove_other_formats(folder)
                 stack.enter_context(cache.locked(folder, shared=True))
                 store = Store(folder, WorkFolder(work, reuse, secrets), reuse)

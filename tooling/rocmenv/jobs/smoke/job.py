@@ -212,8 +212,11 @@ class Job:
         # Where a build stopped or was skipped, that is the cause, and has its own finding.
         known = {cell.arch for cell in cells if not cell.is_built and not cell.files}
         known |= {each.arch for each in planner.listed if not each.is_complete}
-        gaps = {name: left for name, archs in gaps.items() if (left := [a for a in archs if a not in known])}
-        report.findings += account.findings(gaps, self.root)
+        told = {str(path) for each in planner.listed for path in each.unlisted}
+        gaps = {name: left for name in gaps if (left := [a for a in gaps[name] if a not in known])}
+        report.findings += account.findings(
+            {name: gaps[name] for name in gaps if name not in told}, self.root
+        )
         if not (gaps or cells or only_new):
             report.findings += tally.with_no_target(whole)
 

@@ -53,7 +53,7 @@ class Python:
         if made.timed_out:
             fix = "raise the target's timeout, or give --timeout"
             finding = Finding(code="timeout", message=f"{what} ran past its time limit", fix=fix)
-        elif made.refused:
+        elif made.refused and not (finding and (finding.facts.module or finding.code != "command-failed")):
             finding = refused_write(made).model_copy(update={"severity": "error"})
         last = made.log.strip().rpartition("\n")[2][:200] or None
         finding = finding or Finding(

@@ -7,7 +7,7 @@ import re
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from . import compiling, guesses, isolation, launches, variants
 from .absent import MissingModuleStub
@@ -182,7 +182,7 @@ class Trial:
             # A type cannot make a compile endless, as a size or a count can.
             suspects = [name for name in launch.guessed if name in launch.values or not reply["timed_out"]]
             return {**reply, "suspects": suspects}
-        reply = json.loads((folder / "reply.json").read_bytes())
+        reply = cast(Reply, json.loads((folder / "reply.json").read_bytes()))
         reply["log"] = isolation.text_of(folder / "log")
         for kind, paths in reply.pop("inputs").items():
             self.read[kind] = [*self.read.get(kind, ()), *paths]

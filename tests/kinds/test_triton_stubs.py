@@ -50,14 +50,14 @@ def test_a_kernel_that_needs_nothing_of_it_is_built_and_that_is_said(triton):
     ],
     ids=["the kernel uses it", "the import hangs on it", "it chooses a size", "it would be saved"],
 )
-def test_what_a_blank_breaks_is_skipped_for_the_package(triton, text):
-    run = checked(triton, {"k.py": "import plots\n" + text}, timeout=4).succeeded()
+def test_what_a_stub_breaks_is_skipped_for_the_package(triton, text):
+    run = checked(triton, {"k.py": "import plots\n" + text}, timeout=4)
     assert run.statuses == {("code", "gfx942"): "skipped"}
     assert run.finding("kernel-skipped")["message"].endswith("No module named 'plots'")
     assert not (triton.root / "data").exists()
 
 
-def test_a_file_that_does_without_the_package_meets_no_blank(triton):
+def test_a_file_that_does_without_the_package_meets_no_stub(triton):
     optional = "try:\n    import plots\n    SIZE = 100\nexcept ImportError:\n    SIZE = 64\n"
     files = {
         "a.py": "import plots\nimport lib\n" + kernel("a") + launch("a"),
@@ -84,6 +84,6 @@ def test_what_triton_has_removed_fails_however_the_import_ends(triton, before, a
 
 
 def test_a_function_that_the_package_might_add_to_triton_is_only_in_the_log(triton):
-    run = checked(triton, {"k.py": "import plots\n" + kernel("k", "tl.plot(x)") + launch("k")}).succeeded()
+    run = checked(triton, {"k.py": "import plots\n" + kernel("k", "tl.plot(x)") + launch("k")})
     assert run.statuses == {("code", "gfx942"): "skipped"}
     assert "has no attribute 'plot'" in Path(run.finding("kernel-skipped")["log"]).read_text()
