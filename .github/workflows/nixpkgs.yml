@@ -31,7 +31,7 @@ jobs:
       - name: Doctor
         run: nix develop .#rocm-shell -c rocmenv doctor --verbose --report "$GITHUB_STEP_SUMMARY"
       - name: Smoke
-        run: nix develop .#rocm-shell -c rocmenv smoke
+        run: nix develop .#rocm-shell -c rocmenv smoke --probes
       - name: The CMake example, with nixpkgs' rocWMMA
         working-directory: examples/gemm
         run: nix develop .#rocm-shell -c rocmenv smoke

@@ -195,6 +195,7 @@ def test_an_ignored_compile_commands_cannot_speak_for_a_changed_build(shell):
 
 
 def test_a_command_that_builds_beside_the_project_is_compared(shell):
+    shell.env["HOME"] = str(shell.root.parent)
     command = f"mkdir -p ../out && {HIPCC} --offload-arch={{arch}} -c a.hip -o ../out/a.o"
     committed(shell, {"a.hip": bare()}, target(command=command, artifacts=["../out/a.o"]))
     edit(shell, "a.hip", "= 1", "= 2")

@@ -48,7 +48,7 @@ def test_a_build_changes_nothing_outside_the_cache(shell, rocmenv, harm):
     shell.commit()
     before = contents(shell)
     for words in (["smoke"], ["smoke", "k.hip"]):
-        assert rocmenv(*words, "--json").cells["code", "gfx1100"]["kernels"] == 1
+        assert [cell["kernels"] for cell in rocmenv(*words, "--json").cells.values()] == [1]
     rocmenv("diff")
     assert contents(shell) == before
     shell.run("make").succeeded()

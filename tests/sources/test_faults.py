@@ -76,7 +76,26 @@ def test_other_assembly_is_not_ptx(scan, statement):
     ],
 )
 def test_masks(scan, before, body, faulty):
-    assert codes(scan(kernel(body, before))) == (["error warp-mask"] if faulty else [])
+    lost_lanes = ["warning warp-mask"] if body.startswith("unsigned mask = __activemask") else []
+    assert codes(scan(kernel(body, before))) == (["error warp-mask", *lost_lanes] if faulty else [])
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "faulty"),
+    [
+        ("", "unsigned m = __ballot(1);", True),
+        ("", "auto m = (uint32_t)__ballot(1);", True),
+        ("", "unsigned long long m = __ballot(1);", False),
+        ("", "int n = __ballot(1) != 0;", False),
+        ("", "unsigned high = (unsigned)(__ballot(1) >> 32);", False),
+        ("", "auto m = 1u << __lane_id();", True),
+        ("", "auto m = 1ull << __lane_id();", False),
+        ("#define LANES warpSize", "int l = threadIdx.x % LANES; auto m = 1 << l;", True),
+        ("constexpr int BITS = 32;", "int l = threadIdx.x % BITS; auto m = 1 << l;", False),
+    ],
+)
+def test_a_lane_mask_in_32_bits(scan, before, body, faulty):
+    assert codes(scan(kernel(body, before))) == (["warning warp-mask"] if faulty else [])
 
 
 def test_a_mask_from_another_header(found):

@@ -26,7 +26,7 @@ def make_manifest(folder, components, key="a" * 32, overrides=None, version="1.0
     entries += [{"name": name, "override": path} for name, path in (overrides or {}).items()]
     path = folder / f"{key}-rocmenv-manifest.json"
     fields = {"format": format, "shell": "/bin/sh", "host_libraries": "/lib", "cuda_compat": None}
-    path.write_text(json.dumps(fields | {"components": entries}))
+    path.write_text(json.dumps(fields | {"components": entries, "other_prefixes": []}))
     return manifest.load(path, folder)
 
 

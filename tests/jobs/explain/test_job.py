@@ -4,7 +4,6 @@ from itertools import chain, pairwise, zip_longest
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rocmenv.jobs.explain.decoding import decoded
 
 from rocmenv.base.errors import UserError
 from rocmenv.causes.search import PIECE

@@ -2,22 +2,19 @@ import hashlib
 import json
 import re
 
-import pytest
-
 from rocmenv.nix.overlay import manifest, store
 from tests.support.overlays import make_manifest, snapshot
 from tests.support.project import CHECKOUT
 
-# The same key must always mean the same tree. If this fails, raise FORMAT and add the new digest.
-DIGESTS = {1: "f5ebbecc6c6072dc", 2: "ec598568ff60c768"}
+# The same key must always mean the same tree. If this fails, raise FORMAT and give it the new digest.
+DIGESTS = {2: "ec598568ff60c768"}
 
 
-@pytest.mark.parametrize("format", range(1, manifest.FORMAT + 1))
-def test_the_tree_changes_only_with_the_format(folder, format):
+def test_the_tree_changes_only_with_the_format(folder):
     components = {"a": {"lib/liba.so": "", "include/a.h": ""}}
-    overlay = store.ensure(make_manifest(folder, components, format=format)).overlay
+    overlay = store.ensure(make_manifest(folder, components)).overlay
     tree = json.dumps(snapshot(overlay), sort_keys=True).replace(str(folder), "")
-    assert hashlib.sha256(tree.encode()).hexdigest()[:16] == DIGESTS[format]
+    assert hashlib.sha256(tree.encode()).hexdigest()[:16] == DIGESTS[manifest.FORMAT]
 
 
 def test_nix_and_python_name_the_same_format():

@@ -212,7 +212,7 @@ GROUPS: dict[str, list[Code]] = {
         Code("no-gpu-code", "The build made, or the file holds, no GPU code", means_unchecked=True),
         Code(
             "no-project-code",
-            "The project has GPU sources, and only the probes were built",
+            "`init` found nothing to build, and wrote no target",
             means_unchecked=True,
         ),
         Code("not-checked", "A GPU source, kernel or target was neither checked nor excluded"),
@@ -424,7 +424,7 @@ GROUPS: dict[str, list[Code]] = {
             "run-failed",
             "A probe or a target's `run` command failed, or a runner did not reach a GPU of its arch",
         ),
-        Code("run-skipped", "`--run` found no GPU, or had something that it did not run"),
+        Code("run-skipped", "`--emulate` left out the slow probes"),
         Code(
             "runtime-init-failed",
             "The runtime loads, and `hipInit` fails",

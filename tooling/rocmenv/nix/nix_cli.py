@@ -55,7 +55,7 @@ def _run(arguments: list[str], cwd: Path | None, timeout: float, progress: Progr
 def _failure(operation: str, log: str) -> UserError:
     if untracked := re.search(
         r"""['"]([^'"\n]+)['"][^\n]* is not tracked by Git"""
-        r"""|'/nix/store/[^/\n]+-source/([^'\n]+)' does not exist"""
+        r"""|'/nix/store/[^/\n]+-source/([^'\n]+)'(?: does not exist|: No such file)"""
         r"|error: rocmenv: (\S+) is not in the flake",
         log,
     ):

@@ -54,7 +54,10 @@ def read(path: str | os.PathLike[str]) -> str:
         raise OSError(0, f"larger than the limit of {MAX_BYTES >> 20} MiB")
     with open(path, "rb") as file:
         data = file.read(MAX_BYTES)
-    text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")
+    try:
+        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("latin-1")  # A baseline holds lines as they are read here.
     if "\0" in text:
         raise OSError(0, "a binary file")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -17,10 +17,9 @@ from rocmenv.findings.model import Finding
 from rocmenv.gpu import archs as arch_names
 from rocmenv.gpu import catalogue, support
 from rocmenv.gpu.catalogue import Component
-from rocmenv.kinds.cmake import project
 from rocmenv.nix.overlay import sentinel
 from rocmenv.project.config import Config
-from rocmenv.toolchain import kernels
+from rocmenv.toolchain import cmake, kernels
 from rocmenv.toolchain.model import Toolchain
 
 ROUTES: tuple[Route, ...] = ("hipcc", "clang++", "cmake", "g++")
@@ -69,7 +68,7 @@ class Probes:
         toolchain = self.builder.toolchain
         absent = {
             "hipcc": None if toolchain.hipcc else "hipcc",
-            "cmake": project.missing_tool(toolchain),
+            "cmake": cmake.missing_tool(toolchain),
             "g++": None if shutil.which("g++", path=toolchain.env.get("PATH")) else "g++",
         }.get(route)
         if absent:

@@ -14,7 +14,7 @@ from rocmenv.building.probes import host_files
 from rocmenv.building.work import Outcome
 from rocmenv.gpu import archs
 from rocmenv.gpu.catalogue import COMPONENTS
-from rocmenv.kinds.cmake import project
+from rocmenv.toolchain import cmake
 
 PROBES = DATA / "probes"
 Route = Literal["clang++", "hipcc", "cmake", "g++"]
@@ -71,12 +71,12 @@ def _steps(builder: Builder, program: Program, folder: Path, tracing: Sequence[s
     if toolchain.kind == "nix" and program.route != "g++":
         link_flags.append(host_files.TRACE)
     if program.route == "cmake":
-        configure = project.configure_command(PROBES, folder, program.arch or "")
+        configure = cmake.configure_command(PROBES, folder, program.arch or "")
         configure.append(f"-DPROBE_OPTIONS={';'.join(tracing)}")
         targets = [target for name in program.packages if (target := COMPONENTS[name].cmake_target)]
         configure.append(f"-DPROBE_PACKAGES={';'.join(_cmake_packages(program))}")
         configure.append(f"-DPROBE_TARGETS={';'.join(targets)}")
-        configure.append(f"-DCMAKE_EXE_LINKER_FLAGS={project.command_line(link_flags)}")
+        configure.append(f"-DCMAKE_EXE_LINKER_FLAGS={cmake.command_line(link_flags)}")
         return [configure, ["ninja", "-C", str(folder)]]
     compilers = {"clang++": toolchain.clang, "hipcc": toolchain.hipcc or (), "g++": ("g++",)}
     language = (

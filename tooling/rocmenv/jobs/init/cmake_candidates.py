@@ -9,8 +9,8 @@ from rocmenv.jobs.init.cmake_result import Result
 from rocmenv.jobs.init.cmake_steps import Arguments
 from rocmenv.jobs.init.needs import Needs
 from rocmenv.jobs.init.trial import Candidate, Trial, obstacle, stop_alike
-from rocmenv.kinds.cmake.project import configure_command
 from rocmenv.kinds.listing import Listing
+from rocmenv.toolchain.cmake import configure_command
 
 
 class CMakeCandidate(Candidate):

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rocmenv.gpu.archs import TARGET_ID, facts, parse_archs, processor
-from rocmenv.kinds.cmake.project import ARCH_VARIABLES
 from rocmenv.project.file_types import kind_of
 from rocmenv.sources.files.index import Index
+from rocmenv.toolchain.cmake import ARCH_VARIABLES
 
 _ARCH = re.compile(rf"\b{TARGET_ID}(?![0-9a-f])")
 _ARCH_VARIABLE = re.compile(r"(?i)\w*(?:ARCH|TARGETS?|GFX)\w*")

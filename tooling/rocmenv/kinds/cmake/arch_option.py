@@ -4,9 +4,10 @@ from rocmenv.building import commands
 from rocmenv.building.work import Outcome
 from rocmenv.findings.model import Finding
 from rocmenv.gpu import archs
-from rocmenv.kinds.cmake.project import ARCH_VARIABLES, Project
+from rocmenv.kinds.cmake.project import Project
 from rocmenv.kinds.listing import Listing
 from rocmenv.project.config import Target
+from rocmenv.toolchain.cmake import ARCH_VARIABLES
 
 
 def _options(target: Target) -> list[str]:

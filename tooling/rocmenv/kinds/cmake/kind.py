@@ -19,7 +19,7 @@ from rocmenv.findings.model import Finding
 from rocmenv.gpu import archs
 from rocmenv.kinds import artifacts, cells
 from rocmenv.kinds.cmake import arch_option, ninja_build
-from rocmenv.kinds.cmake.project import Project, missing_tool
+from rocmenv.kinds.cmake.project import Project
 from rocmenv.kinds.context import Context
 from rocmenv.kinds.kind import Kind
 from rocmenv.kinds.listing import Compile, Listing
@@ -27,6 +27,7 @@ from rocmenv.project import globs
 from rocmenv.project.compile_commands import Entry
 from rocmenv.project.config import Target
 from rocmenv.project.root import shown
+from rocmenv.toolchain.cmake import missing_tool
 from rocmenv.toolchain.model import Toolchain
 
 
