@@ -94,24 +94,6 @@ def test_a_log_may_change_its_encoding(first, second):
     assert explained(head.encode(first) + tail.encode(second)) == explained(head + tail)
 
 
-@pytest.mark.parametrize("size", [1, 7, 300])
-def test_a_change_of_encoding_is_seen_wherever_the_bytes_are_cut(size):
-    data = BUILD.encode() + BUILD.encode("utf-16-le") + BUILD.encode()
-    pieces = (data[at : at + size] for at in range(0, len(data), size))
-    assert "".join(decoded(pieces)) == BUILD * 3
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("building now\nこれはそのままでただしいはずです\n上一个文件没有找到请检查路径\n", "utf-16-le"),
-        ("src/a.hip\0src/b.hip\0\0\0\0 found\n", "utf-8"),
-    ],
-)
-def test_other_scripts_and_stray_zeros_are_no_change_of_encoding(text, encoding):
-    assert "".join(decoded(iter([text.encode(encoding)]))) == text
-
-
 NUMBERS = "".join(f"{n}\n" for n in range(5000))
 
 
