@@ -20,6 +20,7 @@
     in
     {
       lib.mkRocmShell = import ./overlays/mk-rocm-shell.nix;
+      lib.withRocmShell = import ./overlays/with-rocm-shell.nix { pinned = pkgs; };
       overlays.default = import ./overlays;
 
       devShells.${system} = {

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The shell hook: source hook.sh ROCMENV DESCRIPTION MANIFEST FORMAT plain|overrides [READY-OVERLAY]
+# The shell hook: source hook.sh ROCMENV DESCRIPTION ARCHS MANIFEST FORMAT plain|overrides [READY-OVERLAY]
 # It runs in the user's shell on every entry, so it prints nothing on stdout, sets no shell option,
 # and starts Python only on a miss. The cache's layout is described in docs/architecture.md.
 
@@ -40,46 +40,34 @@ _rocmenv_is_warm() {
   [[ $line == "$cache/roots/$key" && -e $line ]]
 }
 
-# Sets `flags` to what CMake gives the HIP compiler for the overlay $1. Editors read them from
-# compile_commands.json, and they reach a compiler that the project names itself.
-_rocmenv_hip_flags() {
-  local quote=
-  [[ $1 != *[^A-Za-z0-9_./+@=-]* ]] || quote=\"
-  flags="$quote--hip-path=$1$quote $quote--config=$1/.rocmenv/clang.cfg$quote"
-}
-
 # Takes out what another ROCm, or the rocm-shell that this one is nested in, left in the environment.
 _rocmenv_forget() {
-  local name value flags
+  local name value folder
   if [[ -n ${ROCM_OVERLAY:-} ]]; then
     for name in PATH CMAKE_PREFIX_PATH PKG_CONFIG_PATH; do
       value=:${!name:-}:
-      for flags in "" /bin /lib/pkgconfig; do value=${value//":$ROCM_OVERLAY$flags:"/:}; done
+      for folder in "" /bin /lib/pkgconfig; do value=${value//":$ROCM_OVERLAY$folder:"/:}; done
       value=${value#:}
       export "$name=${value%:}"
       [[ ${!name} ]] || unset "$name"
     done
-    _rocmenv_hip_flags "$ROCM_OVERLAY"
-    value=${HIPFLAGS:-}
-    value=${value/"$flags"/}
-    export HIPFLAGS=${value# }
   fi
   [[ -z ${_rocmenv_lease:-} ]] || exec {_rocmenv_lease}<&-
   unset ROCM_OVERLAY ROCM_PATH ROCM_HOME HIP_PATH HIPCXX HIP_LIB_PATH HIP_ROCCLR_HOME DEVICE_LIB_PATH _rocmenv_lease
-  unset _ROCMENV_HIPFLAGS
 }
 
 _rocmenv_export() {
-  local flags path run_paths=
+  local name path run_paths=
   export ROCM_OVERLAY=$overlay ROCM_PATH=$overlay ROCM_HOME=$overlay HIP_PATH=$overlay HIP_PLATFORM=amd
-  export HIP_DEVICE_LIB_PATH=$overlay/amdgcn/bitcode HIPCXX=$overlay/bin/clang++ HIP_CLANG_PATH=$overlay/llvm/bin
+  export HIP_DEVICE_LIB_PATH=$overlay/amdgcn/bitcode HIP_CLANG_PATH=$overlay/llvm/bin
   export PATH=$overlay/bin${PATH:+:$PATH}
   export CMAKE_PREFIX_PATH=$overlay${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
   [[ ! -d $overlay/lib/pkgconfig ]] ||
     export PKG_CONFIG_PATH=$overlay/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
-  _rocmenv_hip_flags "$overlay"
-  # The second tells make.sh which part of the first is ours.
-  export HIPFLAGS=$flags${HIPFLAGS:+ $HIPFLAGS} _ROCMENV_HIPFLAGS=$flags
+  # In make, these of stdenv's would beat a default such as `SIZE ?= 1024`. CC and CXX stay, for CMake.
+  for name in AR AS LD NM OBJCOPY OBJDUMP RANLIB READELF SIZE STRINGS STRIP; do
+    [[ ${!name:-} != "${name,,}" ]] || unset "$name"
+  done
 
   # For g++, whose wrapper splits these at spaces. A path with one is left out: the components
   # from Nix are in these variables already, under their store paths.
@@ -113,16 +101,16 @@ _rocmenv_record_holder() {
 }
 
 _rocmenv_enter() {
-  local rocmenv=$1/bin/rocmenv manifest=$3 format=$4 overlay=${6:-} cache key IFS=$' \t\n'
+  local rocmenv=$1/bin/rocmenv manifest=$4 format=$5 overlay=${7:-} cache key IFS=$' \t\n'
   _rocmenv_forget
-  export ROCMENV_SHELL=$2
+  export ROCMENV_SHELL=$2 ROCM_TARGET_LST=$3
   if [[ -z $overlay ]]; then
     # Without HOME, as under `nix develop -i`, the tilde is the account's home.
     if [[ ${XDG_CACHE_HOME:-} == /* ]]; then cache=${XDG_CACHE_HOME%/}/rocmenv; else cache=~/.cache/rocmenv; fi
     key=${manifest##*/}
     key=${key%%-*}
     overlay=$cache/overlays/$key
-    if [[ $5 == overrides ]] || ! _rocmenv_is_warm 2>/dev/null; then
+    if [[ $6 == overrides ]] || ! _rocmenv_is_warm 2>/dev/null; then
       if ! overlay=$("$rocmenv" internal enter "$manifest" </dev/null); then
         echo "rocmenv: this shell has no overlay, so ROCM_PATH is unset. Fix the above and enter it again." >&2
         return 0
@@ -136,5 +124,4 @@ _rocmenv_enter() {
 }
 
 _rocmenv_enter "$@"
-unset -f _rocmenv_find_root _rocmenv_is_warm _rocmenv_hip_flags _rocmenv_forget _rocmenv_export \
-  _rocmenv_record_holder _rocmenv_enter
+unset -f _rocmenv_find_root _rocmenv_is_warm _rocmenv_forget _rocmenv_export _rocmenv_record_holder _rocmenv_enter

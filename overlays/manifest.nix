@@ -1,6 +1,6 @@
 # The manifest: everything that an overlay is made from. Its store hash is the overlay's key, and one
 # GC root on it keeps every component. It names neither the archs nor rocmenv's own source.
-{ pkgs, settings }:
+{ pkgs, rocmPackages, settings }:
 let
   inherit (pkgs) lib;
   catalogue = import ./catalogue.nix;
@@ -14,13 +14,13 @@ let
     inherit lib;
     fail = null;
   };
-  nearest = name: spelling.nearest name (builtins.filter (other: pkgs.rocmPackages ? ${other}) spelling.known);
+  nearest = name: spelling.nearest name (builtins.filter (other: rocmPackages ? ${other}) spelling.known);
 
   # By name only: some attributes of rocmPackages throw when they are evaluated.
   package =
     name:
-    if pkgs.rocmPackages.${name}.type or null == "derivation" then
-      pkgs.rocmPackages.${name}
+    if rocmPackages.${name}.type or null == "derivation" then
+      rocmPackages.${name}
     else
       throw ''rocmenv: the component "${name}" is not a package in this nixpkgs' rocmPackages. Did you mean "${nearest name}"?'';
   outputs = name: map (get: get (package name)) [ (p: p) lib.getLib lib.getDev ];
@@ -46,7 +46,7 @@ let
   };
 
   # Raise it with FORMAT in tooling/rocmenv/nix/overlay/manifest.py.
-  format = 2;
+  format = 3;
 
   # The overlay's clang config file needs clang 20, which came with ROCm 7.0.
   oldest = "7.0";
@@ -56,7 +56,8 @@ in
 assert builtins.compareVersions version oldest >= 0 || tooOld;
 {
   inherit format;
-  packages = map package fromNix ++ others.packages;
+  inherit (others) tools;
+  packages = map package fromNix ++ others.libraries;
   derivations = builtins.listToAttrs (
     map (name: {
       inherit name;

@@ -193,3 +193,26 @@ def test_a_build_may_ask_git_and_the_index_of_a_hook_is_left_alone(shell):
     before = index.read_bytes()
     run = shell.rocmenv("smoke", "--json", env={"GIT_INDEX_FILE": str(index)}).succeeded()
     assert (run.cells["code", "gfx942"]["kernels"], index.read_bytes()) == (2, before)
+
+
+def test_a_compile_has_the_flags_of_its_environment(shell):
+    shell.write("inc/n.h", "#ifdef FAST\n#error not ported\n#endif\n")
+    shell.write("a.hip", bare(before="#include <n.h>"))
+    shell.write("Makefile", f"export CPATH := $(CURDIR)/inc\nall:\n\thipcc {FLAGS} -c a.hip\n")
+    shell.configure(rest=target(capture="make"))
+    shell.rocmenv("smoke").succeeded()
+    run = shell.rocmenv("smoke", "--json", env={"HIPCC_COMPILE_FLAGS_APPEND": "-DFAST"})
+    assert run.finding("compile-error")["message"] == "not ported"
+
+
+def test_a_revision_generates_its_own_header_though_todays_is_up_to_date(shell):
+    makefile = f"a.o: a.hip n.h\n\thipcc {FLAGS} -c a.hip\nn.h: one.in\n\tcp $< $@\n"
+    files = {"Makefile": makefile, "one.in": "#define N 1", "two.in": "#define N absent"}
+    for name, text in (files | {".gitignore": "n.h\n*.o\n"}).items():
+        shell.write(name, text)
+    shell.write("a.hip", bare("*out = N;", before='#include "n.h"'))
+    shell.configure(rest=target(capture="make"))
+    shell.commit()
+    shell.write("Makefile", makefile.replace("one.in", "two.in"))
+    assert shell.run("make").status != 0
+    assert [shell.rocmenv(*words).status for words in (["diff"], ["smoke", "--changed"])] == [1, 1]

@@ -7,7 +7,7 @@ import pytest
 from rocmenv.jobs.init import torch_candidates
 from tests.support.overlays import fill
 from tests.support.project import CHECKOUT
-from tests.support.sources import BARE_FLAGS, bare, target
+from tests.support.sources import BARE_FLAGS, KERNEL, bare, target
 
 pytestmark = pytest.mark.testbed
 
@@ -250,3 +250,12 @@ setup(ext_modules=[ops], cmdclass={{"build_ext": Build}})
     use_torch(shell)
     shell.write("setup.py", setup.replace("N=1", "N=2"))
     assert shell.rocmenv("diff", "--json").succeeded().json["archs"][0]["verdict"] == "changed"
+
+
+def test_pythons_own_headers_and_pybind11s_are_found_where_debian_and_nixpkgs_keep_them(shell):
+    setup = "from setuptools import setup\nfrom torch.utils.cpp_extension import CUDAExtension\n"
+    shell.write("setup.py", setup + 'setup(ext_modules=[CUDAExtension("ops", ["a.cu"])])')
+    shell.write("a.cu", f"#include <Python.h>\n#include <pybind11/detail/common.h>\n{KERNEL}")
+    shell.configure(rest=target(torch_extension="."))
+    use_torch(shell)
+    shell.rocmenv("smoke").succeeded()

@@ -42,7 +42,10 @@ HARMS = {
 def test_a_build_changes_nothing_outside_the_cache(shell, rocmenv, harm):
     makefile = f"all:\n\t{HIPCC} -c k.hip\n\t{harm}\n"
     fill(shell.root, {"Makefile": makefile, "k.hip": bare(), "notes.txt": "mine", "data/rows": "1"})
-    fill(shell.root, {".gitignore": "*.csv\ndata\n", "results.csv": "1,2", "../beside/program": "mine"})
+    fill(
+        shell.root,
+        {".gitignore": "*.csv\ndata\n", "results.csv": "1,2\n" * 20_000, "../beside/program": "mine"},
+    )
     (shell.root / "linked").symlink_to(shell.root.parent / "beside")
     shell.configure(rest=target(capture="make"))
     shell.commit()
@@ -149,3 +152,44 @@ def test_with_neither_nothing_runs_until_the_user_says_so(shell, tmp_path):
     assert not (tmp_path / "ran").exists()
     rocmenv("smoke", "--no-sandbox").succeeded()
     assert ((tmp_path / "ran").exists(), (shell.root / "k.o").exists()) == (True, False)
+
+
+@pytest.mark.parametrize("flag", ["-ftime-trace=", "-foptimization-record-file=", "-fproc-stat-report="])
+def test_a_compile_writes_none_of_the_files_that_its_flags_name(shell, rocmenv, flag):
+    fill(shell.root, {"k.hip": bare(), "mine.json": "mine"})
+    shell.configure(rest=target(capture=f"{HIPCC} {flag}mine.json -c k.hip"))
+    rocmenv("smoke").succeeded()
+    assert (shell.root / "mine.json").read_text() == "mine"
+
+
+BUILT_TREES = {
+    "a stamp": ("out/k.o: k.hip\n\techo flags > .stamp\n", "mkdir out"),
+    "a linked folder": ("out/k.o: k.hip\n", "mkdir ../far && ln -s ../far out"),
+    "one further in": ("src/out/k.o: k.hip\n", "mkdir ../far src && ln -s $PWD/../far src/out"),
+    "a tracked script in a build folder": (
+        "out/k.o: k.hip\n\tsh out/step.sh\n",
+        "mkdir out && touch out/step.sh out/CMakeCache.txt && git add -f out/step.sh",
+    ),
+    "a configured dependency": (
+        "out/k.o: k.hip extern/d/out/d.h\n",
+        "mkdir -p out extern/d/out && touch extern/d/out/d.h extern/d/out/CMakeCache.txt",
+    ),
+}
+
+
+@pytest.mark.parametrize(("rule", "set_up"), BUILT_TREES.values(), ids=BUILT_TREES)
+def test_a_tree_that_the_user_has_built_is_listed_all_the_same(shell, rocmenv, rule, set_up):
+    makefile = f"{rule}\t{HIPCC} -c k.hip -o $@\n"
+    fill(shell.root, {"Makefile": makefile, "k.hip": bare(), ".gitignore": "out\n.stamp\n"})
+    shell.configure(rest=target(capture="make"))
+    shell.commit()
+    shell.run("sh", "-c", f"{set_up} && make").succeeded()
+    assert rocmenv("smoke", "--json").succeeded().cells["code", "gfx1100"]["kernels"] == 1
+
+
+@pytest.mark.parametrize(("first", "codes"), [("2", []), ("absent", ["compile-error"])])
+@pytest.mark.parametrize("then", ["echo '#define N 4' > n.h", "rm n.h"], ids=["rewritten", "deleted"])
+def test_a_compile_sees_a_generated_header_as_it_was_at_that_moment(shell, rocmenv, then, first, codes):
+    shell.write("k.hip", bare("*out = N;", before='#include "n.h"'))
+    shell.configure(rest=target(capture=f"echo '#define N {first}' > n.h; {HIPCC} -c k.hip; {then}"))
+    assert rocmenv("smoke", "--json").codes == codes

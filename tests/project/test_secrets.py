@@ -85,3 +85,19 @@ def test_outside_git_nix_gets_only_what_the_flake_reads(project, source):
     assert copies() == []
     project.run("nix", "flake", "archive", "--no-write-lock-file").succeeded()
     assert copies()
+
+
+def test_a_token_that_only_the_command_sets_is_not_written(project):
+    run = project.rocmenv("init", "--arch", "gfx1100", "--no-build", "--", f"HUB_TOKEN={TOKEN}", "make")
+    assert (run.status, os.listdir(project.root)) == (2, [])
+    project.rocmenv("init", "--arch", "gfx1100", "--no-build", "--", "make", "KEY_TYPE=uint64_t").succeeded()
+
+
+@pytest.mark.parametrize("password", ["it's-Kx93Vb71", "Grüße-Kx93Vb71"])
+def test_a_password_is_known_however_it_is_quoted(shell, password):
+    shell.write("k.hip", bare(before="#pragma message(WORD)\n#ifdef __gfx942__\n#error stop\n#endif"))
+    shell.configure(
+        ["gfx1100", "gfx942"], rest=target(capture=f'{HIPCC} -DWORD="\\"$DB_PASSWORD\\"" -c k.hip')
+    )
+    run = shell.rocmenv("smoke", "--json", env={"DB_PASSWORD": password})
+    assert (list(run.statuses.values()), holders(shell.cache, "Kx93Vb71")) == (["passed", "failed"], [])

@@ -48,16 +48,19 @@ def check(clone, expected, scratch):
     project = Project(root, os.environ | {"XDG_CACHE_HOME": str(scratch / "cache")})
     if project.run("git", "rev-parse", "HEAD").stdout.strip() != expected["commit"]:
         print(f"{clone.name}: note that it is not at {expected['commit']}")
-    before, has_flake = checksums(root), (root / "flake.nix").exists()
+    before = checksums(root)
     source = f"git+file://{CHECKOUT}"
-    report = project.rocmenv("init", "--arch", "gfx942,gfx1100", "--from", source, "--json").succeeded().json
+    report = (
+        project.rocmenv("init", "--arch", "gfx942,gfx1100", "--from", source, "--patch", "--json")
+        .succeeded()
+        .json
+    )
     targets = tomllib.loads((root / "rocmenv.toml").read_text()).get("target", [])
     assert len(targets) == len(expected["kinds"]), (targets, report["tried"])
     assert all(kind in target for kind, target in zip(expected["kinds"], targets, strict=True)), targets
-    if has_flake:  # init leaves that to its owner.
-        template = (CHECKOUT / "templates/default/flake.nix").read_text()
-        project.write("flake.nix", template.replace("flake:rocmenv", source))
-        (root / "flake.lock").unlink(missing_ok=True)
+    if "rocwmma" in report["components"]:  # Debian's is incomplete.
+        with open(root / "rocmenv.toml", "a") as config:
+            config.write(f'\n[overrides]\nrocwmma = "{os.environ.get("ROCMENV_TEST_ROCWMMA")}"\n')
     project.develop("rocmenv doctor && rocmenv rebuild-overlay").succeeded()
     assert project.develop(f"rocmenv smoke --json {expected['file']}").succeeded().json["coverage"]["built"]
     gaps = project.run(

@@ -103,3 +103,9 @@ def test_a_string_that_is_chosen_for_an_nvidia_gpu(found, folder, expected):
         f"{folder}/a.cuh": 'asm("trap;");',
     }
     assert found(files) == [f"warning ptx-asm {folder}/a.cuh:1"] * expected
+
+
+@pytest.mark.parametrize(("use", "expected"), [("write(text)", 0), ("hiprtc.create(text)", 1)])
+def test_an_include_in_a_string_counts_only_in_a_module_that_compiles(found, use, expected):
+    files = LIBRARY | {"a.py": f'text = "#include <lib/gone.h>"\n{use}\n'}
+    assert found(files) == ["error include-unresolved a.py:1"] * expected

@@ -45,7 +45,7 @@ make_torch() {
   # Dependencies that neither `import torch`, `torch.compile` nor its headers need. Open MPI's would bring a second ROCm.
   local unused='systemd|libamd|libhsa|llvm|rocm|libtorch-test|hypothesis|^lib(absl|protobuf|utf8).*-dev$'
   apt_in torch sid
-  "${apt[@]}" install --simulate --no-install-recommends python3-torch libtorch-dev pybind11-dev libfmt-dev |
+  "${apt[@]}" install --simulate --no-install-recommends python3-torch libtorch-dev python3-pybind11 libfmt-dev |
     awk '$1 == "Inst" && $3 !~ /^\[/ { print $2 }' | grep -Ev "$unused" | xargs "${apt[@]}" download
   "${sandbox[@]}" bash -euo pipefail -c "$(declare -f make_torch_venv); make_torch_venv"
   # It also fills Python's cache of compiled modules.
@@ -58,15 +58,17 @@ make_torch_venv() {
   for deb in *.deb; do dpkg-deb -x "$deb" .; done
   rm -rf ./*.deb apt etc usr/share
   /usr/sbin/ldconfig -X -C ld.so.cache /opt/torch/usr/lib "$libraries" "$libraries"/{blas,lapack}
-  # A wheel has these among torch's own headers.
-  ln -sfn /opt/torch/usr/include/{pybind11,fmt} usr/lib/python3/dist-packages/torch/include/
+  # A wheel has these among torch's own headers. pybind11's stay in their package, as under nixpkgs.
+  ln -sfn /opt/torch/usr/include/fmt usr/lib/python3/dist-packages/torch/include/
+  rm -rf usr/lib/python3/dist-packages/{torch,pybind11}/include/pybind11
+  mkdir -p usr/lib/python3/dist-packages/pybind11/include
+  mv usr/include/pybind11 usr/lib/python3/dist-packages/pybind11/include
 
   # The root's Python has no headers. A copy of it looks for them in its own prefix.
   python=$(basename "$(realpath /usr/bin/python3)")
   cp "/usr/bin/$python" usr/bin
   rm -rf "usr/lib/$python"
   ln -s "/usr/lib/$python" usr/lib
-  cp "usr/include/x86_64-linux-gnu/$python/pyconfig.h" "usr/include/$python"
   "usr/bin/$python" -m venv --without-pip /opt/torch
   printf '%s\n' /opt/{python,triton}/lib/"$python"/site-packages /opt/torch/usr/lib/python3/dist-packages \
     >"lib/$python/site-packages/testbed.pth"

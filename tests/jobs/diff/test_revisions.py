@@ -229,3 +229,12 @@ def test_two_built_files_need_no_rocm(shell):
     run = diff(shell, "old", "new")
     assert (run.status, run.codes, run.json["identical"]) == (1, ["stub-kernel"], ["gfx1100"])
     assert diff(shell, "new", "new").succeeded().json["identical"] == ["gfx942", "gfx1100"]
+
+
+def test_what_a_sparse_checkout_leaves_out_is_not_removed(shell):
+    for folder in ("here", "elsewhere"):
+        shell.write(f"{folder}/a.hip", source())
+    shell.configure(["gfx942"], rest=bare_target(sources=["*/*.hip"]))
+    shell.commit()
+    shell.run("git", "sparse-checkout", "set", "here").succeeded()
+    assert diff(shell).succeeded().json["identical"] == ["gfx942"]

@@ -184,7 +184,7 @@ def test_nothing_is_overwritten(tmp_path):
     report = init(fill(tmp_path, mine), ["gfx942"], "github:a/b")
     assert snapshot(tmp_path) == mine
     assert 'inputs.rocmenv.url = "github:a/b";' in report.lines_to_add["flake.nix"]
-    assert "use flake .#rocm-shell" in report.lines_to_add[".envrc"]
+    assert "rocm-shell" in report.lines_to_add[".envrc"]
 
 
 def test_the_source_defaults_to_this_checkout(project):
@@ -238,15 +238,6 @@ def test_init_then_smoke_with_no_edit(repository, source, cmake):
     assert repository.run("git", "diff", "--cached", "--name-only").stdout == ""
 
 
-def test_the_lines_for_an_existing_flake_work(repository, source):
-    repository.write("flake.nix", "{ outputs = _: { }; }")
-    lines = repository.rocmenv("init", "--arch", "gfx1100", "--from", source, "--json").json["lines_to_add"]
-    assert "add the lines" in repository.rocmenv("smoke", "--json").finding("rocm-not-found")["fix"]
-    inputs, outputs = lines["flake.nix"].split("\n\n")
-    repository.write("flake.nix", f"{{\n{inputs}\noutputs = {{ rocmenv, ... }}: {{\n{outputs} }}; }}")
-    repository.rocmenv("exec", "--", "hipcc", "--version").succeeded()
-
-
 def test_the_template_is_what_init_writes(project, source, tmp_path):
     project.rocmenv("init", "--arch", "gfx1100,gfx1200", "--from", "flake:rocmenv").succeeded()
     project.run("nix", "flake", "new", "-t", source, tmp_path / "new").succeeded()
@@ -264,6 +255,13 @@ def test_direnv_loads_the_shell_and_reloads_on_a_config_edit(repository, source,
     """
     run = repository.run("bash", "-c", script, env={"XDG_DATA_HOME": tmp_path / "data"})
     assert run.stdout.split() == ["0", "1", "[]"], run.stderr
+    assert repository.run("git", "ls-files", "--others", "--exclude-standard").stdout == ""
+
+    no_nix = fill(tmp_path / "broken", {"nix": f"#!/bin/sh\ntouch {tmp_path}/asked; exit 1\n"})
+    (no_nix / "nix").chmod(0o755)
+    env = {"XDG_DATA_HOME": tmp_path / "data", "PATH": f"{no_nix}:{repository.env['PATH']}"}
+    repository.run("direnv", "exec", ".", "hipcc", "--version", env=env).succeeded()
+    assert not (tmp_path / "asked").exists()
 
 
 @pytest.mark.parametrize(

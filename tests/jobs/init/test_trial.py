@@ -8,8 +8,7 @@ import tomllib
 import pytest
 
 from rocmenv.jobs.init import make_candidates
-from rocmenv.jobs.init.job import WORKFLOW, init
-from tests.support.overlays import fill, snapshot
+from tests.support.overlays import fill
 from tests.support.project import CHECKOUT, ROCMENV
 from tests.support.sources import BARE_FLAGS, KERNEL, bare, target
 
@@ -184,28 +183,6 @@ def test_the_compiler_of_one_branch_is_not_forced_on_the_default():
         "make GPU=amd CXX={rocm}/bin/hipcc",
         "make CXX={rocm}/bin/hipcc",
     ]
-
-
-def test_the_workflow_is_written_on_request_and_never_overwritten(tmp_path):
-    assert WORKFLOW not in init(tmp_path, ["gfx1100"], "github:a/b").written
-    assert init(tmp_path, [], None, workflow=True).written == [WORKFLOW]
-    assert "~/.cache/rocmenv/results" in (tmp_path / WORKFLOW).read_text()
-    (tmp_path / WORKFLOW).write_text("mine")
-    before = snapshot(tmp_path)
-    assert WORKFLOW in init(tmp_path, [], None, workflow=True).kept
-    assert snapshot(tmp_path) == before
-
-
-def test_no_workflow_is_written_while_it_would_pass_on_the_probes_alone(tmp_path):
-    fill(
-        tmp_path,
-        {"k.py": "import triton\n@triton.jit\ndef k(): pass", "rocmenv.toml": 'archs = ["gfx1100"]\n'},
-    )
-    report = init(tmp_path, [], "github:a/b", workflow=True)
-    assert "no-project-code" in [finding.code for finding in report.findings]
-    assert not (tmp_path / WORKFLOW).exists()
-    fill(tmp_path, {"rocmenv.toml": 'archs = ["gfx1100"]\n' + target(triton="k.py")})
-    assert init(tmp_path, [], None, workflow=True).written == [WORKFLOW]
 
 
 @pytest.mark.parametrize(

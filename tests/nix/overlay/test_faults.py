@@ -13,7 +13,7 @@ import pytest
 
 from tests.support import killing
 from tests.support.overlays import snapshot
-from tests.support.project import ROCMENV
+from tests.support.project import CHECKOUT, ROCMENV
 from tests.support.sources import PROGRAM
 
 
@@ -110,13 +110,16 @@ def test_force_and_gc_while_a_build_uses_the_overlay(flake, entry):
     assert flake.run("env", "-i", "./a.out").stdout == "hipErrorNoDevice\n"
 
 
-@pytest.mark.parametrize("way", ["hook", "env", "direnv"])
+@pytest.mark.parametrize("way", ["hook", "env", "direnv", "ours"])
 def test_an_idle_shell_keeps_its_overlay(flake, entry, way, tmp_path):
-    flake.write(".envrc", "use flake .#rocm-shell\n")
+    flake.write(
+        ".envrc",
+        (CHECKOUT / "templates/default/.envrc").read_text() if way == "ours" else "use flake .#rocm-shell\n",
+    )
     enter = {
         "hook": entry.command[2],
         "env": f'eval "$({shlex.join(ROCMENV)} env)"',
-        "direnv": 'direnv allow; eval "$(direnv export bash)"',
+        **dict.fromkeys(("direnv", "ours"), 'direnv allow; eval "$(direnv export bash)"'),
     }[way]
     options = {"stdin": subprocess.PIPE, "env": {"XDG_DATA_HOME": tmp_path / "data"}}
     with flake.start("bash", "-c", f"{enter}; echo; read", **options) as idle:

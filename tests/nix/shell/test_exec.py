@@ -65,7 +65,7 @@ def test_it_gives_the_environment_of_nix_develop(flake, source):
         env = dict(entry.split("=", 1) for entry in dump.split("\0") if entry)
         assert env["NOTE"] == AWKWARD, how
         assert "hello" not in dump.replace(developed["shellHook"], ""), how
-        for name in ("ROCM_PATH", "FROM_HOOK", "HIPFLAGS", "NIX_CFLAGS_COMPILE", "CXX", "HOME"):
+        for name in ("ROCM_PATH", "FROM_HOOK", "ROCM_TARGET_LST", "NIX_CFLAGS_COMPILE", "CXX", "HOME"):
             assert env[name] == developed[name], (how, name)
         assert not {"NIX_ENFORCE_PURITY", "HIP_LIB_PATH", "TMPDIR"} & set(env), how
         assert env["PATH"].endswith(flake.env["PATH"]), how

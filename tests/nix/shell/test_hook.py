@@ -141,7 +141,7 @@ def test_a_nested_shell_drops_the_older_overlay(flake):
     new = flake.shell_env(env=old)
     assert new["ROCM_OVERLAY"] != old["ROCM_OVERLAY"]
     assert not [name for name, value in new.items() if old["ROCM_OVERLAY"] in value]
-    assert new["HIPFLAGS"].endswith(" -DMINE")
+    assert new["HIPFLAGS"] == "-DMINE"
 
 
 def test_overrides(flake, tmp_path):

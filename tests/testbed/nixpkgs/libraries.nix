@@ -55,6 +55,11 @@ rec {
     ${mpiWrapper "mpic++" "OMPI_CXX" "g++"}
   '';
 
+  # pkgs/development/compilers/llvm/common/clang/default.nix. Its own headers are not beside the programs.
+  llvmPackages_22.clang-unwrapped =
+    pkgs.runCommand "clang-22" { } "mkdir -p $out/bin; cp -L /usr/bin/clangd-22 $out/bin/clangd"
+    // { lib = pkgs.runCommand "clang-22-lib" { } "mkdir -p $out/lib; ln -s /usr/lib/llvm-22/lib/clang $out/lib"; };
+
   # pkgs/development/compilers/llvm/common/openmp/default.nix
   llvmPackages.openmp = package "openmp" "22" [ "libomp-22-dev" "libomp5" ] ''
     mv lib/llvm-22/lib/clang/22/include include
@@ -62,8 +67,8 @@ rec {
     ln -sf libomp.so.5 lib/libomp.so
   '';
 
-  # pkgs/development/libraries/science/math/openblas/default.nix
-  openblas = package "openblas" "0.3.34" [ "libopenblas0-pthread" "libopenblas-pthread-dev" "libgfortran5" ] ''
+  # pkgs/top-level/all-packages.nix
+  openblasCompat = package "openblas" "0.3.34" [ "libopenblas0-pthread" "libopenblas-pthread-dev" "libgfortran5" ] ''
     mv lib/openblas-pthread/lib*.so* lib/openblas-pthread/pkgconfig lib
     mv include/x86_64-linux-gnu/openblas-pthread/* include
     rm -r lib/openblas-pthread include/x86_64-linux-gnu
@@ -82,7 +87,10 @@ rec {
   fftwFloat = fftw;
   boost = package "boost" "1.90" [ "libboost1.90-dev" ] "";
   fmt = package "fmt" "11" [ "libfmt-dev" "libfmt11" ] "";
-  zlib = package "zlib" "1.3.2" [ "zlib1g" "zlib1g-dev" ] "";
+  # Every shell names the library, so only its headers are among these downloads.
+  zlib =
+    pkgs.runCommand "zlib-1.3.2" { } "mkdir -p $out/lib; ln -s /usr/lib/*/libz.so.1 $out/lib"
+    // { dev = package "zlib" "1.3.2" [ "zlib1g" "zlib1g-dev" ] ""; };
 
   # pkgs/by-name/<xx>/<name>/package.nix
   fftw = package "fftw" "3.3.11" [ "libfftw3-dev" "libfftw3-double3" "libfftw3-single3" ] "find -xtype l -delete";

@@ -1,5 +1,6 @@
 """Keeps the secrets of the environment out of all that rocmenv writes."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -22,6 +23,12 @@ def has_credential(url: str) -> bool:
     )
 
 
+def assigned_in(command: str) -> dict[str, str]:
+    """The variables that `command` itself sets to what is both named and made like a key."""
+    pairs = re.findall(r"""(\w+)=["']?([^\s"']+)""", command)
+    return {name: value for name, value in pairs if _NAMED.search(name) and _RANDOM.fullmatch(value)}
+
+
 class Secrets:
     def __init__(self, *environments: Mapping[str, str], public: str = "") -> None:
         """Nothing that stands in `public`, such as the project's path, is a secret."""
@@ -29,7 +36,10 @@ class Secrets:
         for name, value in (item for env in environments for item in env.items()):
             is_secret = _NAMED.search(name) or _RANDOM.fullmatch(value) or _PASSWORD_IN_URL.search(value)
             if is_secret and len(value) >= _SHORTEST and value not in public and not os.path.lexists(value):
-                self._names[value] = name
+                # As it is, and as the shell and JSON quote it.
+                escaped = json.dumps(value)[1:-1]
+                forms = (value, value.replace("'", "'\"'\"'"), escaped, json.dumps(escaped)[1:-1])
+                self._names |= dict.fromkeys(forms, name)
         longest_first = sorted(self._names, key=len, reverse=True)
         self._pattern = re.compile("|".join(map(re.escape, longest_first)) or r"(?!)")
 

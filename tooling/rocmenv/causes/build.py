@@ -59,6 +59,12 @@ def diagnose(log: str, advice: Advice, cwd: Path, sources: Sequence[Path] = ()) 
     return _findings([unknown], log, cwd, sources)
 
 
+def known_cause(log: str, advice: Advice) -> Finding | None:
+    """For the log of a program that is no build."""
+    first = diagnose(log, advice, Path(), ())[0]
+    return None if first.code in ("compile-error", "command-failed") else first
+
+
 def warnings(log: str, advice: Advice, cwd: Path) -> list[Finding]:
     """The macros redefined in a compile that passed."""
     return _findings(_search(log, kernels.MACRO_RULES, LocalContext(advice, cwd)), log, cwd, ())

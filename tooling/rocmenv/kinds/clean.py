@@ -2,37 +2,75 @@
 
 import mmap
 import os
+import shutil
 import stat
-from collections.abc import Iterator
+from pathlib import Path
 
 from rocmenv.kinds.context import Context
 from rocmenv.project import files, git
+from rocmenv.project.file_types import kind_of
 from rocmenv.project.sandbox import layers
-from rocmenv.project.sandbox.tree import Changes
+from rocmenv.project.sandbox.tree import Changes, Tree
 
 _ELF, _ARCHIVE, _FOR_AMD_GPUS = b"\x7fELF", b"!<arch>\n", b"\xe0\0"
 _BUNDLES = (b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB", b"BC\xc0\xde")
+_MOST_AGED, _LONG_AGO = 1000, 86400
 _BUILT = (".o", ".obj", ".a", ".so", ".hsaco", ".co", ".bc", ".out", ".bin", "")
 
 
 def state(context: Context) -> Changes:
     """Without GPU code and build folders, unless git tracks them. Other tools and libraries stay."""
-    return context.once("clean", lambda: context.tree.changes.without(set(_products(context))))
+    return context.once("clean", lambda: _state(context))
 
 
-def _products(context: Context) -> Iterator[str]:
-    top = context.tree.top
-    tracked = {os.path.normpath(top / name) for name in git.list_files(top) or ()}
-    pending = [str(top), *layers.linked_folders(str(top), str(context.root))]
+def _state(context: Context) -> Changes:
+    tree, products, code = context.tree, set[str](), list[str]()
+    tracked = {
+        os.path.normpath(tree.top / name) for name in git.list_files(tree.top, "--recurse-submodules") or ()
+    }
+    with_tracked = {os.path.dirname(path) for path in tracked}
+    pending = [
+        (folder, False) for folder in (str(tree.top), *layers.linked_folders(str(tree.top), str(tree.root)))
+    ]
     while pending:
-        for entry in files.entries(pending.pop()).values():
+        folder, is_built = pending.pop()
+        for path, entry in ((e.path, e) for e in files.entries(folder).values() if e.path not in tracked):
             if not entry.is_dir(follow_symlinks=False):
-                if entry.path not in tracked and _has_gpu_code(entry):
-                    yield entry.path
-            elif files.is_configured(entry.path):
-                yield entry.path
-            elif not (files.is_a_tools(entry.path) or files.is_data(entry.path)):
-                pending.append(entry.path)
+                if is_built or _has_gpu_code(entry):
+                    products.add(path)
+                elif kind_of(path) in ("source", "header") and not _is_vendored(path, tree):
+                    code.append(path)
+            elif is_built or (files.is_configured(path) and not _is_vendored(path, tree)):
+                if any(Path(each).is_relative_to(path) for each in with_tracked):
+                    pending.append((path, True))
+                else:
+                    products.add(path)
+            elif not (files.is_a_tools(path) or files.is_data(path)):
+                pending.append((path, False))
+    changes = tree.changes.without(products)
+    # Today's generated code would pass for that of another revision, whose rules may differ.
+    if any(
+        kind_of(path) not in ("source", "header") and os.path.isfile(at)
+        for path, at in changes.written.items()
+        if "/.git/" not in path
+    ):
+        stale = [path for path in code if path not in changes.written and path not in changes.deleted]
+        changes = changes._replace(written={**changes.written, **_aged(stale, context)})
+    return changes
+
+
+def _is_vendored(path: str, tree: Tree) -> bool:
+    return Path(path).is_relative_to(tree.top) and files.is_vendored(Path(path), tree.top)
+
+
+def _aged(paths: list[str], context: Context) -> dict[str, str]:
+    """Copies so old that make writes again those for which it has a rule."""
+    work = context.builder.store.work
+    folder, copies = work.hold(work.task_folder()), {}
+    for number, path in enumerate(sorted(filter(os.path.isfile, paths), key=os.path.getmtime)[-_MOST_AGED:]):
+        copies[path] = shutil.copy(path, str(folder / str(number)))
+        os.utime(copies[path], (_LONG_AGO, _LONG_AGO))
+    return copies
 
 
 def _has_gpu_code(entry: os.DirEntry[str]) -> bool:

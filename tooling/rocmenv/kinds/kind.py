@@ -19,6 +19,8 @@ class Kind(ABC):
     """What a target of it is, for people."""
     runs_in_parallel: bool = False
     """Whether its `run` finds each arch's program ready, and need not build in a folder that all share."""
+    python_packages: tuple[str, ...] = ()
+    """What the user's Python must have. The first is the one that it imports."""
     is_opaque: bool = False
     """Whether only its own build says what a whole target gives, and the list is for single files."""
 

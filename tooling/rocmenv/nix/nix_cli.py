@@ -11,7 +11,6 @@ from typing import Any
 
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
-from rocmenv.base.paths import DATA
 from rocmenv.findings import wording
 
 Progress = Callable[[str], None]
@@ -86,19 +85,19 @@ def not_a_rocm_flake() -> UserError:
     return UserError(
         "no-project",
         f"the flake has no devShells.{SYSTEM}.rocm-shell made by rocmenv's mkRocmShell",
-        "run `rocmenv init`, which prints the lines to add",
+        "run `rocmenv init`, which offers the edit",
     )
 
 
-def describe_shell(flake: Path, progress: Progress) -> dict[str, Any]:
-    """Evaluate the flake as it is on disk. Nothing is built."""
+def of_shells(flake: Path, function: str, progress: Progress) -> Any:
+    """The Nix `function`, applied to the flake's devShells as they are on disk. Nothing is built."""
     # From the flake's own folder, so that no character in its path needs escaping in a flake reference.
-    expression = (DATA / "nix" / "describe.nix").read_text(encoding="utf-8")
-    arguments = ["eval", "--json", "--no-write-lock-file", f".#devShells.{SYSTEM}", "--apply", expression]
-    described: dict[str, Any] | None = json.loads(_run(arguments, flake, _QUERY_SECONDS, progress).stdout)
-    if described is None:
-        raise not_a_rocm_flake()
-    return described
+    arguments = ["eval", "--json", "--no-write-lock-file", f".#devShells.{SYSTEM}", "--apply", function]
+    return json.loads(_run(arguments, flake, _QUERY_SECONDS, progress).stdout)
+
+
+def parses(text: str) -> bool:
+    return process.run(["nix-instantiate", "--parse", "-"], stdin=text, timeout=60).ok
 
 
 def would_build(derivation: str) -> set[str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rocmenv.findings.model import Finding
+from rocmenv.gpu.archs import TARGET_ID
 from rocmenv.project.root import CONFIG_NAME, shown
 
 CACHE = "CMakeCache.txt"
@@ -59,6 +60,14 @@ def _subfolders(folder: str) -> Iterator[os.DirEntry[str]]:
 def stale(root: Path, overlay: Path | None) -> list[Finding]:
     """A warning for each stale build folder under `root`. With no `overlay`, only what is gone counts."""
     return [finding for folder in find(root) if (finding := staleness(folder, overlay))]
+
+
+def archs(folder: Path) -> list[str]:
+    """Those that it builds for: by its commands where one file has them all, else by its cache."""
+    commands = _read(folder / "build.ninja") or _read(folder / "compile_commands.json")
+    cached = r"(?m)^(?:CMAKE_HIP_ARCHITECTURES|GPU_TARGETS):\w+=(.*)"
+    named = re.findall(r"--offload-arch=(\S+)", commands) or re.findall(cached, _read(folder / CACHE))
+    return sorted(set(re.findall(TARGET_ID, " ".join(set(named)))))
 
 
 def staleness(folder: Path, overlay: Path | None) -> Finding | None:

@@ -58,7 +58,9 @@ def read(path: Path) -> list[Entry]:
         entries = json.loads(path.read_bytes().decode("utf-8-sig", "surrogateescape"))
         if not isinstance(entries, list):
             raise ValueError("it is not a list")
-        return [entry_of(entry, path.parent) for entry in entries]
+        appended = flags.split(os.environ.get("HIPCC_COMPILE_FLAGS_APPEND", ""))
+        found = (entry_of(entry, path.parent) for entry in entries)
+        return [e._replace(words=e.words + appended) if "hipcc" in e.compiler else e for e in found]
     except OSError as error:
         why = str(error.strerror)
     except KeyError as error:

@@ -19,9 +19,23 @@ _DROPPED = re.compile(
     r"|--?save-temps(=.*)?|-f(no-)?color-diagnostics|-fdiagnostics-(color|format)(=.*)?|-parallel-jobs=.*"
     r"|--(no-)?(offload-arch|cuda-gpu-arch|amdgpu-target)=.*|--(cuda|offload)-(host|device)-only|--genco"
     r"|--(no-)?(gpu-bundle-output|offload-new-driver)|--hip-link|-emit-llvm|-Winvalid-pch"
+    # These write a file beside the object, which may be one of the user's.
+    r"|-ftime-trace.*|-f(save-)?optimization-record.*|--?save-stats.*|-fproc-stat-report.*|-fcrash-diagnostics.*"
     rf"|({'|'.join(LOCATING_OPTIONS)})=.*|--config=.*/\.rocmenv/clang\.cfg"
 )
-_DROPPED_WITH_VALUE = {"-o", "-x", "-MF", "-MT", "-MQ", "-MJ", "--offload-arch", "--serialize-diagnostics"}
+_DROPPED_WITH_VALUE = {
+    "-o",
+    "-x",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-MJ",
+    "--offload-arch",
+    "--serialize-diagnostics",
+    "-serialize-diagnostics",
+    "-dumpdir",
+    "-gen-cdb-fragment-path",
+}
 _PASSES_ON = re.compile(r"-X\w[\w-]*|-mllvm")
 SEARCH_OPTIONS = (
     "-internal-externc-isystem",

@@ -145,14 +145,19 @@ def _suspects(repository: Path, commit: str) -> tuple[set[str], dict[str, str]]:
     fields = iter(_lines(repository, "diff", *options, commit, "--"))
     names = set(_lines(repository, "ls-files", "-z", "--others", "--exclude-standard"))
     # git does not look at a file that is marked assume-unchanged or skip-worktree.
-    names.update(line[2:] for line in _lines(repository, "ls-files", "-z", "-v") if line[0] != "H")
+    marked = {line[2:]: line[0] for line in _lines(repository, "ls-files", "-z", "-v") if line[0] != "H"}
+    names.update(marked)
     renamed = {}
     for status in fields:
         names.add(name := next(fields))
         if status.startswith(("R", "C")):
             renamed[name] = next(fields)
             names.add(renamed[name])
-    return names, renamed
+    # What a sparse checkout leaves out has not been removed.
+    outside = {
+        name for name, mark in marked.items() if mark in "Ss" and not os.path.lexists(repository / name)
+    }
+    return names - outside, renamed
 
 
 def _with_emptied_folders(added: set[str], written: dict[str, str]) -> frozenset[str]:

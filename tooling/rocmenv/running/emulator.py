@@ -9,17 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
-from rocmenv.gpu import archs, visibility
-from rocmenv.running.runners import Call, Runner
+from rocmenv.gpu import archs
+from rocmenv.running.runners import Call, Runner, without_our_gpus
 from rocmenv.toolchain.model import Toolchain
 
 _LAUNCHERS = ("rocjitsu", "mirage")
 _CONFIGS = "share/rocjitsu/configs"
 _CONFIG_NAME = re.compile(rf"({archs.PROCESSOR})(_.*)?\.json")
-# They are about this machine's GPUs, and would hide the emulated one or change its arch.
-_OF_REAL_GPUS = (visibility.ROCR, visibility.HIP, visibility.CUDA, visibility.OVERRIDE)
-# mirage clears the environment, and takes what is to stay as arguments, which every user can read.
-_KEPT_BY_MIRAGE = re.compile(r"(ROCM|HIP|HSA|AMD|RJ|TRITON)_\w+|LD_LIBRARY_PATH|PYTHONPATH|VIRTUAL_ENV")
 _HOW_TO_GET_ONE = (
     "install AMD's amdrocm-emulation package, or build emulation/rocjitsu of ROCm/rocm-systems; "
     "then put its bin folder on PATH"
@@ -30,20 +26,24 @@ _HOW_TO_GET_ONE = (
 class Emulated(Runner):
     launcher: Path
     config: Path
+    libraries: tuple[str, ...] = ()
+    """Folders with the C++ library, which the emulator needs and Nix's loader does not look for."""
 
     def wrap(self, call: Call, scratch: Path | None) -> Call:
-        env = {name: value for name, value in call.env.items() if not name.startswith(_OF_REAL_GPUS)}
+        env = without_our_gpus(call.env)
         config = self.config
         if scratch:
             config = _smaller(config, scratch)
             # Runs that shared these folders would read each other's config, and leave files there.
             folders = ("ROCJITSU_RUNTIME_DIR", "MIRAGE_RUNTIME", "MIRAGE_STATE")
             env |= dict.fromkeys(folders, str(scratch))
+        if self.libraries:
+            search = os.pathsep.join(filter(None, [env.get("LD_LIBRARY_PATH"), *self.libraries]))
+            call = call._replace(variables={**call.variables, "LD_LIBRARY_PATH": search})
         options = ["--config", str(config)]
         if self.launcher.name == "mirage":
-            kept = {name: value for name, value in env.items() if _KEPT_BY_MIRAGE.fullmatch(name)}
-            options = ["run", *options, "--workdir", str(call.cwd)]
-            for name, value in {**kept, **call.variables}.items():
+            options = ["run", *options, "--in-process", "--workdir", str(call.cwd)]
+            for name, value in call.variables.items():
                 options += ["--env", f"{name}={value}"]
         return call._replace(argv=[str(self.launcher), *options, "--", *call.argv], env=env)
 
@@ -53,12 +53,13 @@ class Emulator:
     launcher: Path
     configs: Mapping[str, Path]
     """By processor."""
+    libraries: tuple[str, ...] = ()
 
     def runner(self, arch: str) -> Emulated | None:
         """None for an arch that it lacks. Generic code runs on the first GPU that can load it."""
         fitting = (path for name, path in self.configs.items() if archs.loads_on(arch, name))
         config = next(fitting, None)
-        return Emulated(self.launcher, config) if config else None
+        return Emulated(self.launcher, config, self.libraries) if config else None
 
 
 def is_preloaded(variables: Mapping[str, str]) -> bool:
@@ -74,7 +75,9 @@ def find(toolchain: Toolchain) -> Emulator:
     for launcher in launchers:
         for folder in _config_folders(launcher, roots):
             if configs := _configs_in(folder):
-                return Emulator(launcher, configs)
+                return Emulator(
+                    launcher, configs, tuple(toolchain.shell.wheel_libraries if toolchain.shell else ())
+                )
     # An image viewer is called mirage too.
     if launchers:
         why = f"{launchers[0]} has no GPU configs in {launchers[0].parent.parent / _CONFIGS}"

@@ -1,6 +1,8 @@
 """The one way in which a built program is started on a GPU."""
 
+import os
 import re
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +14,7 @@ from rocmenv.running.runners import Call, Runner
 
 # Time for srun to cancel its job, or for a container to stop.
 _GRACE_SECONDS = 10
+_SHORT = "/tmp" if os.access("/tmp", os.W_OK) else None
 # Under the emulator, the runtime says this at the end of every program.
 _NOISE = re.compile(r"(?m)^.*Resource leak detected by SharedSignalPool.*\n?")
 
@@ -36,8 +39,9 @@ def launch(
     call = Call(argv, {"AMD_LOG_LEVEL": env.get("AMD_LOG_LEVEL", "1"), **variables}, cwd, env)
     typed = runner.wrap(call, None)
     call = call._replace(argv=[*prelude, *argv])
-    with builder.store.work.task_folder() as scratch:
-        call = runner.wrap(call, scratch)
+    # A runner may bind a socket in its folder, and the path of one holds 107 bytes.
+    with builder.store.work.task_folder() as scratch, tempfile.TemporaryDirectory(dir=_SHORT) as own:
+        call = runner.wrap(call, Path(own))
         result = process.run(
             call.argv,
             cwd=cwd,

@@ -21,6 +21,12 @@ class Call(NamedTuple):
     """The rest of the environment."""
 
 
+def without_our_gpus(env: Mapping[str, str]) -> dict[str, str]:
+    """These variables are about this machine's GPUs, and would hide another or change its arch."""
+    names = (visibility.ROCR, visibility.HIP, visibility.CUDA, visibility.OVERRIDE)
+    return {name: value for name, value in env.items() if not name.startswith(names)}
+
+
 class Runner:
     """Starts a program on this machine's own GPUs."""
 
@@ -37,9 +43,7 @@ class Prefixed(Runner):
     prefix: tuple[str, ...]
 
     def wrap(self, call: Call, scratch: Path | None) -> Call:
-        # It is about this machine's GPU, and would make another pass for the arch that is wanted.
-        env = {name: value for name, value in call.env.items() if not name.startswith(visibility.OVERRIDE)}
-        call = call._replace(env=env)
+        call = call._replace(env=without_our_gpus(call.env))
         if os.name == "nt":
             return call._replace(argv=[*self.prefix, *call.argv])
         # A container does not inherit our environment, and Slurm sets masks of its own.

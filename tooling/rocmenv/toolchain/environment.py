@@ -20,7 +20,7 @@ _PARTS = (
         "HIP_COMPILER",
         "HIP_RUNTIME",
         "ROCMENV_SHELL",
-        "_ROCMENV_HIPFLAGS",
+        "ROCM_TARGET_LST",
     ),
 )
 _SEARCH_PATHS = re.compile(r"\w*PATH|CC|CXX|\w+_(ROOT|DIR)")

@@ -41,6 +41,7 @@ def of_environment(env: Mapping[str, str], origin: str) -> Toolchain:
         hipcc=(str(overlay / "bin/hipcc"),),
         include_dirs=(overlay / "include",),
         lib_dirs=(overlay / "lib", overlay / "lib64"),
-        env=env,
+        # The shell's default arch would hide that a build does not take the one that it is given.
+        env={name: value for name, value in env.items() if name != "ROCM_TARGET_LST"},
         shell=description.of_environment(env),
     )

@@ -36,7 +36,7 @@ def of_compile(
     log, found = extract(log, scratch, cwd, [*sources, *flags.named_files(words, cwd)])
     if found and (forced := flags.forced_includes(words)):
         found.search_dirs.append(str(cwd))
-        found.sought.extend(forced)
+        found.sought.extend(name + end for name in forced for end in ("", ".pch", ".gch"))
     return log, found
 
 

@@ -16,7 +16,7 @@ from rocmenv.toolchain.model import Toolchain
 
 # The modules in checks/, in the order of the report.
 _MODULES = (
-    *("nix_checks", "build_checks"),
+    *("nix_checks", "build_checks", "python"),
     *("mixed_installs", "compiler_settings", "hardening", "host_stdlib", "windows", "tuning", "sandbox"),
     *("gpus", "gpu_access", "wsl", "gpu_masks", "gpu_override", "gpu_targets", "runtime", "emulation"),
 )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
-from rocmenv.base.secrets import Secrets
+from rocmenv.base.secrets import Secrets, assigned_in
 from rocmenv.base.spelling import split_names
 from rocmenv.gpu.archs import TARGET_ID, parse_archs
 from rocmenv.jobs.init.cmake_candidates import CMakeCandidate
@@ -33,7 +33,8 @@ def archs_in(words: Sequence[str]) -> list[str]:
 
 def candidate(words: Sequence[str], name: str, root: Path) -> Candidate:
     """One word may be a whole line for the shell. The archs that it names give way to the config's."""
-    if (hidden := Secrets(os.environ, public=str(root)).hidden(" ".join(words))) != " ".join(words):
+    typed = " ".join(words)
+    if (hidden := Secrets(os.environ, assigned_in(typed), public=str(root)).hidden(typed)) != typed:
         fix = "put the whole command in single quotes, with $NAME for the value"
         raise UserError("usage", f"the command holds a secret, and rocmenv.toml would too: {hidden}", fix)
     words = [_ARCHS.sub("{arch}", word) for word in words]

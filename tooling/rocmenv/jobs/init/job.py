@@ -3,26 +3,26 @@
 import os
 import re
 import stat
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rocmenv.base import cache
 from rocmenv.base.errors import UserError
 from rocmenv.base.paths import DATA
 from rocmenv.findings.model import Finding
-from rocmenv.jobs.init import command, origin
+from rocmenv.jobs.init import command, flake_patch, origin, workflow
 from rocmenv.jobs.init.decision import Decision, Trying
 from rocmenv.jobs.init.draft import inits_excludes
 from rocmenv.jobs.init.report import InitReport
 from rocmenv.jobs.init.survey import ProjectSurvey
 from rocmenv.kinds import coverage
+from rocmenv.nix import nix_cli
 from rocmenv.project import config, git
 from rocmenv.project.root import CONFIG_NAME
 
 _TEMPLATE = DATA / "template"
-WORKFLOW = ".github/workflows/rocmenv.yml"
 _URL = re.compile(r'(?m)^[^#\n]*\brocmenv\.url\s*=\s*("(?:[^"\\]|\\.)*")')
+_IS_AN_INPUT = re.compile(r"(?m)^[^#\n]*(\brocmenv(\.url)?\s*=|RocmShell\b)")
 _BOM = "\ufeff"
 _PLACEHOLDER = '"flake:rocmenv"'
 
@@ -36,15 +36,17 @@ def init(
     archs: list[str],
     source: str | None,
     trying: Trying | None = None,
-    workflow: bool = False,
+    ci: workflow.Form | None = None,
     packages: Sequence[str] = (),
     words: Sequence[str] = (),
+    may_patch: Callable[[InitReport], bool] = lambda _: False,
 ) -> InitReport:
     """Without `trying`, the project's build files are only read. `words` are the user's build command."""
     report = InitReport()
     # Everything is worked out before anything is written, so an error leaves the project as it was.
     contents = {"flake.nix": "", CONFIG_NAME: "", ".envrc": _template(".envrc")}
-    if "rocmenv" not in _existing(root / "flake.nix"):
+    url = None
+    if not _IS_AN_INPUT.search(_existing(root / "flake.nix")):
         reference = origin.reference(source)
         url = nix_string(reference)
         report.summary.append(f"rocmenv comes from: {reference}")
@@ -55,8 +57,6 @@ def init(
             fix = "before you share it, set inputs.rocmenv.url in flake.nix to rocmenv's git URL"
             report.findings.append(Finding(code="local-source", severity="warning", message=message, fix=fix))
         contents["flake.nix"] = _template("flake.nix").replace(_PLACEHOLDER, url)
-        if os.path.lexists(root / "flake.nix"):
-            report.lines_to_add["flake.nix"] = _flake_lines(url)
     path = root / CONFIG_NAME
     kept = config.load(path) if os.path.lexists(path) else None
     before = path.read_bytes().decode() if kept else ""
@@ -74,13 +74,24 @@ def init(
     contents[CONFIG_NAME] = draft.text(
         before.removeprefix(_BOM).replace("\r\n", "\n") if kept else None, kept
     )
-    only_probes = not (draft.targets or (kept and kept.targets)) and coverage.gpu_sources(survey.root)
-    if workflow and only_probes and not os.path.lexists(root / WORKFLOW):
-        message = "no workflow was written: with no target, it would pass on the probes alone"
+    targets = [*(kept.targets if kept else []), *map(config.Target.model_validate, draft.targets)]
+    if ci and not (targets or os.path.lexists(workflow.place(root))) and coverage.gpu_sources(survey.root):
+        message = "no workflow was written: with no target, it would check nothing of the project"
         fix = f"{command.HOW}, with --github-workflow"
         report.findings.append(Finding(code="no-project-code", severity="warning", message=message, fix=fix))
-    elif workflow:
-        contents[WORKFLOW] = (DATA / "github/rocmenv.yml").read_text(encoding="utf-8")
+    elif ci:
+        written = _URL.search(contents["flake.nix"] or _existing(root / "flake.nix"))
+        reference = re.sub(r"\\(.)", r"\1", written[1][1:-1]) if written else origin.reference(source)
+        contents[os.path.relpath(workflow.place(root), root)] = workflow.text(ci, root, targets, reference)
+        if reference.startswith("git+ssh:"):
+            message = "rocmenv is fetched over ssh, for which a runner has no key"
+            fix = "give inputs.rocmenv.url its git+https:// form, in flake.nix and in the workflow"
+            report.findings.append(Finding(code="local-source", severity="warning", message=message, fix=fix))
+    flake = root / "flake.nix"
+    unpatched, patch = flake.read_bytes() if flake.is_file() else b"", None
+    if url and os.path.lexists(flake):
+        patch = _offer(root, url, contents[CONFIG_NAME], trying, report)
+    is_patched = bool(patch) and may_patch(report)
     if os.path.lexists(root / ".envrc") and "rocm-shell" not in _existing(root / ".envrc"):
         report.lines_to_add[".envrc"] = contents[".envrc"]
 
@@ -88,6 +99,10 @@ def init(
         try:
             if name == CONFIG_NAME and kept:
                 (report.updated if _update(path, before, text) else report.kept).append(name)
+                continue
+            if name == flake.name and patch and is_patched:
+                _replace(flake, unpatched, patch.text.encode("utf-8", "surrogateescape"))
+                report.updated.append(name)
                 continue
             if not os.path.lexists((root / name).parent):
                 (root / name).parent.mkdir(parents=True)
@@ -101,6 +116,24 @@ def init(
             raise UserError("io-error", message, "run init in a folder that you can write to") from error
     _show_to_nix(root, report)
     return report
+
+
+def _offer(
+    root: Path, url: str, text: str, trying: Trying | None, report: InitReport
+) -> flake_patch.Patch | None:
+    """`text` is that of the config. With no patch that Nix has evaluated, the user gets the lines to add."""
+    try:
+        if trying and nix_cli.available():
+            patch = flake_patch.make(root, url, text, trying.user)
+            report.patch, report.replaces = patch.diff, patch.replaces
+            return patch
+    except UserError as error:
+        message = f"flake.nix could not be patched: {error.message}"
+        report.findings.append(
+            Finding(code=error.code, severity="warning", message=message, fix="edit it by hand")
+        )
+    report.lines_to_add["flake.nix"] = flake_patch.by_hand(url)
+    return None
 
 
 def _template(name: str) -> str:
@@ -121,27 +154,18 @@ def _update(path: Path, before: str, text: str) -> bool:
     """With the line ends that it had. Returns whether it has changed."""
     if text == before.removeprefix(_BOM).replace("\r\n", "\n"):
         return False
-    if path.read_bytes() != before.encode():
-        raise UserError("io-error", f"{CONFIG_NAME} was edited while init ran", "run init again")
     text = (_BOM if before.startswith(_BOM) else "") + (
         text.replace("\n", "\r\n") if "\r\n" in before else text
     )
-    real = path.resolve()
-    cache.write(real, text.encode(errors="replace"), stat.S_IMODE(real.stat().st_mode))
+    _replace(path, before.encode(), text.encode(errors="replace"))
     return True
 
 
-def _flake_lines(url: str) -> str:
-    return textwrap.dedent("""\
-        # Beside the other inputs; add rocmenv to the arguments of `outputs` too.
-        inputs.rocmenv.url = URL;
-
-        # Among the outputs. This takes the nixpkgs that rocmenv pins.
-        devShells.x86_64-linux.rocm-shell = rocmenv.lib.mkRocmShell {
-          pkgs = rocmenv.inputs.nixpkgs.legacyPackages.x86_64-linux;
-          config = ./rocmenv.toml;
-        };
-        """).replace("URL", url)
+def _replace(path: Path, before: bytes, content: bytes) -> None:
+    if path.read_bytes() != before:
+        raise UserError("io-error", f"{path.name} was edited while init ran", "run init again")
+    real = path.resolve()
+    cache.write(real, content, stat.S_IMODE(real.stat().st_mode))
 
 
 def _show_to_nix(root: Path, report: InitReport) -> None:

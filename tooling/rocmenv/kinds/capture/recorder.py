@@ -13,6 +13,7 @@ from typing import Any
 
 from rocmenv.kinds.capture.child import record as child
 from rocmenv.kinds.capture.child.messages import Call
+from rocmenv.project import flags
 from rocmenv.project.file_types import SOURCE_SUFFIXES
 from rocmenv.project.sandbox.view import View, original
 from rocmenv.toolchain.model import Toolchain
@@ -96,8 +97,7 @@ class Recorder:
         return {
             **dict.fromkeys(("ROCM_PATH", "HIP_PATH", "ROCM_HOME"), str(self.root)),
             "HIP_CLANG_PATH": str(tools),
-            "HIPCXX": str(tools / "clang++"),
-            "_ROCMENV_HIPCXX": str(tools / "clang++"),
+            **({"HIPCXX": str(tools / "clang++")} if "HIPCXX" in self._toolchain.env else {}),
             "PATH": f"{tools}{os.pathsep}{self._toolchain.env.get('PATH', os.defpath)}",
             "CMAKE_BUILD_PARALLEL_LEVEL": str(jobs),
             "CCACHE_DISABLE": "1",
@@ -135,8 +135,8 @@ class Recorder:
 
 
 def _restored(call: Call, view: View, restored: set[str]) -> Call:
-    """`call`, with the sources put back in `view` that the build deleted or overwrote after it."""
-    names = {}
+    """`call`, with the files put back in `view` that the build deleted or overwrote after it."""
+    names, remapped = {}, []
     for name, copy in call["copies"].items():
         source, text = view.place(_path_of(name, call["directory"])), Path(copy).read_bytes()
         if source.is_file() and source.read_bytes() == text:
@@ -145,15 +145,18 @@ def _restored(call: Call, view: View, restored: set[str]) -> Call:
         if not view.folder or not source.parent.resolve().is_relative_to(view.folder):
             continue
         if os.path.lexists(source):
-            source = source.with_stem(f"{source.stem}-{hashlib.sha256(text).hexdigest()[:8]}")
-            names[name] = str(source)
+            later, source = source, source.with_stem(f"{source.stem}-{hashlib.sha256(text).hexdigest()[:8]}")
+            if name in call["sources"]:
+                names[name] = str(source)
+            else:
+                remapped += flags.for_clang(["-remap-file", f"{later};{source}"])
         source.parent.mkdir(parents=True, exist_ok=True)
         source.write_bytes(text)
         restored.add(original(str(source)))
     arguments, sources = (
         [names.get(word, word) for word in words] for words in (call["arguments"], call["sources"])
     )
-    return Call(directory=call["directory"], arguments=arguments, sources=sources, copies={})
+    return Call(directory=call["directory"], arguments=arguments + remapped, sources=sources, copies={})
 
 
 def _path_of(source: str, directory: str) -> Path:

@@ -1,5 +1,6 @@
 """`torch_extension` targets: the GPU sources of a setup.py, translated to HIP and built with its flags."""
 
+import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from typing import Self
 
 from rocmenv.base import cache
 from rocmenv.base.errors import UserError
+from rocmenv.building.cache import identity
 from rocmenv.building.work import PlannedCell
 from rocmenv.findings.model import Finding
 from rocmenv.kinds import cells
@@ -50,6 +52,7 @@ class TorchListing(Listing):
 
 class TorchExtension(Kind):
     noun = "PyTorch extension"
+    python_packages = ("torch", "numpy", "setuptools", "wheel")
 
     def compiles(self, target: Target, arch: str, context: Context) -> Listing:
         listing = TorchListing(target, arch, context, context.view, script=_script(target, context))
@@ -113,7 +116,7 @@ def _translated(listing: TorchListing, python: Python, setup: Extensions) -> tup
                 for folder in (home, *searched)
             ]
             mirror.add([*paths, *forced], searched)
-            words = [*for_torch, *_aimed_at(mirror, home, words)]
+            words = [*for_torch, *_aimed_at(mirror, home, words), *_beside_torch(python, setup)]
             for path in paths:
                 # An #include that a macro writes finds its file in the project.
                 fallback = [f"-idirafter{folder}" for folder in dict.fromkeys([path.parent, *searched])]
@@ -125,6 +128,19 @@ def _translated(listing: TorchListing, python: Python, setup: Extensions) -> tup
         mirror.write()
     python.builder.forget_files()
     return found, mirror
+
+
+def _beside_torch(python: Python, setup: Extensions) -> Iterator[str]:
+    """What the host's compiler would find by itself. The shell's does not search /usr/include."""
+    if setup["pybind11"]:
+        yield f"-idirafter{setup['pybind11']}"
+    if setup["python_config"]:
+        config = Path(setup["python_config"])
+        folder = python.builder.store.work.shared_folder(identity.digest("python", config))
+        (folder / config.parent.name).mkdir(exist_ok=True)
+        with contextlib.suppress(FileExistsError):
+            (folder / config.parent.name / config.name).symlink_to(config)
+        yield f"-idirafter{folder}"
 
 
 def _absolute(folder: Path, name: str) -> Path:

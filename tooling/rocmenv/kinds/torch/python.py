@@ -41,10 +41,11 @@ class Python:
         with self.builder.store.work.task_folder() as scratch:
             (scratch / "request.json").write_text(json.dumps(request))
             argv = [*user_python.command(self.program, _CHILD / module), str(scratch)]
+            variables = {**user_python.variables(self.program, self.builder.toolchain), **variables}
             if sandbox and cwd:
                 made = confined.run(self.builder, sandbox, argv, cwd, self._timeout, variables, [scratch])
             else:
-                made = self.builder.run(argv, scratch, self._timeout, scratch)
+                made = self.builder.run(argv, scratch, self._timeout, scratch, "", **variables)
             reply = scratch / "reply.json"
             return json.loads(reply.read_bytes()) if made.ok and reply.exists() else None, made
 

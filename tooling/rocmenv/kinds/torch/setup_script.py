@@ -54,6 +54,12 @@ def extensions(python: Python, answer: Answer, script: Path) -> Extensions:
         raise python.failure(what, answer.made)
     found, failure = answer.reply["extensions"], answer.reply["failure"]
     if failure:
+        from rocmenv.causes import build  # A run that passes needs no rules.
+
+        if not failure["missing_module"] and (
+            known := build.known_cause(answer.made.log, python.builder.advice)
+        ):
+            raise python.failure(what, answer.made, known)
         finding = Finding(
             code="command-failed",
             message=f"{script.name} failed: {failure['error']}",

@@ -127,9 +127,9 @@ class Batch:
             )
             # The script holds each import and compile to the limit; this one is for the script itself.
             whole = min(max(timeout, 60) * (len(jobs) + 1), 1e6) if hasattr(os, "fork") else timeout
-            ran = confined.run(
-                builder, sandbox, [*self._command, "--in", str(scratch)], context.root, whole, {}, [scratch]
-            )
+            argv = [*self._command, "--in", str(scratch)]
+            variables = user_python.variables(argv[0], builder.toolchain)
+            ran = confined.run(builder, sandbox, argv, context.root, whole, variables, [scratch])
             for number, job in enumerate(jobs):
                 try:
                     reply: Reply = json.loads(moved((scratch / f"{number}.json").read_text(), there, here))

@@ -72,6 +72,7 @@ class TritonListing(Listing):
 class Triton(Kind):
     noun = "Triton target"
     runs_in_parallel = True
+    python_packages = ("triton", "numpy")
 
     def compiles(self, target: Target, arch: str, context: Context) -> Listing:
         found = context.once(

@@ -18,6 +18,17 @@ _NO_HOST_CONFIG = ".rocmenv/no-host.cfg"
 # It climbs from its own folder to /, so it works only from its store path. The configs of the other
 # components are relocatable, and stay links so that hip's has the overlay as its prefix.
 _COMGR_CONFIG = "lib/cmake/amd_comgr/amd_comgr-config.cmake"
+# With no arch named, clang builds HIP for gfx906. A response file may name one.
+_DEFAULT_ARCHS = """archs=
+case " $* " in
+  *" --offload-arch"* | *" --cuda-gpu-arch"* | *" --amdgpu-target"* | *" @"*) ;;
+  *" -x hip "* | *" -xhip "* | *".hip "* | *" --hip-link "*)
+    [ ! -f "${ROCM_TARGET_LST:-}" ] ||
+      while read -r arch; do archs="$archs --offload-arch=$arch"; done <"$ROCM_TARGET_LST" ;;
+esac
+"""
+# Where some packages keep the headers that their users include with no prefix.
+_INCLUDE_FOLDERS = ("include", "include/eigen3", "include/libdrm", "include/opencv4")
 
 
 def files(plan: Plan, overlay: Path) -> dict[str, bytes]:
@@ -35,7 +46,8 @@ def files(plan: Plan, overlay: Path) -> dict[str, bytes]:
     preamble = f'no_host={no_host}\ncase " $*" in *" --sysroot"*) no_host= ;; esac\n'
     for name in ("clang", "clang++"):
         for path in (f"bin/{name}", f"bin/amd{name}", f"llvm/bin/{name}"):
-            texts[path] = _script(plan, f"llvm/bin/{name}", arguments, preamble)
+            texts[path] = _script(plan, f"llvm/bin/{name}", [*arguments, "$archs"], preamble + _DEFAULT_ARCHS)
+    texts |= _for_editors(plan, overlay)
     texts["bin/hipcc"] = _script(plan, "bin/hipcc", arguments, preamble)
     answers = {"-p|--path|-R|--rocmpath": overlay, "-l|--hipclangpath": overlay / "llvm/bin"}
     cases = "".join(
@@ -47,6 +59,17 @@ def files(plan: Plan, overlay: Path) -> dict[str, bytes]:
         for header in Path(plan.manifest.cuda_compat).iterdir():
             made[f"{CUDA_COMPAT}/{header.name}"] = header.read_bytes()
     return made
+
+
+def _for_editors(plan: Plan, overlay: Path) -> dict[str, str]:
+    """clangd and clang-tidy never start a command's compiler, but do read the config files beside it."""
+    own = Path(os.path.realpath(plan.source("llvm/bin/clang") or "")).parent.glob("*-linux-gnu.cfg")
+    flags = [f"@{path}" for path in (*sorted(own), overlay / CLANG_CONFIG)]
+    names = (f"{folder}/{name}.cfg" for folder in ("bin", "llvm/bin") for name in ("clang", "clang++"))
+    texts = dict.fromkeys(names, _config_file(flags))
+    for vendor in ("pc", "unknown"):
+        texts[f"bin/x86_64-{vendor}-linux-gnu-hipcc.cfg"] = _config_file([*flags, "-xhip"])
+    return texts
 
 
 def _run_paths(plan: Plan, overlay: Path) -> list[str]:
@@ -80,7 +103,7 @@ def _clang_config(plan: Plan, overlay: Path, run_paths: list[str]) -> str:
         f"--hip-path={overlay}",
         f"--rocm-device-lib-path={overlay / 'amdgcn/bitcode'}",
         f"-idirafter{overlay / 'include'}",
-        *(f"-idirafter{folder}" for folder in _other_folders(plan, "include")),
+        *(f"-idirafter{folder}" for name in _INCLUDE_FOLDERS for folder in _other_folders(plan, name)),
         *([f"-idirafter{overlay / CUDA_COMPAT}"] if plan.manifest.cuda_compat else []),
         *(word for option in linker for word in ("$-Xlinker", f"${option}")),
     ]
@@ -90,7 +113,7 @@ def _clang_config(plan: Plan, overlay: Path, run_paths: list[str]) -> str:
 def _no_host_config(overlay: Path) -> str:
     """A root that is not there takes the host's folders out of clang's search.
 
-    This is apart from clang.cfg, which HIPFLAGS also gives to a compiler that a project names itself.
+    This is apart from clang.cfg, which editors read.
     The linker gets no root: GNU ld would look under it for the libraries that a library needs.
     """
     return _config_file([f"--sysroot={overlay / '.rocmenv/no-sysroot'}", "$-Xlinker", "$--sysroot="])

@@ -18,6 +18,7 @@ class Description(NamedTuple):
     from_config: bool
     """False where the flake gives `archs` or `components` itself."""
     packages: list[str]
+    wheel_libraries: list[str]
 
 
 def parse(data: Mapping[str, Any]) -> Description:

@@ -106,8 +106,14 @@ def refusal(bwrap: str, scratch: Path, top: str, others: Sequence[str] = ()) -> 
 
 
 def linked_folders(top: str, root: str) -> list[str]:
-    """Those outside the project that links beside rocmenv.toml lead to, as build may."""
-    links = (entry.path for entry in files.entries(root).values() if entry.is_symlink())
+    """Those outside the project that links lead to, as build may, in the three levels from rocmenv.toml."""
+    links, folders = [], [root]
+    for _ in range(3):
+        entries = [entry for folder in folders for entry in files.entries(folder).values()]
+        links += [entry.path for entry in entries if entry.is_symlink()]
+        folders = [
+            e.path for e in entries if e.is_dir(follow_symlinks=False) and not files.is_a_tools(e.path)
+        ]
     return [real for real in _writable_outside(top, links) if not Path(top).is_relative_to(real)]
 
 

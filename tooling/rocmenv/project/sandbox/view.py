@@ -85,10 +85,10 @@ class Layout:
     def __init__(
         self, folder: str, top: str, changes: Changes, own: Container[str] | None = None, links: bool = True
     ) -> None:
-        """With `own`, those files and all code are copied. Without `links`, other files are left out."""
+        """With `own`, those files, code and small files are copied. Without `links`, others are left out."""
         self._folder, self._top, self._changes, self._own, self._links = folder, top, changes, own, links
         self._below: dict[str, set[str]] = {}
-        for path in (top, *changes.written):
+        for path in (top, *changes.written, *changes.deleted):
             while (parent := os.path.dirname(path)) != path:
                 self._below.setdefault(parent, set()).add(os.path.basename(path))
                 path = parent
@@ -123,7 +123,9 @@ class Layout:
         new = below(self._folder, path)
         # git takes a HEAD that is a link for the name of a branch.
         is_gits = os.path.basename(os.path.dirname(path)) == ".git"
-        is_copied = self._own is not None and is_own and (kept != path or path in self._own or kind_of(path))
+        is_copied = (
+            self._own is not None and is_own and (kept != path or path in self._own or _is_light(path))
+        )
         # Windows may refuse a link, and a file may be unreadable: the build then says what it misses.
         with contextlib.suppress(PermissionError, *([OSError] if os.name == "nt" else [])):
             if is_own and os.path.islink(kept):
@@ -139,6 +141,11 @@ class Layout:
         real = os.path.realpath(target)
         is_here = real in self._below or real in self._changes.written or Path(real).is_relative_to(self._top)
         return below(self._folder, real) if is_here else target
+
+
+def _is_light(path: str) -> bool:
+    """Code, or as small as the stamps and lists that a build writes again."""
+    return bool(kind_of(path)) or (os.path.isfile(path) and os.path.getsize(path) <= 64 << 10)
 
 
 def _is_folder(path: str) -> bool:

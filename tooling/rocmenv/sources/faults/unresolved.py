@@ -14,6 +14,8 @@ from rocmenv.sources.preprocessor.source import Source
 _PLAIN_HEADER = re.compile(r"[\w./+-]+")
 _NAME = re.compile(r"(?<![\w.+-])[\w.+-]++")
 _INCLUDE_LINE = re.compile(r"#\s*+include[^\n]*+")
+# Without one of these, C++ in a Python string is only text, as in the tests of a lint script.
+_COMPILES = re.compile(r"(?i)rtc|jit|hipcc|nvcc|load_inline|__global__|__device__|Raw(Kernel|Module)")
 _C_LIBRARY = re.compile(
     r"(assert|ctype|errno|float|inttypes|limits|math|omp|Python|std\w+|string|time|unistd)\.h"
 )
@@ -26,6 +28,8 @@ class Finder:
         self.index, self.top = index, top
 
     def findings(self, source: Source) -> Iterator[Finding]:
+        if kind_of(source.path) == "python" and not _COMPILES.search(self.index.text(source.path) or ""):
+            return
         for include in source.includes:
             header = include.header
             if not _PLAIN_HEADER.fullmatch(header) or kind_of(header) != "header" or os.path.isabs(header):

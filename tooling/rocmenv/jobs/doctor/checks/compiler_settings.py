@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rocmenv.base.text import counted
 from rocmenv.findings.model import Finding
+from rocmenv.gpu.archs import serves
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
 from rocmenv.jobs.doctor.facts import search
 from rocmenv.jobs.doctor.facts.host import read_text
@@ -65,12 +66,25 @@ def _project_folder(context: Context) -> Path:
     return context.config.root if context.config else context.flake or working_directory()
 
 
+def _other_archs(folder: Path, wanted: list[str]) -> Iterator[Finding]:
+    others = [built for built in build_folders.archs(folder) if not any(serves(built, a) for a in wanted)]
+    if wanted and others:
+        yield Finding(
+            code="wrong-arch",
+            severity="warning",
+            message=f"{shown(folder)} builds for {', '.join(others)}, which the project does not name",
+            fix=f'configure it again, with `cmake --fresh -DCMAKE_HIP_ARCHITECTURES="{";".join(wanted)}"`',
+            file=shown(folder / build_folders.CACHE),
+        )
+
+
 def _check_build_folders(context: Context) -> Outcome:
     toolchain, findings = context.toolchain, list[Finding]()
     overlay = toolchain.root if toolchain and toolchain.kind == "nix" else None
     folders = build_folders.find(_project_folder(context))
     for folder in folders:
         findings += filter(None, [build_folders.staleness(folder, overlay)])
+        findings += _other_archs(folder, context.config.archs if context.config else context.archs)
         cache = folder / build_folders.CACHE
         for compiler in _HIP_COMPILER.findall(read_text(cache)):
             found = judge_cmake_compiler(
@@ -81,7 +95,7 @@ def _check_build_folders(context: Context) -> Outcome:
                 ", with `cmake --fresh`",
             )
             findings += (finding.model_copy(update={"severity": "warning"}) for finding in found)
-    summary = f"{counted(len(folders), 'CMake build folder')}, {len(findings) or 'none'} stale"
+    summary = f"{counted(len(folders), 'CMake build folder')}, {len(findings) or 'none'} in doubt"
     return Outcome(
         summary if folders else "none found", findings, details=[shown(folder) for folder in folders]
     )

@@ -10,4 +10,4 @@ class Call(TypedDict):
     arguments: list[str]
     sources: list[str]
     copies: dict[str, str]
-    """For each GPU source, a file with its text at the time."""
+    """For each GPU source, and each header that the build has written, a file with its text at the time."""

@@ -29,6 +29,8 @@ EMPTY_OBJECT = "/* placeholder */\n"
 GPU_FLAG = re.compile(r"-xhip|hip|--offload-arch.*|--genco")
 # A header of the project's own may bring the GPU code in.
 HIP_TEXT = re.compile(rb'(?i)hip|__global__|__device__|<<<|#\s*include\s*"')
+INCLUDE = re.compile(rb'#[ \t]*include[ \t]*[<"]([^>"\n]+)')
+SEARCHES, INSTALLED = ("-I", "-isystem", "-iquote"), ("/usr/", "/nix/", "/opt/")
 
 
 def expanded(words: list[str], depth: int = 0) -> list[str]:
@@ -106,12 +108,47 @@ def uses_hip(source: str) -> bool:
         return True
 
 
+def written_headers(sources: list[str], words: list[str], since: float) -> list[str]:
+    """Those that the sources may include, and that this build has written."""
+    pairs = list(zip(["", *words], words, strict=False))
+    folders = [
+        word.removeprefix("-I") for before, word in pairs if before in SEARCHES or word.startswith("-I")
+    ]
+    pending = [*sources, *(word for before, word in pairs if before == "-include")]
+    seen = set(pending)
+    while pending:
+        path = pending.pop()
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                names = map(os.fsdecode, INCLUDE.findall(file.read()))
+            near = [os.path.dirname(path), *(each for each in folders if not each.startswith(INSTALLED))]
+            new = {os.path.normpath(os.path.join(folder, name)) for name in names for folder in near} - seen
+            seen |= new
+            pending += new
+    return sorted(p for p in seen - {*sources} if os.path.isfile(p) and os.stat(p).st_ctime >= since)
+
+
+def from_the_environment(program: str) -> list[str]:
+    """The flags that the compiler would take from there."""
+    words = (
+        shlex.split(os.environ.get("HIPCC_COMPILE_FLAGS_APPEND", ""))
+        if "hipcc" in os.path.basename(program)
+        else []
+    )
+    for name, option in (("CPATH", "-I"), ("CPLUS_INCLUDE_PATH", "-isystem")):
+        words += [option + folder for folder in os.environ.get(name, "").split(os.pathsep) if folder]
+    return words
+
+
 def note(log: str, argv: list[str], sources: list[str], for_gpu: bool) -> None:
-    """With a copy of each GPU source, since a build may delete or overwrite one that it has generated."""
-    stem = os.path.join(log, f"{os.getpid()}-{os.urandom(4).hex()}")
-    copies = {}
-    for index, name in enumerate(sources):
-        if for_gpu and os.path.isfile(name):
+    """With a copy of each GPU source and generated header, since a build may delete or overwrite those."""
+    stem, argv = (
+        os.path.join(log, f"{os.getpid()}-{os.urandom(4).hex()}"),
+        argv + from_the_environment(argv[0]),
+    )
+    started, copies = os.stat(os.path.join(log, os.pardir, "rocm")).st_ctime, {}
+    for index, name in enumerate([*sources, *written_headers(sources, argv, started)] if for_gpu else ()):
+        if os.path.isfile(name):
             copies[name] = f"{stem}.{index}"
             with open(name, "rb") as source, open(f"{stem}.{index}", "wb") as copy:
                 copy.write(source.read())

@@ -29,6 +29,10 @@ class Extensions(TypedDict):
     torch: str
     """The package's folder."""
     is_rocm: bool
+    pybind11: str | None
+    """The folder of its headers, where they are not among torch's."""
+    python_config: str | None
+    """Debian's <multiarch>/python3.X, to which its pyconfig.h only refers."""
     groups: list[Group]
     sources: dict[str, list[str]]
     """By the name of the extension, for the GPU or not."""

@@ -13,6 +13,7 @@ import re
 import runpy
 import shlex
 import sys
+import sysconfig
 import traceback
 from importlib import import_module
 from pathlib import Path
@@ -141,7 +142,18 @@ def read(request: SetupRequest, scratch: Path, watch: Watch) -> Extensions:
         listed, compiles = of_setup(builder, script, scratch)
     else:
         listed, compiles = of_loads(Loads(builder, script, Path(request["top"])), script, scratch)
-    return Extensions(torch=torch.__path__[0], is_rocm=is_rocm, groups=compiles, sources=listed)
+    folder = torch.__path__[0]
+    is_apart = not Path(folder, "include/pybind11").is_dir() and importlib.util.find_spec("pybind11")
+    headers = Path(sysconfig.get_path("include"))
+    config = headers.parent / (sysconfig.get_config_var("MULTIARCH") or "none") / headers.name
+    return Extensions(
+        torch=folder,
+        is_rocm=is_rocm,
+        pybind11=import_module("pybind11").get_include() if is_apart else None,
+        python_config=str(config) if config.is_dir() else None,
+        groups=compiles,
+        sources=listed,
+    )
 
 
 def of_loads(loads: Loads, script: Path, scratch: Path) -> tuple[Listed, list[Group]]:

@@ -43,11 +43,9 @@ class Batch:
         os.environ.update(TRITON_INTERPRET="0", TRITON_DISABLE_LINE_INFO="1")
         os.environ["TRITON_CACHE_DIR"] = str(self.folder / "cache")
         self.inputs.watch()
-        if importlib.util.find_spec("triton") is None:
+        if problem := _why_not():
             for number in self.jobs:
-                self._answer(
-                    number, {"state": "absent", "error": f"Triton is not installed for {sys.executable}"}
-                )
+                self._answer(number, {"state": "absent", "error": problem})
             return
         self._import_tools()
         packages: dict[Path, list[int]] = {}
@@ -181,6 +179,15 @@ class Batch:
         if not reply.get("unsteady") and not _ACCIDENT.search(log):
             reply["inputs"] = inputs
         isolation.write(self.folder / f"{number}.json", reply)
+
+
+def _why_not() -> str | None:
+    if importlib.util.find_spec("triton") is None:
+        return f"Triton is not installed for {sys.executable}"
+    version = importlib.import_module("triton").__version__
+    if [int(number) for number in re.findall(r"\d+", version)[:2]] < [3, 2]:
+        return f"{sys.executable} has Triton {version}, and rocmenv needs 3.2 or later"
+    return None
 
 
 def _with_the_error_of(attempt: Reply, failure: Reply) -> Reply:
