@@ -15,8 +15,8 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # 22.04 has a glibc older than nixpkgs', so a link that reads the host's files fails there.
-        os: [ubuntu-22.04, ubuntu-latest]
+        # 24.04 has a glibc older than nixpkgs', so a link that reads the host's files fails there.
+        os: [ubuntu-24.04, ubuntu-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
@@ -47,5 +47,13 @@ jobs:
           nix develop .#rocm-shell -c make
           nix develop .#rocm-shell -c rocmenv inspect reduce | grep gfx942
           env -i ./reduce | grep 'no GPU'
+      - name: The PyTorch and Triton examples, with the runner's Python
+        run: |
+          python3 -m venv "$RUNNER_TEMP/venv"
+          export VIRTUAL_ENV=$RUNNER_TEMP/venv
+          "$VIRTUAL_ENV/bin/pip" install torch --index-url https://download.pytorch.org/whl/cpu
+          "$VIRTUAL_ENV/bin/pip" install numpy setuptools triton
+          (cd examples/torch && nix develop .#rocm-shell -c rocmenv smoke)
+          (cd examples/triton && nix develop .#rocm-shell -c rocmenv smoke)
       - name: A check, in Nix's sandbox
         run: nix build --print-build-logs .#checks.x86_64-linux.smoke-gfx1200

@@ -19,11 +19,12 @@ NEWER = {"hipsparselt", "rocshmem"}
 START = f"""
   pkgs = import {json.dumps(NIXPKGS)} {{
     system = "x86_64-linux"; config = {{ }};
-    overlays = [ (_: old: {{ pandoc = old.hello; shellcheck = old.hello; shellcheck-minimal = old.hello; }}) ];
+    overlays = [ (_: old: old.lib.genAttrs [ "pandoc" "shellcheck" "shellcheck-minimal" ] (_: old.hello)) ];
   }};
   nixpkgs = {{ inherit (pkgs) lib; legacyPackages.x86_64-linux = pkgs; }};
   at = path: /. + {json.dumps(str(CHECKOUT))} + "/${{path}}";
-  rocmenv = (import (at "flake.nix")).outputs {{ inherit nixpkgs; self = rocmenv // {{ outPath = "/rocmenv"; }}; }};
+  self = rocmenv // {{ outPath = "/rocmenv"; }};
+  rocmenv = (import (at "flake.nix")).outputs {{ inherit nixpkgs self; }};
   flake = folder: (import (at "${{folder}}/flake.nix")).outputs {{ inherit nixpkgs rocmenv; }};
   paths = outputs: builtins.concatMap
     (kind: map (each: each.drvPath) (builtins.attrValues outputs.${{kind}}.x86_64-linux or {{ }}))
@@ -85,7 +86,7 @@ def test_a_shell_with_each_package_that_init_can_write(tmp_path):
     config = tmp_path / "rocmenv.toml"
     config.write_text(f'archs = ["gfx1100"]\npackages = {json.dumps(list(CATALOGUE["other_packages"]))}\n')
     shown = evaluate(
-        "let s = shell { config = /. + config; }; in [ s.drvPath (map pkgs.lib.getName s.nativeBuildInputs) ]",
+        "with shell { config = /. + config; }; [ drvPath (map pkgs.lib.getName nativeBuildInputs) ]",
         config=str(config),
     )
     assert are_derivations(shown[:1])

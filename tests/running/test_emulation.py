@@ -17,12 +17,14 @@ echo "$2" > "$ROCJITSU_RUNTIME_DIR/config_path"
 shift 3
 exec "$@"
 """
-MIRAGE = """test "$1 $2 $4" = "run --config --workdir" || exit 9
+# It binds a socket 54 bytes below its folder, and the path of one holds 107.
+MIRAGE = """test "$1 $2 $4 $5" = "run --config --in-process --workdir" || exit 9
+test ${#MIRAGE_RUNTIME} -le 53 || exit 9
 settings="PRETEND_GPUS=$(cat "$3") LD_PRELOAD=LIBRARY"
-cd "$5"; shift 5
+cd "$6"; shift 6
 while [ "$1" = --env ]; do settings="$settings $2"; shift 2; done
 shift
-exec env -i PATH="$PATH" $settings "$@"
+exec env $settings "$@"
 """
 
 
@@ -72,6 +74,12 @@ def test_each_arch_runs_on_its_own_gpu_and_one_that_it_lacks_is_unsupported(shel
     cases = ElementTree.parse(shell.root / "out.xml").findall(".//testcase[@classname='code (run)']")
     assert cases[0].get("name") == f"{RDNA} (emulated)"
     assert "ran (emulated)" in shell.rocmenv("smoke", "--emulate", env=real).stdout
+
+
+def test_an_emulated_program_can_find_the_cxx_library_that_the_emulator_needs(shell, install):
+    install(run='for folder in $(echo "$LD_LIBRARY_PATH" | tr : " "); do ls $folder; done > found')
+    emulate(shell).succeeded()
+    assert "libstdc++.so.6" in (shell.root / "found").read_text()
 
 
 def test_with_no_arch_that_it_has_the_run_fails(shell, install):

@@ -97,3 +97,25 @@ def test_a_library_that_an_error_names_in_prose_is_added_and_the_build_tried_aga
     run, config = tried(project, "--from", source)
     assert (config["components"], config["target"][0]["cmake"]) == (["hipblas"], ".")
     assert [each["what"] for each in run.json["tried"]] == ["cmake .", "k.hip for gfx1100"]
+
+
+def test_a_script_named_like_setup_py_is_captured_and_an_edited_target_is_not_added_again(shell):
+    fill(shell.root, {"setup_kernels.py": f"import os\nos.system('hipcc {FLAGS} -c k.hip')", "k.hip": bare()})
+    tried(shell, "--", "python3", "setup_kernels.py")
+    with open(shell.root / "rocmenv.toml", "a") as config:
+        config.write("timeout = 99\n")
+    _, config = tried(shell, "--", "python3", "setup_kernels.py")
+    assert config["target"] == [{"name": "project", "capture": "python3 setup_kernels.py", "timeout": 99}]
+
+
+def test_an_entry_of_the_users_in_a_line_of_inits_stays(shell):
+    fill(shell.root, {"Makefile": RULE, "k.hip": bare()})
+    shell.configure(rest='exclude = [\n  "docs", "gone.hip", # init: not meant for AMD\n]\n')
+    assert tried(shell)[1]["exclude"] == ["docs"]
+
+
+def test_an_inner_build_is_kept_though_its_source_misses_a_header(shell):
+    fill(shell.root, {"Makefile": RULE, "k.hip": bare(), "in/Makefile": RULE})
+    shell.write("in/k.hip", bare(before='#include "absent.h"'))
+    assert "exclude" not in tried(shell)[1]
+    assert shell.rocmenv("smoke", "--json").finding("compile-error")["file"] == "in/k.hip"

@@ -103,6 +103,7 @@ def test_on_a_terminal_it_asks(project, source, answer, is_applied):
 
 def test_another_package_set_gives_the_shell_its_rocm(project, source):
     project.configure()
-    other = 'let set = nixpkgs.legacyPackages.${system}.rocmPackages; in set // { clr = set.clr // { version = "7.9"; }; }'
+    other = "let set = nixpkgs.legacyPackages.${system}.rocmPackages;"
+    other += ' in set // { clr = set.clr // { version = "7.9"; }; }'
     project.add_flake(source, f"rocmPackages = {other};")
     assert project.rocmenv("doctor").stdout.startswith("ROCm 7.9 ")

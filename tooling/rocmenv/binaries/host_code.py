@@ -8,7 +8,7 @@ from rocmenv.binaries.containers import elf
 from rocmenv.binaries.containers.span import Damaged, Span, Unsupported
 
 # clang names the GPU code of each source after a hash of its path and its flags.
-_OF_THE_SOURCE = re.compile(rb"(?<=[_.])[0-9a-f]{12,16}\b")
+_OF_THE_SOURCE = re.compile(rb"(?:__hip_[a-z_]+_|[._](?:intern|static)[._]+)[0-9a-f]{8,16}\b")
 
 
 def digest(path: Path) -> str:

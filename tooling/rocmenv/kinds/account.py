@@ -73,7 +73,8 @@ class Account:
 
     @functools.cached_property
     def _kernels(self) -> dict[Path, set[str]]:
-        return {path: kernels.names(self._planner.view.place(path)) for path in self.sources}
+        code = filter(coverage.is_code, coverage.own_files(self.root))
+        return {path: kernels.names(self._planner.view.place(path)) for path in {*self.sources, *code}}
 
 
 def findings(gaps: Gaps, root: Path) -> Iterator[Finding]:

@@ -18,20 +18,34 @@ _MOST_AGED, _LONG_AGO = 1000, 86400
 _BUILT = (".o", ".obj", ".a", ".so", ".hsaco", ".co", ".bc", ".out", ".bin", "")
 
 
-def state(context: Context) -> Changes:
-    """Without GPU code and build folders, unless git tracks them. Other tools and libraries stay."""
-    return context.once("clean", lambda: _state(context))
+def states(context: Context, start: Changes | None = None) -> list[Changes]:
+    """Those to try a build in, until one serves. By default, with no GPU code and no build folders.
+
+    Today's generated code would pass for a revision's own, so that is first built with no ignored code.
+    """
+    products, code = context.once("untracked", lambda: _untracked(context.tree))
+    changes = context.tree.changes.without(products) if start is None else start
+    stale = {path for path in code if path not in changes.written and path not in changes.deleted}
+    if not (context.tree.is_revision and stale):
+        return [changes]
+    aged = context.once("aged", lambda: _aged(sorted(stale), context))
+    return [changes.without(stale), changes._replace(written={**aged, **changes.written})]
 
 
-def _state(context: Context) -> Changes:
-    tree, products, code = context.tree, set[str](), list[str]()
-    tracked = {
-        os.path.normpath(tree.top / name) for name in git.list_files(tree.top, "--recurse-submodules") or ()
-    }
+def hidden_headers(context: Context, changes: Changes) -> set[str]:
+    """Those that one of the `states` lacks. One that a build has not made again is the user's own."""
+    _, code = context.once("untracked", lambda: _untracked(context.tree))
+    hidden = changes.deleted - context.tree.changes.deleted
+    return {path for path in code if path in hidden and kind_of(path) == "header"}
+
+
+def _untracked(tree: Tree) -> tuple[set[str], list[str]]:
+    """The products of builds, and the code. Other tools and libraries are neither."""
+    products, code = set[str](), list[str]()
+    names = git.list_files(tree.top, "--recurse-submodules") or ()
+    tracked = {os.path.normpath(tree.top / name) for name in names}
     with_tracked = {os.path.dirname(path) for path in tracked}
-    pending = [
-        (folder, False) for folder in (str(tree.top), *layers.linked_folders(str(tree.top), str(tree.root)))
-    ]
+    pending = [(top, False) for top in (str(tree.top), *layers.linked_folders(str(tree.top), str(tree.root)))]
     while pending:
         folder, is_built = pending.pop()
         for path, entry in ((e.path, e) for e in files.entries(folder).values() if e.path not in tracked):
@@ -47,16 +61,7 @@ def _state(context: Context) -> Changes:
                     products.add(path)
             elif not (files.is_a_tools(path) or files.is_data(path)):
                 pending.append((path, False))
-    changes = tree.changes.without(products)
-    # Today's generated code would pass for that of another revision, whose rules may differ.
-    if any(
-        kind_of(path) not in ("source", "header") and os.path.isfile(at)
-        for path, at in changes.written.items()
-        if "/.git/" not in path
-    ):
-        stale = [path for path in code if path not in changes.written and path not in changes.deleted]
-        changes = changes._replace(written={**changes.written, **_aged(stale, context)})
-    return changes
+    return products, code
 
 
 def _is_vendored(path: str, tree: Tree) -> bool:

@@ -1,6 +1,5 @@
 """`command` targets: the project's own build, judged by its artifacts. Never cached."""
 
-import contextlib
 from pathlib import Path
 
 from rocmenv.building import commands
@@ -27,14 +26,16 @@ class OwnCommand(Kind):
 
     def build_unlisted(self, target: Target, arch: str, context: Context) -> PlannedCell:
         def build() -> Outcome:
-            with contextlib.ExitStack() as stack:
-                sandbox = None
-                if context.tree.is_confined:
-                    # Every state of the project has the same key, so that no path tells their code apart.
-                    sandbox = stack.enter_context(context.sandbox("command", changes=clean.state(context)))
-                outcome = _build(target, arch, context, sandbox)
-                cell.view = sandbox.view()._replace(generated=frozenset()) if sandbox else None
-                return outcome
+            if not context.tree.is_confined:
+                return _build(target, arch, context, None)
+            for state in clean.states(context):
+                # Every state of the project has the same key, so that no path tells their code apart.
+                with context.sandbox("command", changes=state) as sandbox:
+                    outcome = _build(target, arch, context, sandbox)
+                    cell.view = sandbox.view()._replace(generated=frozenset())
+                if not outcome.failed:
+                    break
+            return outcome
 
         # The command writes in the project, where two archs would overwrite each other: it takes every core.
         cell = PlannedCell(target.name, arch, [Task(build, cores=context.builder.jobs)])

@@ -1,6 +1,7 @@
 """Which of the project's GPU sources some listings compile."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from rocmenv.project.config import Config
 from rocmenv.project.file_types import GPU_SUFFIXES, kind_of
 from rocmenv.project.root import CONFIG_NAME
 from rocmenv.project.sandbox.view import View, original
-from rocmenv.sources import kernels
+from rocmenv.sources import c_text, kernels
 
 
 def own_files(root: Path) -> list[Path]:
@@ -71,11 +72,21 @@ def _included(wanted: set[Path], listing: Listing) -> set[Path]:
 
 
 def translated(wanted: set[Path], listing: Listing) -> set[Path]:
-    """A build may hipify a file under any name. What it makes of one has the same kernels."""
+    """A build may hipify a file under any name. What it makes of one has the same kernels and words."""
     reached = {path for each in listing.gpu if not each.original for path in listing.reach(each).paths}
     made = [path for path in reached if _is_made(path, listing)]
-    marks = {_mark(Path(path)) for path in made if os.path.isfile(path)}
-    return {path for path in wanted if _mark(path) in marks}
+    marks = [(_mark(Path(path)), Path(path)) for path in made if os.path.isfile(path)]
+    return {
+        path
+        for path, own in ((path, _mark(path)) for path in wanted if marks)
+        if any(mark == own and _words(path) <= _words(other) for mark, other in marks)
+    }
+
+
+def _words(path: Path) -> set[str]:
+    """Those of its code that hipify leaves as they are."""
+    code = re.sub(r"(?m)^\s*#\s*include.*", "", c_text.blank(path.read_text("utf-8", "replace")))
+    return {word for word in re.findall(r"\b[A-Za-z]\w*", code) if not re.search(r"(?i)cu|nv|nccl", word)}
 
 
 def _is_made(path: str, listing: Listing) -> bool:

@@ -29,7 +29,7 @@ class Earlier:
         self.revision, self.today, work = revision, today, run.builder.store.work
         with cache.explained():
             self.export = revisions.export(revision, work.hold(work.own_folder("revision", today.root)))
-        self.tree = Tree(today.root, revision.top, self.export.changes, is_confined=True)
+        self.tree = Tree(today.root, revision.top, self.export.changes, is_confined=True, is_revision=True)
         self.changed = [revision.top / name for name in self.export.files]
         self.config = today
         """Today's will do where it had none, or a broken one."""
@@ -53,15 +53,20 @@ class Earlier:
         """That revision's, by its name or else by what it builds."""
         names = {each.name for each in self.today.targets}
         gone = [
-            each
-            for each in self.config.targets
-            if each.name not in names and _build_of(each) == _build_of(today)
+            each for each in self.config.targets if each.name not in names and is_built_alike(each, today)
         ]
         return next((each for each in self.config.targets if each.name == today.name), next(iter(gone), None))
 
-    def removed_targets(self) -> list[Target]:
-        kept = list(map(self.target, self.today.targets))
-        return [target for target in self.config.targets if target not in kept]
+    def dropped(self, archs: list[str]) -> list[BuildRequest]:
+        """What it built for some of `archs`, by a target that is now gone or narrower."""
+        successors = {then.name: today for today in self.today.targets if (then := self.target(today))}
+        found = []
+        for then in self.config.targets:
+            today = successors.get(then.name)
+            kept = archs_of(today, archs, asked=True) if today else []
+            lost = [arch for arch in archs_of(then, archs, asked=True) if arch not in kept]
+            found += [BuildRequest(then, lost, label=(today or then).name, is_optional=True)] if lost else []
+        return found
 
     def archs(self, then: Target, today: Target, wanted: list[str]) -> list[str]:
         """Those of `wanted` that it built. One that neither config has is built on both sides."""
@@ -92,8 +97,8 @@ class Earlier:
         return {name: each for name, each in new.items() if each}
 
 
-def _build_of(target: Target) -> object:
-    return target.model_dump(exclude=_NO_PART_OF_THE_BUILD)
+def is_built_alike(one: Target, other: Target) -> bool:
+    return one.model_dump(exclude=_NO_PART_OF_THE_BUILD) == other.model_dump(exclude=_NO_PART_OF_THE_BUILD)
 
 
 class Difference:
@@ -109,6 +114,8 @@ class Difference:
         judging = {key: getattr(today.target, key) for key in _NO_PART_OF_THE_BUILD}
         self._target = (self._then or today.target).model_copy(update=judging)
         self._is_opaque = any(kind_of_target(each).is_opaque for each in (self._target, today.target))
+        if self._is_opaque and self._then:  # Both are built whole, and each is held to its own rules.
+            self._target = self._then.model_copy(update={"name": today.target.name})
         is_as_it_was = is_same_rocm and not then.changed and self._archs == today.archs
         self.is_none = self._is_opaque and is_as_it_was
         """Whether there is nothing to build."""
@@ -116,13 +123,15 @@ class Difference:
             today.target.expect,
             today.target.allow_empty,
         )
-        has_whole_checks = bool(today.target.expect) or kind_of_target(today.target).links(today.target)
+        has_whole_checks = bool(today.target.expect) or kind_of_target(today.target).has_whole_checks(
+            today.target
+        )
         self.needs_whole = not self._is_opaque and (is_judged_anew or (has_whole_checks and not is_as_it_was))
         """Whether it can fail in a way that no part of it shows, as a link or an `expect` can."""
         self._before: dict[str, set[str | None]] = {arch: set() for arch in today.archs}
         self._after: dict[str, set[str | None]] = {arch: set() for arch in today.archs}
         for listing in () if self._is_opaque else planner.listings(self._target, self._archs):
-            self._before[listing.arch].update(map(listing.fingerprint, listing.gpu))
+            self._before[listing.arch].update(map(listing.fingerprint, () if listing.doubt else listing.gpu))
 
     def today(self) -> BuildRequest:
         def select(listing: Listing) -> Listing:

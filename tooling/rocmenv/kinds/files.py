@@ -71,6 +71,9 @@ class Headers(Sources):
     noun = "list of headers"
     runs_in_parallel = False
 
+    def has_whole_checks(self, target: Target) -> bool:
+        return True  # Two headers may have one guard.
+
     def build(self, listings: Sequence[Listing]) -> list[PlannedCell]:
         first, planned = listings[0], cells.of_compiles(listings)
         headers = _all_headers(first.target, first.root, [each.source for each in first.gpu])

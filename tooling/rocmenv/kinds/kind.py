@@ -39,6 +39,10 @@ class Kind(ABC):
         """Whether a whole build of it links programs too."""
         return False
 
+    def has_whole_checks(self, target: Target) -> bool:
+        """Whether it can fail in a way that none of its compiles shows."""
+        return self.links(target)
+
     def may_compile(self, target: Target, file: Path, root: Path) -> bool:
         """False where that is plain without listing, which may cost a `prepare` or a configure step."""
         return kind_of(str(file)) in ("source", "header")

@@ -1,5 +1,6 @@
 """Lists and builds targets, in one state of the project."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from rocmenv.building.cell import Cell
 from rocmenv.building.compiling import Compiler
 from rocmenv.building.work import Outcome, PlannedCell, settled
 from rocmenv.findings.model import Finding, as_warnings
-from rocmenv.kinds import mistakes
+from rocmenv.kinds import clean, mistakes
 from rocmenv.kinds.context import Context
 from rocmenv.kinds.kind import kind_of_target
 from rocmenv.kinds.listing import Listing
@@ -50,12 +51,12 @@ class Planner:
         self.listed: list[Listing] = []
         """Every listing that it has made, whole."""
         self._compiler = Compiler(run.builder, run.shortcuts)
-        self._unprepared = Context(self._compiler, tree, is_traced)
+        self._latest = Context(self._compiler, tree, is_traced)
         self._prepared: dict[str, _Prepared] = {}
 
     @property
     def view(self) -> View:
-        return self._unprepared.view
+        return self._latest.view
 
     def listings(self, target: Target, archs: list[str]) -> list[Listing]:
         return [listing for group in _groups(target, archs) for listing in self._listed(target, group)]
@@ -81,30 +82,39 @@ class Planner:
         return is_new and bool(self._prepared) and not self.tree.is_confined
 
     def _prepare(self, target: Target, archs: list[str]) -> _Prepared:
-        """The state after the target's `prepare`, which runs once for the targets that share it."""
+        """The state after its `prepare` and all earlier ones. One that targets share runs once."""
         if target.prepare is None:
-            return _Prepared(self._unprepared, [])
+            latest = _Prepared(self._latest, [])
+            return self._prepared.setdefault(target.name, latest) if self.tree.is_confined else latest
         key, builder = _prepare_key(target, archs), self.run.builder
         if key not in self._prepared:
             values = commands.placeholders(
                 builder, archs[0] if commands.names_the_arch(target.prepare) else ""
             )
-            sandbox = self._unprepared.lasting_sandbox("prepare", key) if self.tree.is_confined else None
-            timeout = builder.timeout(target.timeout)
-            made, rerun = commands.run(builder, target.prepare, self.tree.root, timeout, values, sandbox)
-            builder.forget_files()
-            if sandbox:
-                context = Context(self._compiler, self.tree._replace(changes=sandbox.changes()))
+            run = functools.partial(
+                commands.run, builder, target.prepare, self.tree.root, builder.timeout(target.timeout), values
+            )
+            tree, before = self._latest.tree, self._latest
+            if tree.is_confined:
+                for number, state in enumerate(clean.states(before, tree.changes)):
+                    sandbox = before.lasting_sandbox("prepare", key, number, changes=state)
+                    made, rerun = run(sandbox)
+                    if made.ok:
+                        break
+                changes = sandbox.changes()
+                tree = tree._replace(
+                    changes=changes._replace(deleted=changes.deleted - clean.hidden_headers(before, state))
+                )
             else:  # What was listed before may have changed.
+                made, rerun = run(None)
                 self._compiler, self._prepared = Compiler(builder, self.run.shortcuts), {}
-                context = self._unprepared = Context(self._compiler, self.tree)
+            builder.forget_files()
+            self._latest = Context(self._compiler, tree, before.is_traced)
             what = f"the prepare command of {target.name}"
             failure = (
-                []
-                if made.ok
-                else commands.failure(builder, "command-failed", what, made, rerun, self.tree.root)
+                [] if made.ok else commands.failure(builder, "command-failed", what, made, rerun, tree.root)
             )
-            self._prepared[key] = _Prepared(context, failure)
+            self._prepared[key] = _Prepared(self._latest, failure)
         return self._prepared[key]
 
     def _listed(self, target: Target, archs: list[str]) -> list[Listing]:

@@ -32,7 +32,7 @@ _FOR_MAKE_WITH_HIP = re.compile(r"(?i)((gnu)?makefile|make\.\w+)\.hip")
 
 _OF_OTHER_BUILDS = re.compile(
     r"meson(\.build|\.options|_options\.txt)|Makefile\.(am|in)|configure(\.ac)?|CMake\w*Presets\.json|setup\.py"
-    r"|BUILD(\.bazel)?|SCons(truct|cript)|build\.zig|xmake\.lua|.+\.(bzl|sh|ninja)"
+    r"|BUILD(\.bazel)?|SCons(truct|cript)|build\.zig|xmake\.lua|.+\.(bzl|sh|ninja|in)"
 )
 
 

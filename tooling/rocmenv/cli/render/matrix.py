@@ -68,7 +68,10 @@ def account(report: SmokeReport) -> str:
         archs = {cell.arch for cell in built} or {cell.arch for cell in report.cells}
         kernels = max((sum(cell.kernels for cell in built if cell.arch == arch) for arch in archs), default=0)
         built_files = f"{files.built} of {counted(files.sources, 'file')}"
-        parts = [f"Built {built_files} ({counted(kernels, 'kernel')}) for {counted(len(archs), 'arch')}"]
+        what = (
+            f"{built_files} ({counted(kernels, 'kernel')})" if files.sources else counted(kernels, "kernel")
+        )
+        parts = [f"Built {what} for {counted(len(archs), 'arch')}"]
     parts += [f"rocmenv.toml excludes {len(files.excluded)}"] if files.excluded else []
     parts += [f"{len(files.not_checked)} not checked"] if files.not_checked else []
     cached = sum(cell.cached and cell.status in ("passed", "failed") for cell in report.cells)

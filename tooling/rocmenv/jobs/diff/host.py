@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rocmenv.building.cell import Cell
-from rocmenv.kinds.earlier import Earlier
+from rocmenv.kinds.earlier import Earlier, is_built_alike
+from rocmenv.kinds.kind import kind_of_target
 from rocmenv.kinds.listing import Listing
-from rocmenv.project.file_types import kind_of
+from rocmenv.project.file_types import is_a_build_file, kind_of
 from rocmenv.sources import c_text
 
 _OTHER_LANGUAGES = {".f", ".f90", ".f03", ".f08", ".rs", ".go", ".zig", ".jl", ".java", ".m", ".mm", ".pyx"}
@@ -30,6 +31,7 @@ def changed(
     same = {key for key in now if was.get(key) == now[key]}
     edited = {path for path in paths if _differs(then.file(path), path)}
     for_the_gpu_only, for_the_host = set[Path](), set[Path]()
+    explained: set[str] = set()
     for listing in {each.target.name: each for each in new}.values() if edited else ():
         places = {place: path for path in edited for place in listing.places_of(path)}
         for each in (
@@ -38,15 +40,18 @@ def changed(
             reached = {places[path] for path in listing.reach(each).paths & places.keys()}
             is_same = (listing.target.name, str(each.file)) in same
             (for_the_gpu_only if is_same else for_the_host).update(reached)
+            explained.update([str(each.file)] if reached else [])
     found = edited - (for_the_gpu_only - for_the_host)
-    # A change to the build's flags reaches host code too.
-    if not found:
-        found = {Path(file) for target, file in now.keys() & was.keys() - same}
-    return found | {
-        file
-        for file, _ in _host_flags(new) - _host_flags(old)
-        if any(file == each for each, _ in _host_flags(old))
-    }
+    # A change to the flags, or to a file of any other kind, reaches host code too.
+    found |= {Path(file) for _, file in now.keys() & was.keys() - same if file not in explained}
+    old_flags = _host_flags(old)
+    found |= {file for file, _ in _host_flags(new) - old_flags} & {file for file, _ in old_flags}
+    # A command does not show its flags.
+    for target in (target for target in then.today.targets if kind_of_target(target).is_opaque):
+        earlier = then.target(target)
+        found |= set(filter(lambda path: is_a_build_file(str(path)), paths))
+        found |= {then.today.path} if earlier and not is_built_alike(earlier, target) else set()
+    return found
 
 
 def _host_flags(listings: list[Listing]) -> set[tuple[Path, str]]:
@@ -58,7 +63,7 @@ def _host_flags(listings: list[Listing]) -> set[tuple[Path, str]]:
 
 
 def _differs(old: Path | None, new: Path) -> bool:
-    kind = kind_of(str(new))
+    kind = kind_of(str(new).removesuffix(".in"))
     if kind not in ("source", "header", "python"):
         return new.suffix.lower() in _OTHER_LANGUAGES
     was, now = (

@@ -13,7 +13,6 @@ from rocmenv.kinds.earlier import Difference, Earlier
 from rocmenv.kinds.kind import kind_of_target
 from rocmenv.kinds.planner import BuildRequest, Planner
 from rocmenv.project.sandbox.tree import Tree
-from rocmenv.toolchain.targeted import archs_of
 
 
 def is_one_rocm(old: BuildRun, new: BuildRun) -> bool:
@@ -33,10 +32,7 @@ class Sides:
         differences = [Difference(then, self._earlier, request, self._is_one_rocm) for request in requests]
         differences = [each for each in differences if not each.is_none]
         after = self._today.build([each.today() for each in differences])
-        removed = then.removed_targets() if is_whole_project else []
-        gone = [
-            BuildRequest(target, archs_of(target, archs, asked=True), is_optional=True) for target in removed
-        ]
+        gone = then.dropped(archs) if is_whole_project else []
         before = self._build_earlier([*(each.earlier() for each in differences), *gone])
         comparison.add(before, after)
         for each in (each for each in differences if each.needs_whole):
@@ -53,11 +49,8 @@ class Sides:
         gone_files = [
             path for path in then.changed if not path.exists() and path.is_relative_to(then.tree.root)
         ]
-        return sorted(
-            host.changed(
-                then, [*changed, *gone_files], before, after, self._earlier.listed, self._today.listed
-            )
-        )
+        listed = self._earlier.listed, self._today.listed
+        return sorted(host.changed(then, [*changed, *gone_files], before, after, *listed))
 
     def _build_earlier(self, requests: list[BuildRequest]) -> list[Cell]:
         top = self._then.revision.top
@@ -79,5 +72,6 @@ class Sides:
             self._comparison.unchecked(finding)
         has_opaque = any(kind_of_target(target).is_opaque for target in then.today.targets)
         for arch in listed:
-            for reason in uncovered.reasons(changed, today, arch, has_opaque):
+            unseen = uncovered.in_no_artifact(changed, today, arch, after) if has_opaque else []
+            for reason in (*uncovered.reasons(changed, today, arch, has_opaque), *unseen):
                 self._comparison.doubt(arch, reason, "have a source of a target use it, or add it to exclude")

@@ -5,12 +5,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from rocmenv.building.cell import Cell
 from rocmenv.kinds import coverage
 from rocmenv.kinds.account import Account
 from rocmenv.kinds.kind import kind_of_target
 from rocmenv.kinds.listing import Listing
+from rocmenv.project import files
 from rocmenv.project.file_types import kind_of
 from rocmenv.project.root import shown
+from rocmenv.project.sandbox.view import original
 from rocmenv.sources import c_text, kernels
 
 # Compiled alone, a header gives no code for these.
@@ -52,8 +55,21 @@ def _may_hold_gpu_code(path: Path) -> bool:
 
 def _generates(listing: Listing) -> bool:
     """Whether a template may have become part of what it compiles."""
-    is_made = (str(each.file) in listing.view.generated or not each.file.exists() for each in listing.gpu)
-    return bool(listing.target.prepare) or kind_of_target(listing.target).is_opaque or any(is_made)
+    own = listing.context.once("own files", lambda: set(files.own(listing.context.root)))
+    read = (path for each in listing.gpu for path in listing.reach(each).paths if os.path.isfile(path))
+    is_made = any(original(path) not in own or original(path) in listing.view.generated for path in read)
+    return bool(listing.target.prepare) or kind_of_target(listing.target).is_opaque or is_made
+
+
+def in_no_artifact(changed: list[Path], account: Account, arch: str, cells: list[Cell]) -> list[str]:
+    """A command may compile a source into something that its artifacts do not name."""
+    own = [cell for cell in cells if cell.arch == arch]
+    built = {each.kernel.bare_name for cell in own for each in cell.code}
+    unseen = {path for path in changed if path in account.sources and not account.is_excluded(path)}
+    unseen = {path for path in unseen if (names := kernels.names(path)) and names.isdisjoint(built)}
+    listed = [each for each in account.listings(arch) if not kind_of_target(each.target).is_opaque]
+    left = sorted(coverage.uncovered(unseen, listed)) if all(cell.is_built for cell in own) else []
+    return [f"{shown(path)} has changed, and no artifact has its kernels" for path in left]
 
 
 def _included_by(sources: list[Path], root: Path) -> set[Path]:

@@ -58,7 +58,8 @@ def candidate(words: Sequence[str], name: str, root: Path) -> Candidate:
     )
     if not script and "install" in plain and re.fullmatch(r"pip3?|uv|python[\d.]*", program):
         script = next((f"{word}/setup.py" for word in plain if (root / word / "setup.py").is_file()), None)
-    if script and re.fullmatch(r"pip3?|uv|python[\d.]*", program):
+    is_torchs = script and (root / script).is_file() and b"torch" in (root / script).read_bytes()
+    if script and is_torchs and re.fullmatch(r"pip3?|uv|python[\d.]*", program):
         return TorchCandidate(name, os.path.normpath(script), env)
     return Candidate({"name": name, "capture": line}, line)
 
@@ -78,7 +79,7 @@ def _of_cmake(words: list[str], name: str, root: Path) -> Candidate:
             value = word[2:] or next(rest, "")
             source = value if word[:2] == "-S" else source
             others += [word[:2] + value] if word[:2] in ("-D", "-U", "-C") else []
-        elif word in ("--preset", "--toolchain", "--install-prefix"):
+        elif word in ("--preset", "--toolchain", "--install-prefix", "--log-level", "--graphviz"):
             others.append(f"{word}={next(rest, '')}")
         elif word.startswith("-"):
             others.append(word)

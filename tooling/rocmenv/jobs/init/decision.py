@@ -72,6 +72,12 @@ class Decision:
         ]
         return draft
 
+    def _is_new(self, given: Candidate) -> bool:
+        """Whatever else the user has added to a target with that build."""
+        keys = given.values.keys() - {"name"}
+        build = Target.model_validate(given.values).model_dump(include=keys)
+        return all(target.model_dump(include=keys) != build for target in self._targets)
+
     def _by_reading(self) -> ConfigDraft:
         survey = self._survey
         self._notes = [
@@ -81,8 +87,7 @@ class Decision:
         ]
         needs = Needs(frozenset(survey.components), cuda_compat=survey.cuda_compat)
         if self._given:
-            is_new = Target.model_validate(self._given.values) not in self._targets
-            return ConfigDraft(survey.archs, needs, [self._given.values] if is_new else [])
+            return ConfigDraft(survey.archs, needs, [self._given.values] if self._is_new(self._given) else [])
         if self._targets:
             return ConfigDraft(survey.archs)
         self._notes += survey.left_out()
@@ -145,11 +150,7 @@ class Decision:
         for target in self._targets:
             search.add_target(target, Needs())
         if given := self._given:
-            if not any(
-                target.model_copy(update={"name": given.values["name"]})
-                == Target.model_validate(given.values)
-                for target in self._targets
-            ):
+            if self._is_new(given):
                 search.try_build(
                     Build(survey.root, "your command", lambda: [given]), search.uncovered(), is_given=True
                 )

@@ -1,6 +1,7 @@
 """What rocmenv.toml should have, and the text that has it. What the user has written there stays."""
 
 import itertools
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,7 @@ from rocmenv.project.config import Config
 
 _MARK = "# init: "
 """Starts the comment of an entry of `exclude` that init has written, and decides anew in each run."""
+_MARKED = re.compile(rf'(?m)^[^#\n]*?(?:"(?:[^"\\\n]|\\.)*", *)*("(?:[^"\\\n]|\\.)*") *,? *{_MARK}')
 _MOST_IN_A_LINE = 8
 _COMMENTS = {
     "packages": "Other libraries, by their names in nixpkgs.",
@@ -76,8 +78,8 @@ class ConfigDraft:
 
 
 def inits_excludes(text: str) -> set[str]:
-    lines = (line.partition(_MARK)[0].strip().rstrip(",") for line in text.splitlines() if _MARK in line)
-    return {str(tomlkit.value(line)) for line in lines if line.startswith('"') and line.endswith('"')}
+    """The comment is of the last entry in its line."""
+    return {str(tomlkit.value(entry)) for entry in _MARKED.findall(text)}
 
 
 def _add(document: tomlkit.TOMLDocument, key: str, value: Any) -> None:

@@ -107,15 +107,20 @@ class Search:
             usable, key=rank, default=next((each for each in trials if each.status == "skipped"), None)
         )
         is_needless = not is_given and best and best.listing.gpu and self.listings and not gains[id(best)]
-        if best is None or (
-            must_stand_alone and (best.status != "works" or needed.first_absent(best.listing))
-        ):
+        if best is None or (must_stand_alone and self._leans_on_another(best)):
             self.failed[build] = trials
         elif not is_needless:
             self.wider += [trial for trial in usable if gains[id(trial)] > gains[id(best)]]
             self.keep(best)
             return True
         return False
+
+    def _leans_on_another(self, trial: Trial) -> bool:
+        """A plain name of a header that is nowhere in the project is a fault of the source's."""
+        absent = needed.first_absent(trial.listing)
+        if absent and trial.status in ("works", "wrong-settings"):
+            return "/" in absent or self._has_header(absent)
+        return trial.status != "works"
 
     def _has_header(self, name: str) -> bool:
         return any(path.as_posix().endswith(f"/{name}") for path in self.files)

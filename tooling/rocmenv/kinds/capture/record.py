@@ -1,7 +1,9 @@
 """Runs a build command in a sandbox, with compilers that only take notes."""
 
 import contextlib
+import os
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 from rocmenv.base import cache
@@ -37,15 +39,25 @@ def of(command: Command, arch: str, context: Context, timeout: float) -> Record:
         recorder = Recorder(builder.toolchain, scratch, arch)
         argv = commands.argv_of(command, values | {"rocm": str(recorder.root)})
         variables = recorder.variables(builder.jobs) | commands.arch_variables(arch)
+        pending = clean.states(context)
         while True:
             with contextlib.ExitStack() as stack:
-                sandbox = stack.enter_context(context.sandbox(*key, changes=clean.state(context)))
+                sandbox = stack.enter_context(context.sandbox(*key, changes=pending[0]))
                 words = list(map(sandbox.inside, argv))
                 made = confined.run(builder, sandbox, words, root, timeout, variables, [recorder.log])
-                if not recorder.turns_to_real_programs():
+                if recorder.turns_to_real_programs():
+                    continue
+                if made.ok or len(pending) == 1:
                     work.hold(stack.pop_all())
                     break
+                pending = pending[1:]
+                recorder.forget()
         view = sandbox.view(even_if_unchanged=True)
+        for header in map(Path, clean.hidden_headers(context, pending[0])):
+            place = view.place(header)
+            if not os.path.lexists(place) and place.parent.resolve().is_relative_to(view.folder):
+                place.parent.mkdir(parents=True, exist_ok=True)
+                place.symlink_to(header)
         calls = recorder.calls(made.log, root, view)
         view = view._replace(generated=view.generated | recorder.restored)
     builder.forget_files()

@@ -109,10 +109,13 @@ class Recorder:
         """Whether the build must run again: it has tried to run something that was only pretended."""
         if (self.log / child.REAL_PROGRAMS).exists() or not (self.log / child.NEEDS_PROGRAMS).exists():
             return False
-        for file in self.log.iterdir():
-            file.unlink()
+        self.forget()
         (self.log / child.REAL_PROGRAMS).touch()
         return True
+
+    def forget(self) -> None:
+        for file in self.log.iterdir():
+            file.unlink()
 
     def calls(self, output: str, cwd: Path, view: View) -> list[Entry]:
         """One for each source. A build that avoids the stand-ins, or only prints, is read from `output`."""

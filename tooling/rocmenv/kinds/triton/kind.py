@@ -3,6 +3,7 @@
 import ast
 import functools
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,8 +24,10 @@ from rocmenv.kinds.triton.kernels import Index, Kernel
 from rocmenv.project import globs
 from rocmenv.project.config import Target
 from rocmenv.project.file_types import kind_of
+from rocmenv.project.files import own as own_files
 from rocmenv.project.root import shown
 from rocmenv.project.sandbox.view import original
+from rocmenv.sources.kernels import has_triton
 
 
 class _Found(NamedTuple):
@@ -44,14 +47,31 @@ class TritonListing(Listing):
     noun = "kernel"
 
     def reach(self, each: Compile) -> Reach:
-        """The kernel's file, what that imports, its packages' own files, and those that launch it."""
+        """The kernel's file, what that and its packages import, those that launch it, and their data."""
         kernel, files = self.found.kernels.get(each), {each.source}
         if kernel:
             files |= self.found.modules.imported_by(kernel.file) | {site.file for site in kernel.sites}
+            for folder in (folder for folder in kernel.file.parents if folder.is_relative_to(self.root)):
+                files |= self.context.once(folder, functools.partial(self._of_package, folder))
             files |= {
-                folder / "__init__.py" for folder in kernel.file.parents if folder.is_relative_to(self.root)
+                path
+                for file in files
+                for path in self.context.once(file, functools.partial(self._data, file))
             }
         return Reach(frozenset(map(str, files)), is_whole=True)
+
+    def _of_package(self, folder: Path) -> set[Path]:
+        """What its import runs, less the files of kernels, which answer for themselves."""
+        start = folder / "__init__.py"
+        return {start, *(path for path in self.found.modules.imported_by(start) if not has_triton(path))}
+
+    def _data(self, file: Path) -> list[Path]:
+        """The project's files that a module names in a string, and so may read."""
+        names = set(
+            re.findall(r"""([\w.-]+\.\w+)["']""", os.fsdecode(self.context.builder.files.text(str(file))))
+        )
+        own = self.context.once("files of a view", lambda: own_files(self.root)) if names else []
+        return [Path(path) for path in own if os.path.basename(path) in names and kind_of(path) is None]
 
     def reads(self, each: Compile) -> set[str]:
         return set(self.reach(each).paths)
@@ -62,7 +82,7 @@ class TritonListing(Listing):
     def fingerprint(self, each: Compile) -> str | None:
         builder = self.context.builder
         contents = sorted(
-            (os.path.relpath(path, self.root), _meaning(builder.files.text(path)))
+            (os.path.relpath(path, self.root), _meaning(builder.files.text(path), path.endswith(".py")))
             for path in self.reach(each).paths
         )
         settings = self.target.model_dump(include={"signature", "constants", "include_dirs"})
@@ -165,10 +185,10 @@ def _selected(target: Target, root: Path, index: Index) -> tuple[list[Kernel], l
 
 
 @functools.lru_cache(maxsize=1024)
-def _meaning(text: bytes) -> str:
+def _meaning(text: bytes, is_python: bool) -> str:
     """The same after an edit to a comment or to the layout."""
     try:
-        return identity.digest(ast.dump(ast.parse(text)))
+        return identity.digest(ast.dump(ast.parse(text)) if is_python else repr(text))
     except (SyntaxError, ValueError, RecursionError):
         return identity.digest(repr(text))
 

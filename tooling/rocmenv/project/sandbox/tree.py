@@ -37,6 +37,7 @@ class Tree(NamedTuple):
     changes: Changes = Changes()
     is_confined: bool = False
     """The user's own `prepare` and `command` run in the sandbox too."""
+    is_revision: bool = False
 
     @classmethod
     def of(cls, root: Path) -> "Tree":
