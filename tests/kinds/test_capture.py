@@ -92,7 +92,7 @@ def test_a_compiler_of_another_machine_is_read_from_what_make_prints(shell):
     shell.configure(rest=target(capture="make 'MODE=-x hip'") + target("host", capture="make"))
     run = shell.rocmenv("smoke", "--json")
     assert (run.cells["code", "gfx1100"]["kernels"], run.statuses["host", "gfx1100"]) == (1, "failed")
-    assert "/cluster/bin/mpicxx by its path" in run.finding("no-gpu-code")["fix"]
+    assert "/cluster/bin/mpicxx by its path" in run.finding("command-failed")["fix"]
     assert "stopped part way" in run.finding("not-checked")["message"]
 
 

@@ -83,7 +83,7 @@ def test_outside_git_nix_gets_only_what_the_flake_reads(project, source):
 
     assert project.rocmenv("exec", "--", "printenv", "GREETING").succeeded().stdout == "hello\n"
     assert copies() == []
-    project.run("nix", "flake", "archive", "--no-write-lock-file").succeeded()
+    project.develop("true").succeeded()
     assert copies()
 
 

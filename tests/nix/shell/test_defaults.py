@@ -61,7 +61,7 @@ def test_with_no_arch_named_a_build_is_for_the_configs(flake, lists, command):
     assert "wrong-arch" not in flake.rocmenv("doctor", "--json").codes
     flake.run("sh", "-c", f"rm -rf b; {command}", env={"ROCM_TARGET_LST": None}).succeeded()
     assert built_archs(flake, "**/a.*.o") == ["gfx906"]
-    assert ("wrong-arch" in flake.rocmenv("doctor", "--json").codes) == bool(lists)
+    assert ("wrong-arch" in flake.rocmenv("doctor", "--json").codes) == (lists == CMAKE_LISTS)
 
 
 @pytest.mark.parametrize("compiler", ["hipcc", "clang++"])

@@ -96,8 +96,9 @@ def of_shells(flake: Path, function: str, progress: Progress) -> Any:
     return json.loads(_run(arguments, flake, _QUERY_SECONDS, progress).stdout)
 
 
-def parses(text: str) -> bool:
-    return process.run(["nix-instantiate", "--parse", "-"], stdin=text, timeout=60).ok
+def holds(expression: str) -> bool:
+    """False too if it does not parse."""
+    return process.run(["nix-instantiate", "--eval", "-"], stdin=expression, timeout=60).stdout == "true\n"
 
 
 def would_build(derivation: str) -> set[str]:

@@ -42,7 +42,7 @@ def by_hand(url: str) -> str:
 def make(root: Path, url: str, config: str, user: User) -> Patch:
     """`config` is the text of rocmenv.toml. Nothing is written. UserError says why there is no patch."""
     before = (root / "flake.nix").read_bytes().decode("utf-8", "surrogateescape")
-    text = next(filter(nix_cli.parses, _candidates(before, url)), None)
+    text = next(filter(_has_the_input, _candidates(before, url)), None)
     if text is None:
         raise UserError("config-invalid", "its `outputs` is not a plain function")
     replaces = source.evaluate(root, [], {"flake.nix": text, CONFIG_NAME: config}, _REPLACES, user.tell)
@@ -52,6 +52,11 @@ def make(root: Path, url: str, config: str, user: User) -> Patch:
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
     )
     return Patch(text, diff, replaces)
+
+
+def _has_the_input(text: str) -> bool:
+    """Not so if what looked like `outputs` was in a string or a comment."""
+    return nix_cli.holds(f"({text}\n).inputs ? rocmenv")
 
 
 def _candidates(text: str, url: str) -> Iterator[str]:
