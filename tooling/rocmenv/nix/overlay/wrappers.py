@@ -66,10 +66,8 @@ def _for_editors(plan: Plan, overlay: Path) -> dict[str, str]:
     own = Path(os.path.realpath(plan.source("llvm/bin/clang") or "")).parent.glob("*-linux-gnu.cfg")
     flags = [f"@{path}" for path in (*sorted(own), overlay / CLANG_CONFIG)]
     names = (f"{folder}/{name}.cfg" for folder in ("bin", "llvm/bin") for name in ("clang", "clang++"))
-    texts = dict.fromkeys(names, _config_file(flags))
-    for vendor in ("pc", "unknown"):
-        texts[f"bin/x86_64-{vendor}-linux-gnu-hipcc.cfg"] = _config_file([*flags, "-xhip"])
-    return texts
+    # This one serves hipcc, for which all C++ is HIP, and a file that no build has told of.
+    return dict.fromkeys(names, _config_file(flags)) | {"bin/clang.cfg": _config_file([*flags, "-xhip"])}
 
 
 def _run_paths(plan: Plan, overlay: Path) -> list[str]:
