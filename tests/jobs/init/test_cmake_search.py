@@ -19,11 +19,6 @@ if(NOT P_OFFLOAD MATCHES ^R)
   return()
 endif()
 """
-NAMED = """option(P_SHARED "" ON)
-if(P_SHARED)
-  message(FATAL_ERROR "=======\\nThis cannot be built with P_SHARED")
-endif()
-"""
 HEADERS = """option(P_BUILD_EXAMPLES "" OFF)
 if(NOT P_BUILD_EXAMPLES)
   return()
@@ -41,14 +36,12 @@ endif()
     [
         (CHOICES, "-DP_OFFLOAD=ROCM"),
         (CHOICES.replace("P_", "CUDA_P_"), "-DCUDA_P_OFFLOAD=ROCM"),
-        (NAMED, "-DP_SHARED=OFF"),
         ('option(P_USE_RCCL "" OFF)\n' + HEADERS, "-DP_BUILD_EXAMPLES=ON"),
         (PLACE, "-DP_ROCM={rocm}"),
     ],
     ids=[
         "choices",
         "named after CUDA",
-        "named in the error",
         "headers",
         "place of ROCm",
     ],
@@ -57,7 +50,7 @@ def test_the_argument_without_which_nothing_is_compiled(shell, text, argument):
     fill(shell.root, {"CMakeLists.txt": START + text + BUILD, "k.hip": bare()})
     run, config = tried(shell)
     first, *_, last = [each["result"] for each in run.json["tried"]]
-    assert first in ("0 HIP compiles", "This cannot be built with P_SHARED", "no hipcc")
+    assert first in ("0 HIP compiles", "no hipcc")
     assert (config["target"][0]["cmake_args"], last) == ([argument], "passed, with 1 kernel")
 
 

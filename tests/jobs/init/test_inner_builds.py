@@ -62,10 +62,7 @@ def test_a_build_below_an_extension_is_left_to_its_setup_py(shell):
 def test_an_example_that_needs_a_build_which_failed_gets_no_target(shell):
     stops = """cmake_minimum_required(VERSION 3.21)
 project(p NONE)
-option(P_NETWORK "for hip" ON)
-if(P_NETWORK)
-  message(FATAL_ERROR "turn off P_NETWORK")
-endif()
+set(USES hip)
 message(FATAL_ERROR "it stops here")
 """
     files = {"CMakeLists.txt": stops, "cmake/check.hip": KERNEL, "free/Makefile": RULE, "free/k.hip": bare()}

@@ -35,18 +35,6 @@ switch(GFX1100)
 if(NOT P_GFX1100)
   message(FATAL_ERROR "choose a GPU")
 endif()
-option(P_USE_ABSENT "" ON)
-if(P_USE_ABSENT)
-  find_package(Absent REQUIRED)
-endif()
-option(P_OTHER "" ON)
-if(P_OTHER)
-  find_package(Other REQUIRED)
-endif()
-option(P_BUILD_TESTS "" ON)
-if(P_BUILD_TESTS)
-  find_package(Checker REQUIRED)
-endif()
 if(FALSE)
   option(Q_ENABLE_HIP "" OFF)
 endif()
@@ -76,8 +64,7 @@ def test_a_back_end_chosen_by_name_and_an_option_for_each_arch(shell):
     unused = "#ifdef P_USE_RCCL\n#include <rccl/rccl.h>\n#endif"
     fill(shell.root, {"CMakeLists.txt": CMAKE, "k.hip": bare(before=unused)})
     run, config = tried(shell)
-    off = {f"-DP_{name}=OFF" for name in ("USE_ABSENT", "OTHER", "BUILD_TESTS")}
-    assert set(config["target"][0]["cmake_args"]) == {"-DMODEL=hip", "-DP_{ARCH}=ON", *off}
+    assert set(config["target"][0]["cmake_args"]) == {"-DMODEL=hip", "-DP_{ARCH}=ON"}
     assert (config["components"], run.json["tried"][-1]["result"]) == ([], "passed, with 1 kernel")
 
 
@@ -231,33 +218,3 @@ def test_a_makefile_whose_first_goal_builds_nothing(shell):
     run, config = tried(shell)
     assert run.json["tried"][0]["result"].startswith("0 HIP compiles")
     assert config["target"] == [{"name": "project", "capture": "make all-examples"}]
-
-
-@pytest.mark.parametrize(
-    ("rules", "command"),
-    [
-        ("all: a\nmore: b\n", "make && make b"),
-        ("help:\nhip: a\nmore: b\n", "make hip && make hip b"),
-        ("all: a\nb: absent.h\n", "make"),
-    ],
-    ids=["first goal", "named goal", "it cannot be made"],
-)
-def test_a_program_that_make_builds_only_by_its_name(shell, rules, command):
-    makefile = f"{rules}%: %.hip\n\thipcc {FLAGS} -c $< -o $@\n"
-    fill(shell.root, {"Makefile": makefile, "a.hip": bare(), "b.hip": bare(name="b")})
-    _, config = tried(shell)
-    assert [each["capture"] for each in config["target"]] == [command]
-    kernels = shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx1100"]["kernels"]
-    assert kernels == (1 if command == "make" else 2)
-
-
-def test_no_goal_is_added_that_does_more_than_build_and_none_is_dropped_for_a_fault(shell, tmp_path):
-    rules = f"all: a\nmore: b\ninstall:\n\ttouch {tmp_path}/installed\n"
-    makefile = f"{rules}%: %.hip\n\thipcc {FLAGS} -c $< -o $@\n"
-    sources = {"a.hip": bare(), "install.hip": bare(), "b.hip": bare(before="#include <absent.h>")}
-    fill(shell.root, {"Makefile": makefile, **sources})
-    run, config = tried(shell)
-    assert [each["capture"] for each in config["target"]] == ["make && make b"]
-    assert not any("install" in each["what"] for each in run.json["tried"])
-    assert shell.rocmenv("smoke", "--json").finding("compile-error")["file"] == "b.hip"
-    assert not (tmp_path / "installed").exists()

@@ -61,10 +61,8 @@ class BuildRun:
             cell = renaming.cell(cell, original, stays=lambda path: original(path) in view.generated)
         hidden = self.builder.store.work.secrets.hidden
         for finding in cell.findings:
-            finding.message, finding.excerpt = (
-                hidden(finding.message),
-                finding.excerpt and hidden(finding.excerpt),
-            )
+            finding.message = hidden(finding.message)
+            finding.excerpt = finding.excerpt and hidden(finding.excerpt)
         return cell
 
 

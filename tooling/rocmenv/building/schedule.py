@@ -54,11 +54,9 @@ class _Run:
         self.pending: Iterator[Task] = iter(sorted(self.users, key=self._longest_first))
         self.outcomes: dict[PlannedCell, dict[Task, Outcome]] = {cell: {} for cell in cells}
         self.done: queue.SimpleQueue[tuple[PlannedCell, Cell] | BaseException] = queue.SimpleQueue()
-        self.cores, self.taking, self.recording = (
-            threading.Semaphore(jobs),
-            threading.Lock(),
-            threading.Lock(),
-        )
+        self.cores = threading.Semaphore(jobs)
+        self.taking = threading.Lock()
+        self.recording = threading.Lock()
 
     def _longest_first(self, task: Task) -> float:
         """A task with no name is a whole build, and keeps its place at the front."""

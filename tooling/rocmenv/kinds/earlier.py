@@ -70,10 +70,8 @@ class Earlier:
 
     def archs(self, then: Target, today: Target, wanted: list[str]) -> list[str]:
         """Those of `wanted` that it built. One that neither config has is built on both sides."""
-        had, has = (
-            archs_of(then, self.config.archs, asked=False),
-            archs_of(today, self.today.archs, asked=False),
-        )
+        had = archs_of(then, self.config.archs, asked=False)
+        has = archs_of(today, self.today.archs, asked=False)
         return [arch for arch in wanted if arch in had or arch not in has]
 
     def new_gaps(self, planner: Planner, gaps: Gaps, before: list[Cell]) -> Gaps:

@@ -171,10 +171,8 @@ class Planner:
             if listing.gpu or outcome.failed or outcome.not_run:
                 cell = cells.get(listing.arch) or PlannedCell(request.target.name, listing.arch, [])
                 cell.tasks.append(settled(outcome))
-                cell.view, cell.files = (
-                    listing.view,
-                    list(dict.fromkeys(str(each.file) for each in listing.gpu)),
-                )
+                cell.view = listing.view
+                cell.files = list(dict.fromkeys(str(each.file) for each in listing.gpu))
                 planned.append(cell)
         return planned
 

@@ -58,10 +58,8 @@ def _shortened(texts: Texts) -> Iterator[tuple[str, int]]:
         if path not in texts.written:
             continue
         lines = texts.written[path].split("\n")
-        before, expression = (
-            "\n".join(lines[max(line - 60, 0) : line]),
-            _expression(lines, line, warning["ranges"]),
-        )
+        before = "\n".join(lines[max(line - 60, 0) : line])
+        expression = _expression(lines, line, warning["ranges"])
         is_meant = lane_masks.picks_a_half(texts.written[path], len("\n".join(lines[:line])))
         if _is_ballot(expression, before) and not is_meant:
             yield path, line

@@ -24,10 +24,8 @@ def annotation(finding: Finding) -> str:
     properties = {}
     if finding.file:
         # GitHub wants a path from the top of the checkout.
-        top, file = (
-            Path(os.environ.get("GITHUB_WORKSPACE") or Path.cwd()),
-            Path(os.path.abspath(finding.file)),
-        )
+        top = Path(os.environ.get("GITHUB_WORKSPACE") or Path.cwd())
+        file = Path(os.path.abspath(finding.file))
         properties["file"] = file.relative_to(top).as_posix() if file.is_relative_to(top) else finding.file
     if finding.file and finding.line:
         properties["line"] = str(finding.line)

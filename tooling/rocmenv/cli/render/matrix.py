@@ -58,10 +58,8 @@ def account(report: SmokeReport) -> str:
         verdict = (
             "Not everything was checked." if errors else "Passed." if report.ok else "Failed, for --strict."
         )
-    files, built = (
-        report.coverage,
-        [cell for cell in report.cells if cell.files or (cell.kernels and not cell.is_run)],
-    )
+    files = report.coverage
+    built = [cell for cell in report.cells if cell.files or (cell.kernels and not cell.is_run)]
     if not report.project_code:
         parts = ["None of the project's own code was built"]
     else:

@@ -58,10 +58,8 @@ def _across_parameters(pairs: list[Pair]) -> list[Pair]:
             )
         pairs = []
         for group in groups.values():
-            gone, come = (
-                [pair.before for pair in group if pair.before],
-                [pair.after for pair in group if pair.after],
-            )
+            gone = [pair.before for pair in group if pair.before]
+            come = [pair.after for pair in group if pair.after]
             pairs += [Pair(*two) for two in zip(gone, come, strict=True)] if len(gone) == len(come) else group
     return pairs
 

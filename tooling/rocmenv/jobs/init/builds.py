@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rocmenv.jobs.init import make_candidates, torch_candidates, torch_scripts
 from rocmenv.jobs.init.cmake_candidates import CMakeCandidate
+from rocmenv.jobs.init.make_candidates import MakeCandidate
 from rocmenv.jobs.init.survey import ProjectSurvey
 from rocmenv.jobs.init.trial import Candidate
 from rocmenv.kinds.triton.kernels import launching_files
@@ -79,8 +80,10 @@ class Builds:
         if folder in self._make:
             paths = [path for path in self._build_files if _kind(path) == "make" and path.parent == folder]
             for_hip = sorted(path.name for path in paths if _CALLS_HIP.search(self._read(path)))
-            programs = [path for path in survey.hip_sources if path.parent == folder]
-            found += make_candidates.first(name, where, self._text_below(folder, "make"), for_hip, programs)
+            text = self._text_below(folder, "make")
+            found += [
+                MakeCandidate(name, each, text) for each in make_candidates.commands(where, text, for_hip)
+            ]
         return found
 
     def has_gpu_source(self, build: Build) -> bool:

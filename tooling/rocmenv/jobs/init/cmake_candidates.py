@@ -28,13 +28,11 @@ class CMakeCandidate(Candidate):
             {"name": name, "cmake": folder, "cmake_args": self._words},
             " ".join(["cmake", folder, *self._words]),
         )
-        self._name, self._folder, self._arguments, self._before, self._others = (
-            name,
-            folder,
-            arguments,
-            before,
-            others,
-        )
+        self._name = name
+        self._folder = folder
+        self._arguments = arguments
+        self._before = before
+        self._others = others
 
     def guesses(self, listing: Listing) -> list[Needs]:
         return Result.of(listing).missed()

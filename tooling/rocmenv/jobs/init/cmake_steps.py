@@ -16,17 +16,8 @@ _AMD = re.compile(r"(?i)hip|rocm|amd(gpu)?")
 _SELECTOR = re.compile(
     r"(?i)(?!CMAKE_|HIP_|BLA_)(\w+_)?(MODEL|BACKEND|PLATFORM|RUNTIME|DEVICE|GPU|ACCEL\w*|API|VENDOR|LANG(UAGE)?)(_TYPE)?"
 )
-_FEATURE = re.compile(r"(?i)(?:\w+_)?(?:USE|ENABLE|WITH)_(\w+)")
 # In the order in which they are turned on: examples are the least likely to need another library.
-_SIDE_PARTS = [
-    re.compile(rf"(?i)(\w+_)?({names})")
-    for names in (
-        "EXAMPLES?|SAMPLES?",
-        "TESTS?|TESTING",
-        "BENCH(MARKS?)?",
-        "DOCS?|DOCUMENTATION|FORTRAN|PYTHON",
-    )
-]
+_SIDE_PARTS = [re.compile(rf"(?i)(\w+_)?({names})") for names in ("EXAMPLES?|SAMPLES?", "TESTS?|TESTING")]
 
 
 def after(arguments: Arguments, result: Result) -> list[Arguments]:
@@ -39,9 +30,6 @@ def after(arguments: Arguments, result: Result) -> list[Arguments]:
     steps = [] if is_selected else _selecting(result)
     if re.search(r"(?i)hip|roc", result.complaint) or not (result.hip or result.complaint):
         steps += _places_of_rocm(result)
-    if result.complaint:
-        steps += _without(result.sought, result) or _without_side_parts(result)
-        steps += _named_in_the_error(result)
     if result.hip or re.search(r"(?i)arch|gfx|gpu", result.complaint):
         steps += _arch_settings(result)
     is_for_the_compiler = re.search(r"(?i)hip|rocm|clang|cxx_compiler|c\+\+ compiler", result.complaint)
@@ -50,8 +38,8 @@ def after(arguments: Arguments, result: Result) -> list[Arguments]:
     if not all(entry.archs for entry in result.hip):
         steps.append({FLAGS: "--offload-arch={arch}"})
     if not result.complaint:
-        # A library of headers has its kernels compiled only by its examples, tests and benchmarks.
-        groups = (list(filter(part.fullmatch, result.switches(on=False))) for part in _SIDE_PARTS[:3])
+        # A library of headers has its kernels compiled only by its examples or tests.
+        groups = (list(filter(part.fullmatch, result.switches(on=False))) for part in _SIDE_PARTS)
         steps += [{min(names, key=len): "ON"} for names in groups if names]
     return [step for step in steps if arguments.keys().isdisjoint(step)]
 
@@ -106,36 +94,6 @@ def _places_of_rocm(result: Result) -> list[Arguments]:
     if re.search(r'(?i)Unknown CMake command "hip_|FindHIP\.cmake', result.log):
         steps.append({"CMAKE_MODULE_PATH": "{rocm}/lib/cmake/hip"})
     return steps
-
-
-def _without(libraries: list[str], result: Result) -> list[Arguments]:
-    """Turn off the option for a library that CMake cannot find, and that the shell could not gain."""
-    for library in map(str.upper, libraries):
-        for name in result.switches(on=True):
-            feature = _FEATURE.fullmatch(name.upper())
-            is_for_it = library.endswith(feature[1]) if feature else name.upper().partition("_")[2] == library
-            if is_for_it and not cmake_files.HIP_OPTION.fullmatch(name):
-                return [{name: "OFF"}]
-    return []
-
-
-def _named_in_the_error(result: Result) -> list[Arguments]:
-    """An error that names an option most often asks for its other value. Turning off comes first."""
-    words = dict.fromkeys(re.findall(r"(?:-D)?(\w+)", result.complaint))
-    on, off = result.switches(on=True), result.switches(on=False)
-    steps = [{name: "OFF"} for name in words if name in on and not cmake_files.HIP_OPTION.fullmatch(name)]
-    steps += [{name: "ON"} for name in words if name in off and vendor.of(name) is not False]
-    return steps[:3]
-
-
-def _without_side_parts(result: Result) -> list[Arguments]:
-    """Tests, examples and bindings are what most often needs a download, or another library."""
-    if not result.lacks_something or re.search(r"(?i)nvcc|cudatoolkit", result.complaint):
-        return []
-    names = [name for name in result.switches(on=True) if any(part.fullmatch(name) for part in _SIDE_PARTS)]
-    # The examples stay if they can, as they may hold the only kernels.
-    others = [name for name in names if not _SIDE_PARTS[0].fullmatch(name)]
-    return [dict.fromkeys(group, "OFF") for group in (others, names) if group]
 
 
 def _arch_settings(result: Result) -> list[Arguments]:

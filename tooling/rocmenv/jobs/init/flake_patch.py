@@ -68,9 +68,7 @@ def _candidates(text: str, url: str) -> Iterator[str]:
         if found["brace"]:
             at = found.end("brace") - found.start()
             head, call = f"{head[:at]} rocmenv,{head[at:]}", _CALL
-        start, body = (
-            f"{text[: found.start()]}inputs.rocmenv.url = {url};{gap}{head} {call}",
-            text[found.end() :],
-        )
+        start = f"{text[: found.start()]}inputs.rocmenv.url = {url};{gap}{head} {call}"
+        body = text[found.end() :]
         for end in [each.start() for each in re.finditer(";", body)][::-1][:_MOST_ENDS]:
             yield f"{start}{body[:end]}){body[end:]}"

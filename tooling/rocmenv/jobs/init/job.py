@@ -1,30 +1,29 @@
-"""Writes the flake, the config and .envrc that a project lacks, and adds to a config what that lacks."""
+"""Works out the flake, the config, .envrc and the workflow that a project lacks, and then writes them."""
 
+import codecs
 import os
 import re
-import stat
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rocmenv.base import cache
 from rocmenv.base.errors import UserError
 from rocmenv.base.paths import DATA
 from rocmenv.findings.model import Finding
-from rocmenv.jobs.init import command, flake_patch, origin, workflow
+from rocmenv.jobs.init import command, flake_patch, origin, workflow, writing
 from rocmenv.jobs.init.decision import Decision, Trying
-from rocmenv.jobs.init.draft import inits_excludes
+from rocmenv.jobs.init.draft import ConfigDraft, inits_excludes
 from rocmenv.jobs.init.report import InitReport
 from rocmenv.jobs.init.survey import ProjectSurvey
+from rocmenv.jobs.init.writing import Edit
 from rocmenv.kinds import coverage
 from rocmenv.nix import nix_cli
-from rocmenv.project import config, git
+from rocmenv.project import config
+from rocmenv.project.config import Config, Target
 from rocmenv.project.root import CONFIG_NAME
 
-_TEMPLATE = DATA / "template"
-_URL = re.compile(r'(?m)^[^#\n]*\brocmenv\.url\s*=\s*("(?:[^"\\]|\\.)*")')
+_FLAKE, _ENVRC = "flake.nix", ".envrc"
+_URL = re.compile(r'(?m)^[^#\n]*\brocmenv\.url\s*=\s*"((?:[^"\\]|\\.)*)"')
 _IS_AN_INPUT = re.compile(r"(?m)^[^#\n]*(\brocmenv(\.url)?\s*=|RocmShell\b)")
-_BOM = "\ufeff"
-_PLACEHOLDER = '"flake:rocmenv"'
 
 
 def nix_string(text: str) -> str:
@@ -42,156 +41,109 @@ def init(
     may_patch: Callable[[InitReport], bool] = lambda _: False,
 ) -> InitReport:
     """Without `trying`, the project's build files are only read. `words` are the user's build command."""
-    report = InitReport()
-    # Everything is worked out before anything is written, so an error leaves the project as it was.
-    contents = {"flake.nix": "", CONFIG_NAME: "", ".envrc": _template(".envrc")}
-    url = None
-    if not _IS_AN_INPUT.search(_existing(root / "flake.nix")):
-        reference = origin.reference(source)
-        url = nix_string(reference)
-        report.summary.append(f"rocmenv comes from: {reference}")
-        if origin.is_local(reference):
-            message = (
-                "the flake takes rocmenv from a folder of this machine, which colleagues and CI cannot fetch"
-            )
-            fix = "before you share it, set inputs.rocmenv.url in flake.nix to rocmenv's git URL"
-            report.findings.append(Finding(code="local-source", severity="warning", message=message, fix=fix))
-        contents["flake.nix"] = _template("flake.nix").replace(_PLACEHOLDER, url)
-    path = root / CONFIG_NAME
-    kept = config.load(path) if os.path.lexists(path) else None
-    before = path.read_bytes().decode() if kept else ""
-    if kept:
-        ours = inits_excludes(before)
-        kept.exclude = [pattern for pattern in kept.exclude if pattern not in ours]
-        survey = ProjectSurvey(
-            root, list(dict.fromkeys([*kept.archs, *archs])), CONFIG_NAME + (" and --arch" if archs else "")
-        )
-    else:
-        survey = ProjectSurvey(root, archs or command.archs_in(words), "--arch" if archs else "the command")
+    report, old_flake, old_config = InitReport(), _existing(root / _FLAKE), _existing(root / CONFIG_NAME)
+    flake_text = old_flake.decode(errors="replace")
+    has_input = bool(_IS_AN_INPUT.search(flake_text))
+    reference = _reference_in(flake_text) if has_input else _new_reference(source, report)
+    flake = _template(_FLAKE).replace('"flake:rocmenv"', nix_string(reference)) if reference else ""
+    kept = _users_part(root / CONFIG_NAME)
+    survey = _survey(root, kept, archs, words)
     given = command.candidate(words, survey.name(survey.root), survey.root) if words else None
-    decision = Decision(survey, kept, given, config.package_names(list(packages)), report)
-    draft = decision.draft(trying, contents["flake.nix"] or _like(root / "flake.nix"))
-    contents[CONFIG_NAME] = draft.text(
-        before.removeprefix(_BOM).replace("\r\n", "\n") if kept else None, kept
-    )
-    targets = [*(kept.targets if kept else []), *map(config.Target.model_validate, draft.targets)]
-    if ci and not (targets or os.path.lexists(workflow.place(root))) and coverage.gpu_sources(survey.root):
-        message = "no workflow was written: with no target, it would check nothing of the project"
-        fix = f"{command.HOW}, with --github-workflow"
-        report.findings.append(Finding(code="no-project-code", severity="warning", message=message, fix=fix))
-    elif ci:
-        written = _URL.search(contents["flake.nix"] or _existing(root / "flake.nix"))
-        reference = re.sub(r"\\(.)", r"\1", written[1][1:-1]) if written else origin.reference(source)
-        contents[os.path.relpath(workflow.place(root), root)] = workflow.text(ci, root, targets, reference)
-        if reference.startswith("git+ssh:"):
-            message = "rocmenv is fetched over ssh, for which a runner has no key"
-            fix = "give inputs.rocmenv.url its git+https:// form, in flake.nix and in the workflow"
-            report.findings.append(Finding(code="local-source", severity="warning", message=message, fix=fix))
-    flake = root / "flake.nix"
-    unpatched, patch = flake.read_bytes() if flake.is_file() else b"", None
-    if url and os.path.lexists(flake):
-        patch = _offer(root, url, contents[CONFIG_NAME], trying, report)
-    is_patched = bool(patch) and may_patch(report)
-    if os.path.lexists(root / ".envrc") and "rocm-shell" not in _existing(root / ".envrc"):
-        report.lines_to_add[".envrc"] = contents[".envrc"]
+    draft = Decision(survey, kept, given, config.package_names(list(packages)), report).draft(trying, flake)
+    settings = Edit(old_config, _updated(old_config, kept, draft)) if kept else draft.text()
+    contents: dict[str, str | Edit] = {_FLAKE: flake, CONFIG_NAME: settings, _ENVRC: _template(_ENVRC)}
 
-    for name, text in contents.items():
-        try:
-            if name == CONFIG_NAME and kept:
-                (report.updated if _update(path, before, text) else report.kept).append(name)
-                continue
-            if name == flake.name and patch and is_patched:
-                _replace(flake, unpatched, patch.text.encode("utf-8", "surrogateescape"))
-                report.updated.append(name)
-                continue
-            if not os.path.lexists((root / name).parent):
-                (root / name).parent.mkdir(parents=True)
-            with open(root / name, "xb") as file:
-                file.write(text.encode(errors="replace"))
-            report.written.append(name)
-        except FileExistsError:
-            report.kept.append(name)
-        except OSError as error:
-            message = f"cannot write {root / name}: {error.strerror}"
-            raise UserError("io-error", message, "run init in a folder that you can write to") from error
-    _show_to_nix(root, report)
+    if ci:
+        targets = [*(kept.targets if kept else []), *map(Target.model_validate, draft.targets)]
+        contents |= _workflow(root, ci, targets, reference or origin.reference(source), report)
+    if reference and not has_input and os.path.lexists(root / _FLAKE):
+        text = settings.after.decode() if isinstance(settings, Edit) else settings
+        if (patched := _offer(root, nix_string(reference), text, trying, report)) and may_patch(report):
+            contents[_FLAKE] = Edit(old_flake, patched)
+    if os.path.lexists(root / _ENVRC) and b"rocm-shell" not in _existing(root / _ENVRC):
+        report.lines_to_add[_ENVRC] = _template(_ENVRC)
+    # Last, so that an error leaves the project as it was.
+    writing.write(root, contents, report)
     return report
 
 
-def _offer(
-    root: Path, url: str, text: str, trying: Trying | None, report: InitReport
-) -> flake_patch.Patch | None:
-    """`text` is that of the config. With no patch that Nix has evaluated, the user gets the lines to add."""
+def _template(name: str) -> str:
+    return (DATA / "template" / name).read_text(encoding="utf-8")
+
+
+def _existing(path: Path) -> bytes:
+    return path.read_bytes() if path.is_file() else b""
+
+
+def _warn(report: InitReport, code: str, message: str, fix: str) -> None:
+    report.findings.append(Finding(code=code, severity="warning", message=message, fix=fix))
+
+
+def _reference_in(flake: str) -> str | None:
+    found = _URL.search(flake)
+    return re.sub(r"\\(.)", r"\1", found[1]) if found else None
+
+
+def _new_reference(source: str | None, report: InitReport) -> str:
+    reference = origin.reference(source)
+    report.summary.append(f"rocmenv comes from: {reference}")
+    if origin.is_local(reference):
+        message = (
+            "the flake takes rocmenv from a folder of this machine, which colleagues and CI cannot fetch"
+        )
+        fix = "before you share it, set inputs.rocmenv.url in flake.nix to rocmenv's git URL"
+        _warn(report, "local-source", message, fix)
+    return reference
+
+
+def _users_part(path: Path) -> Config | None:
+    """The config that is there, without what init has excluded."""
+    if not os.path.lexists(path):
+        return None
+    kept = config.load(path)
+    ours = inits_excludes(path.read_text("utf-8-sig"))
+    kept.exclude = [pattern for pattern in kept.exclude if pattern not in ours]
+    return kept
+
+
+def _survey(root: Path, kept: Config | None, archs: list[str], words: Sequence[str]) -> ProjectSurvey:
+    if kept:
+        given_by = f"{CONFIG_NAME} and --arch" if archs else CONFIG_NAME
+        return ProjectSurvey(root, list(dict.fromkeys([*kept.archs, *archs])), given_by)
+    return ProjectSurvey(root, archs or command.archs_in(words), "--arch" if archs else "the command")
+
+
+def _updated(old: bytes, kept: Config, draft: ConfigDraft) -> bytes:
+    """With the mark and the line ends that it had."""
+    plain = old.decode("utf-8-sig").replace("\r\n", "\n")
+    text = draft.text(plain, kept)
+    if text == plain:
+        return old
+    text = text.replace("\n", "\r\n") if b"\r\n" in old else text
+    return text.encode("utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8", "replace")
+
+
+def _workflow(
+    root: Path, form: workflow.Form, targets: list[Target], reference: str, report: InitReport
+) -> dict[str, str]:
+    if not (targets or os.path.lexists(workflow.place(root))) and coverage.gpu_sources(root):
+        message = "no workflow was written: with no target, it would check nothing of the project"
+        _warn(report, "no-project-code", message, f"{command.HOW}, with --github-workflow")
+        return {}
+    if reference.startswith("git+ssh:"):
+        fix = "give inputs.rocmenv.url its git+https:// form, in flake.nix and in the workflow"
+        _warn(report, "local-source", "rocmenv is fetched over ssh, for which a runner has no key", fix)
+    return {os.path.relpath(workflow.place(root), root): workflow.text(form, root, targets, reference)}
+
+
+def _offer(root: Path, url: str, settings: str, trying: Trying | None, report: InitReport) -> bytes | None:
+    """The patched flake. With none that Nix has evaluated, the user gets the lines to add."""
     try:
         if trying and nix_cli.available():
-            patch = flake_patch.make(root, url, text, trying.user)
+            patch = flake_patch.make(root, url, settings, trying.user)
             report.patch, report.replaces = patch.diff, patch.replaces
-            return patch
+            return patch.text.encode("utf-8", "surrogateescape")
     except UserError as error:
-        message = f"flake.nix could not be patched: {error.message}"
-        report.findings.append(
-            Finding(code=error.code, severity="warning", message=message, fix="edit it by hand")
-        )
-    report.lines_to_add["flake.nix"] = flake_patch.by_hand(url)
+        _warn(report, error.code, f"flake.nix could not be patched: {error.message}", "edit it by hand")
+    report.lines_to_add[_FLAKE] = flake_patch.by_hand(url)
     return None
-
-
-def _template(name: str) -> str:
-    return (_TEMPLATE / name).read_text(encoding="utf-8")
-
-
-def _existing(path: Path) -> str:
-    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
-
-
-def _like(flake: Path) -> str:
-    """A flake for the tries that takes rocmenv from where the project's does. Empty if that is unclear."""
-    url = _URL.search(_existing(flake))
-    return _template("flake.nix").replace(_PLACEHOLDER, url[1]) if url else ""
-
-
-def _update(path: Path, before: str, text: str) -> bool:
-    """With the line ends that it had. Returns whether it has changed."""
-    if text == before.removeprefix(_BOM).replace("\r\n", "\n"):
-        return False
-    text = (_BOM if before.startswith(_BOM) else "") + (
-        text.replace("\n", "\r\n") if "\r\n" in before else text
-    )
-    _replace(path, before.encode(), text.encode(errors="replace"))
-    return True
-
-
-def _replace(path: Path, before: bytes, content: bytes) -> None:
-    if path.read_bytes() != before:
-        raise UserError("io-error", f"{path.name} was edited while init ran", "run init again")
-    real = path.resolve()
-    cache.write(real, content, stat.S_IMODE(real.stat().st_mode))
-
-
-def _show_to_nix(root: Path, report: InitReport) -> None:
-    """A git flake sees tracked files only."""
-    if not git.in_repository(root):
-        message = (
-            "this is no git repository, so `nix develop` would copy all of it to a store that all can read"
-        )
-        fix = "run `git init && git add .`"
-        report.findings.append(Finding(code="untracked-file", severity="info", message=message, fix=fix))
-        return
-    needed = ["flake.nix", CONFIG_NAME]
-    untracked = git.list_files(root, "--others", "--", *needed)
-    untracked = needed if untracked is None else untracked
-    # .envrc is no input of the flake, and many projects ignore it.
-    if ".envrc" in report.written:
-        untracked += git.list_files(root, "--others", "--exclude-standard", "--", ".envrc") or []
-    if not untracked:
-        return
-    result = git.intend_to_add(root, untracked)
-    if result.ok:
-        report.summary.append(
-            f"told git of {', '.join(untracked)} (--intent-to-add): Nix sees tracked files only"
-        )
-    else:
-        why = result.stderr.strip().partition("\n")[0]
-        message = f"Nix cannot see the new files, and git would not add them: {why}"
-        fix = f"run `git add {' '.join(needed)}`"
-        report.findings.append(Finding(code="untracked-file", message=message, fix=fix))

@@ -3,16 +3,14 @@
 import re
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
 
 from rocmenv.jobs.init.needs import Needs
-from rocmenv.jobs.init.trial import Candidate, Trial
-from rocmenv.kinds import coverage
+from rocmenv.jobs.init.trial import Candidate
 from rocmenv.kinds.listing import Listing
 from rocmenv.project.file_types import kind_of
 from rocmenv.sources.builds import vendor
 
-_MOST_TRIES, _MOST_GOALS = 16, 20
+_MOST_TRIES = 16
 _GOAL = re.compile(r"(?m)^(\w[\w.-]*)\s*:(?!:?=)")
 _COMPARISON = re.compile(r"""ifn?eq\s*[("'][^\n,]*?\$[({](\w+)[)}]+["']?[,\s]\s*["']?(\w+)""")
 _REVERSED = re.compile(r"(?:ifn?eq\s*\(|\$\((?:filter|findstring) )\s*(\w+)[\w ]*,\s*\$[({](\w+)[)}]")
@@ -25,18 +23,14 @@ _ARCH_VARIABLE = re.compile(
 )
 _HIPIFY = re.compile(r"hipify-(perl|clang)")
 _NO_BUILD = re.compile(r"(?i)clean|install|run|test|check|docker|deploy|publish|upload|release|\.o$")
-_DOES_MORE = re.compile(
-    r"(?i)(dist)?clean|(un)?install|run|tests?|check|docker|deploy|publish|upload|release"
-)
 _BUILDS_ALL = re.compile(r"(all|build)([-_](all|examples|programs|gpu))?|examples")
 _SET_BY_THE_SHELL = ("ROCM_PATH", "HIP_PATH", "ROCM_HOME")
 
 
 class MakeCandidate(Candidate):
-    def __init__(self, name: str, command: str, text: str, programs: Sequence[Path]) -> None:
-        """`programs` are the HIP sources beside the Makefile, each of which may be a goal by its name."""
+    def __init__(self, name: str, command: str, text: str) -> None:
         super().__init__({"name": name, "capture": command}, command)
-        self._name, self._text, self._programs = name, text, programs
+        self._text = text
 
     def guesses(self, listing: Listing) -> list[Needs]:
         # A build that looks for hipify, and finds none, may go on without a word.
@@ -44,25 +38,6 @@ class MakeCandidate(Candidate):
 
     def may_lack_a_library(self, listing: Listing) -> bool:
         return False  # Most of these calls are wrong, and a compile names what it lacks.
-
-    def after(self, trial: Trial) -> list[Candidate]:
-        """A program beside the others may be built only when it is asked for."""
-        others = coverage.uncovered(self._programs, [trial.listing]) if trial.status == "works" else ()
-        goals = sorted({path.stem for path in others if self._is_a_goal(path.stem)})[:_MOST_GOALS]
-        # Once a goal is named, make no longer builds its first.
-        wider = f"{self.what} && {self.what} {shlex.join(goals)}"
-        return [MakeCandidate(self._name, wider, self._text, [])] if goals else []
-
-    def _is_a_goal(self, name: str) -> bool:
-        # Not in a recipe, whose lines start with a tab.
-        is_named = re.search(rf"(?m)^(?!\t).*(?<![\w./-]){re.escape(name)}(?![\w./-])", self._text)
-        return bool(is_named) and not name.startswith("-") and not _DOES_MORE.fullmatch(name)
-
-
-def first(
-    name: str, folder: str, text: str, for_hip: Sequence[str], programs: Sequence[Path]
-) -> list[Candidate]:
-    return [MakeCandidate(name, command, text, programs) for command in commands(folder, text, for_hip)]
 
 
 def commands(folder: str, text: str, for_hip: Sequence[str] = ()) -> list[str]:

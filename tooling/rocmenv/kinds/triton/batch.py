@@ -42,12 +42,10 @@ class Batch:
         self, listing: Listing, python: str, wanted: dict[str, list[Kernel]], files: list[Path]
     ) -> None:
         """`wanted` are the kernels for each arch, and `listing` is that of any."""
-        self._listing, self._builder, self._wanted, self._files = (
-            listing,
-            listing.context.builder,
-            wanted,
-            set(files),
-        )
+        self._listing = listing
+        self._builder = listing.context.builder
+        self._wanted = wanted
+        self._files = set(files)
         self._command = user_python.command(python, Path(__file__).parent / "child/batch.py")
         self._settings: Settings = {
             "root": str(listing.root),

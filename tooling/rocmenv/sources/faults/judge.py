@@ -58,10 +58,8 @@ def include_findings(
             said = wording.cuda_header(header, cuda_headers.fix_for(header))
             site = Site(include.start, *said, subject=header)
             if hipified and header.startswith("cuda_fp"):
-                site.severity, site.message = (
-                    "warning",
-                    f"{said.message}, and which not every hipify rewrites",
-                )
+                site.severity = "warning"
+                site.message = f"{said.message}, and which not every hipify rewrites"
             yield from site_findings(site, source, _with_host(live, passes), passes)
     elif name := component_of(include, hipified):
         for needed in catalogue.with_needs([name]):

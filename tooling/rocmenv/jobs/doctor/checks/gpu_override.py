@@ -60,10 +60,8 @@ def _posing(machine: Machine, gpu: Gpu, name: str) -> Iterator[Finding]:
 def judge(machine: Machine, env: Mapping[str, str]) -> Outcome:
     """`env` has the variables that `machine.env` leaves out, since this ROCm does not read them."""
     variables = {name: match[1] for name in sorted(env) if (match := _VARIABLE.fullmatch(name))}
-    nodes, findings = (
-        [str(gpu.runtime_node) for gpu in machine.gpus if gpu.runtime_node is not None],
-        list[Finding](),
-    )
+    nodes = [str(gpu.runtime_node) for gpu in machine.gpus if gpu.runtime_node is not None]
+    findings = list[Finding]()
     for name, node in variables.items():
         if name not in machine.env:
             fix = f"run `unset {name}`; one for a single GPU needs ROCm 6.3 on Linux"

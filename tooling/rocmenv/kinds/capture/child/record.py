@@ -142,10 +142,8 @@ def from_the_environment(program: str) -> list[str]:
 
 def note(log: str, argv: list[str], sources: list[str], for_gpu: bool) -> None:
     """With a copy of each GPU source and generated header, since a build may delete or overwrite those."""
-    stem, argv = (
-        os.path.join(log, f"{os.getpid()}-{os.urandom(4).hex()}"),
-        argv + from_the_environment(argv[0]),
-    )
+    stem = os.path.join(log, f"{os.getpid()}-{os.urandom(4).hex()}")
+    argv = argv + from_the_environment(argv[0])
     started, copies = os.stat(os.path.join(log, os.pardir, "rocm")).st_ctime, {}
     for index, name in enumerate([*sources, *written_headers(sources, argv, started)] if for_gpu else ()):
         if os.path.isfile(name):
