@@ -17,7 +17,7 @@ FLAKES = {
 {NIXPKGS}
   outputs = {{ nixpkgs, ... }}:
     let
-      forAllSystems = f: {{ x86_64-linux = f nixpkgs.legacyPackages.x86_64-linux; }};
+      forAllSystems = f: nixpkgs.lib.genAttrs [ "x86_64-linux" ] (system: f nixpkgs.legacyPackages.${{system}});
     in {{
       devShells = forAllSystems (pkgs: {{ default = {OWN}; rocm-shell = {OWN}; }});
     }};

@@ -29,6 +29,7 @@ rec {
   unique = builtins.foldl' (seen: x: if builtins.elem x seen then seen else seen ++ [ x ]) [ ];
 
   # lib/attrsets.nix
+  genAttrs = names: f: builtins.listToAttrs (map (name: { inherit name; value = f name; }) names);
   getDev = getOutput "dev";
   getLib = getOutput "lib";
 }
