@@ -17,7 +17,8 @@ FLAKES = {
 {NIXPKGS}
   outputs = {{ nixpkgs, ... }}:
     let
-      forAllSystems = f: nixpkgs.lib.genAttrs [ "x86_64-linux" ] (system: f nixpkgs.legacyPackages.${{system}});
+      forAllSystems = f:
+        nixpkgs.lib.genAttrs [ "x86_64-linux" ] (system: f nixpkgs.legacyPackages.${{system}});
     in {{
       devShells = forAllSystems (pkgs: {{ default = {OWN}; rocm-shell = {OWN}; }});
     }};
