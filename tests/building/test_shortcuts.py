@@ -161,7 +161,7 @@ HELD_BACK = {
     "a host variable": "extern int count; BOTH int f(int x) { return false ? count : x; }",
     "assembly for the host": 'BOTH int f(int x) { asm("" ::: "rax"); return x; }',
     "a device function, on the host": "__device__ inline int gpu() { return 1; }"
-    " BOTH int f(int) { return gpu(); } inline int g() { return f(1); } int (*used)() = g;",
+    " BOTH int f(int) { return gpu(); } int g() { return f(1); }",
 }
 SOUND = "BOTH int f(int x) { return x; }"
 

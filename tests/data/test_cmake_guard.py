@@ -114,6 +114,7 @@ def test_outside_nix_it_names_the_packages(shell):
 
 
 def test_the_silent_default_arch_is_refused_and_a_chosen_one_is_not(shell):
+    del shell.env["ROCM_TARGET_LST"]  # As outside a rocm-shell.
     for body, arguments in [(GFX12_ONLY, []), (GFX12_ONLY, ["-DGPU_TARGETS=gfx1100"])]:
         run = configure(shell, body, *arguments, languages="HIP")
         assert "would be built for gfx906" in run.stderr

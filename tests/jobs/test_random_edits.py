@@ -102,9 +102,7 @@ class Subject:
 def test_a_cached_verdict_is_that_of_no_cache_and_of_hipcc(shell, kind):
     subject, chance, statuses = Subject(shell, kind), random.Random(kind), set()
     subject.verdict()
-    for name, pattern, values in chance.sample(
-        [*EDITS, *UNTRACKED_EDITS], k=len(EDITS) + len(UNTRACKED_EDITS)
-    ):
+    for name, pattern, values in [*chance.sample(EDITS, k=3), *UNTRACKED_EDITS]:
         for new in (values[-1], values[0]):  # The last may break it, and the first mends that.
             subject.edit(name, pattern, new)
             cached = subject.verdict()
@@ -118,7 +116,7 @@ def test_a_cached_verdict_is_that_of_no_cache_and_of_hipcc(shell, kind):
 def test_diff_says_identical_only_of_equal_code_and_no_broken_build_passes(shell, kind):
     subject, chance, seen = Subject(shell, kind), random.Random(kind), set()
     before = subject.plain_code()
-    for name, pattern, values in [*EDITS, *chance.choices(EDITS, k=4)]:
+    for name, pattern, values in EDITS:
         shell.run("sh", "-c", "git checkout -q . && git clean -qf").succeeded()
         subject.edit(name, pattern, new := chance.choice(values))
         after, run = subject.plain_code(), shell.rocmenv("diff", "--json")

@@ -92,7 +92,8 @@ def test_a_compiler_of_another_machine_is_read_from_what_make_prints(shell):
     shell.configure(rest=target(capture="make 'MODE=-x hip'") + target("host", capture="make"))
     run = shell.rocmenv("smoke", "--json")
     assert (run.cells["code", "gfx1100"]["kernels"], run.statuses["host", "gfx1100"]) == (1, "failed")
-    assert "/cluster/bin/mpicxx by its path" in run.finding("command-failed")["fix"]
+    failures = [each for each in run.json["findings"] if each["code"] == "command-failed"]
+    assert ["/cluster/bin/mpicxx by its path" in each["fix"] for each in failures] == [True, True]
     assert "stopped part way" in run.finding("not-checked")["message"]
 
 

@@ -167,7 +167,7 @@ setup(ext_modules=[CUDAExtension("ops", ["a.cu"], extra_compile_args={BARE_FLAGS
         "FORCE_CUDA=ON setup.py",
         "a.cu for gfx942",
     ]
-    assert "compiles no .cu" in run.json["tried"][0]["result"]
+    assert run.json["tried"][0]["result"] == "0 HIP compiles"
     assert 'env = { FORCE_CUDA = "ON" }' in (shell.root / "rocmenv.toml").read_text()
     assert shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx942"]["kernels"] == 1
 

@@ -75,10 +75,9 @@ def test_init_takes_the_setup_script_for_rocm_and_forgets_no_source_beside_it(sh
     assert [line.removeprefix("tried ") for line in said if line.startswith("tried")] == [
         "setup_rocm.py: 1 HIP compile",
         "b.hip for gfx942: passed, with 1 kernel",
-        "the HIP sources, with no build: 1 file",
-        "library.cpp for gfx942: passed, with 1 kernel",
     ]
-    assert "left out: a.cu (no target compiles it as HIP)" in said
+    assert "left out: library.cpp (init does not run build.sh)" in said
+    assert any(line.startswith("left out: a.cu (") for line in said)
     (shell.root / "setup_rocm.py").unlink()
     assert 'no file "setup_rocm.py"' in shell.rocmenv("smoke", "--json").finding("target-invalid")["message"]
 

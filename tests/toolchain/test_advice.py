@@ -30,7 +30,9 @@ def system(root, release):
 
 
 def in_shell(root, components=(), overrides=None, from_config=True):
-    shell = Description("id", "manifest", ["gfx1100"], list(components), overrides or {}, False, from_config)
+    shell = Description(
+        "id", "manifest", ["gfx1100"], list(components), overrides or {}, False, from_config, [], []
+    )
     return Advice(toolchain("nix", root, shell=shell))
 
 

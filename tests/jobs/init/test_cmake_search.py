@@ -166,7 +166,7 @@ def test_what_an_error_misses_is_needed_and_an_optional_package_is_not():
     linked = 'Target "a" links to:\n\n    {}'
     assert missed(linked.format("roc::hipblaslt")) == [Needs(frozenset(["hipblaslt"]))]
     assert missed(linked.format("other::thing")) == []
-    assert missed("A BLAS library was not found") == [Needs(packages=frozenset(["openblas"]))]
+    assert missed("A BLAS library was not found") == [Needs(packages=frozenset(["openblasCompat"]))]
     assert missed("The BLAS library is too old") == []
     assert missed("Could NOT find HALF (missing: HALF_INCLUDE_DIRS)") == [Needs(frozenset(["half"]))]
 

@@ -30,7 +30,7 @@ FLAKES = {
     nixpkgs.url = "flake:nixpkgs";
   }};
   outputs =
-    {{ self, # this flake
+    {{ self, # this flake, {{and}} nixpkgs
       nixpkgs }}:
     (import ./nix/utils.nix).eachDefaultSystem (system:
       let pkgs = nixpkgs.legacyPackages.${{system}}; in {{ devShells.default = {OWN}; }});

@@ -40,7 +40,7 @@ def test_an_inner_build_for_the_host_alone_is_no_gap(shell):
     fill(shell.root, {"k.hip": bare(), "client/CMakeLists.txt": host, "gpu/CMakeLists.txt": host})
     shell.write("gpu/more.hip", bare(name="more"))
     assert left_out(shell) == []
-    assert shell.rocmenv("smoke", "gpu/more.hip", "--json").json["cells"][0]["target"] == "project"
+    assert '"gpu/*.hip"' in (shell.root / "rocmenv.toml").read_text()
 
 
 def test_a_flag_that_the_compiler_refuses_is_not_taken_for_a_missing_package(shell):

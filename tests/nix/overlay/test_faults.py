@@ -137,7 +137,7 @@ def test_bad_sentinels(entry):
     path = entry.overlay / ".complete"
     good = path.read_text()
     foreign = good.replace(entry.overlay.name, "f" * 32)
-    for bad in ("", good[:-1], good[: good.index("}") + 1], foreign, good.replace(": 2,", ": 3,", 1), "\0\n"):
+    for bad in ("", good[:-1], good[: good.index("}") + 1], foreign, good.replace(": 3,", ": 4,", 1), "\0\n"):
         path.write_text(bad)
         (entry.overlay / "include/hip/hip_runtime.h").unlink()
         assert "repaired" in entry().stderr

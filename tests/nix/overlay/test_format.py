@@ -7,7 +7,7 @@ from tests.support.overlays import make_manifest, snapshot
 from tests.support.project import CHECKOUT
 
 # The same key must always mean the same tree. If this fails, raise FORMAT and give it the new digest.
-DIGESTS = {2: "ec598568ff60c768"}
+DIGESTS = {3: "x"}
 
 
 def test_the_tree_changes_only_with_the_format(folder):

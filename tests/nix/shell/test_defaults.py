@@ -65,11 +65,23 @@ def test_with_no_arch_named_a_build_is_for_the_configs(flake, lists, command):
 
 
 @pytest.mark.parametrize("compiler", ["hipcc", "clang++"])
-def test_a_named_arch_stands_alone_and_plain_cxx_gets_none(shell, compiler):
-    fill(shell.root, {"a.hip": bare(), "host.cpp": "int x;"})
-    shell.run(compiler, *BARE_FLAGS, "--offload-arch=gfx90a", "-c", "a.hip").succeeded()
-    assert built_archs(shell, "a.o") == ["gfx90a"]
-    shell.run("clang++", "-Werror", "-c", "host.cpp").succeeded()
+def test_the_default_gives_way_to_any_other_word_on_the_arch(shell, compiler):
+    fill(shell.root, {"a.hip": bare(), "named": "-O2\n--offload-arch=gfx950", "plain": "-O2"})
+    shell.env["ROCM_TARGET_LST"] = str(shell.write("archs", "gfx90a:xnack+\ngfx942\n"))
+    for word, archs in (
+        ("--offload-arch=gfx950", ["gfx950"]),
+        ("@named", ["gfx950"]),
+        ("@plain", ["gfx90a:xnack+", "gfx942"]),
+    ):
+        shell.run(compiler, *BARE_FLAGS, "-c", "a.hip", word).succeeded()
+        assert built_archs(shell, "a.o") == archs
+    shell.run(compiler, *BARE_FLAGS, "-S", "--cuda-device-only", "a.hip", "-o", "a.s").succeeded()
+    assert "gfx90a" in (shell.root / "a.s").read_text()
+
+
+def test_plain_cxx_is_not_troubled_by_the_default(shell):
+    shell.write("host.cpp", "int x;")
+    shell.run("clang++", "-Werror", "-MD", "-MT", "made.hip", "-c", "host.cpp").succeeded()
 
 
 def test_the_default_does_not_hide_a_build_that_takes_no_arch_from_smoke(shell):
@@ -105,3 +117,12 @@ def test_clangd_needs_no_set_up(shell, known_from):
         shell.run("env", "-i", "PATH=/usr/bin", "clangd-22", *check).succeeded()
     shell.write(name, sound.replace("threadIdx", "threadIndex"))
     assert "undeclared identifier 'threadIndex'" in shell.run("clangd", *check).stderr
+
+
+@pytest.mark.parametrize("compiler", [None, "clang", "amdclang"])
+def test_clangd_reads_c_as_c(shell, compiler):
+    shell.write("a.c", "#include <stdlib.h>\nvoid f(void) { int* new = malloc(4); free(new); }\n")
+    if compiler:
+        entry = {"directory": str(shell.root), "file": "a.c", "command": f"{compiler} -std=c11 -c a.c"}
+        shell.write("compile_commands.json", json.dumps([entry]))
+    shell.run("clangd", "--check=a.c", "--check-locations=false").succeeded()

@@ -66,6 +66,9 @@ def command(
       rocmenv init --arch gfx942 -- make BACKEND=rocm
     """
 
+    if patch and no_build:
+        raise click.UsageError("--patch has Nix evaluate the flake, which --no-build rules out")
+
     def on_try(tried: Tried) -> None:
         if not as_json:
             say(wrapped(f"tried {tried.what}: {tried.result}", hang="  "))

@@ -141,7 +141,9 @@ function(_rocmenv_read_archs listed variable)
   list(REMOVE_ITEM archs off false)
   if("native" IN_LIST archs)
     list(REMOVE_ITEM archs native)
-    execute_process(COMMAND rocm_agent_enumerator -t GPU OUTPUT_VARIABLE gpus ERROR_QUIET TIMEOUT 60)
+    # In a rocm-shell, that variable would give the config's archs in place of this machine's.
+    execute_process(COMMAND "${CMAKE_COMMAND}" -E env --unset=ROCM_TARGET_LST rocm_agent_enumerator -t GPU
+      OUTPUT_VARIABLE gpus ERROR_QUIET TIMEOUT 60)
     string(REGEX MATCHALL "gfx[1-9][0-9a-f]+" gpus "${gpus}")
     list(APPEND archs ${gpus})
   endif()

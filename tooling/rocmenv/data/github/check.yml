@@ -4,7 +4,7 @@
           path: ~/.cache/rocmenv/results
           key: rocmenv-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: rocmenv-
-      - name: Build every source for every arch
+      - name: Build every GPU source for every arch
         if: github.event_name != 'pull_request'
         working-directory: %(folder)s
         run: %(command)s smoke

@@ -17,7 +17,7 @@ _GAP = r"(?:\s|#[^\n]*)*"
 _NAME = r"[A-Za-z_][\w'-]*"
 _OUTPUTS = re.compile(
     rf"(?<![\w.'-])outputs{_GAP}={_GAP}"
-    rf"(?:(?:{_NAME}\s*@\s*)?(?P<brace>\{{)[^{{}}]*\}}(?:\s*@\s*{_NAME})?|(?P<name>{_NAME})){_GAP}:"
+    rf"(?:(?:{_NAME}\s*@\s*)?(?P<brace>\{{)(?:[^{{}}#]|#[^\n]*+)*\}}(?:\s*@\s*{_NAME})?|(?P<name>{_NAME})){_GAP}:"
 )
 _MOST_ENDS = 200
 _REPLACES = "shells: builtins.seq shells.rocm-shell.drvPath shells.rocm-shell.replaces"

@@ -25,6 +25,7 @@ class Tree:
         for path in self.files:
             folder, name = split(path)
             self.links[folder] = {n: real for n, real in self.links.get(folder, {}).items() if n != name}
+        self.links["bin/"] |= dict.fromkeys(wrappers.LINKED, "../llvm/bin/")
 
     def fill(self, empty: Path) -> None:
         """Make the tree in the new folder `empty`, the sentinel last."""
@@ -66,8 +67,8 @@ class Tree:
                 if path in self.files:
                     self._write(self.home, path)
                 else:
-                    staged = cache.beside(place)
-                    os.symlink(self.plan.source(path) or "", staged)
+                    staged, (folder, name) = cache.beside(place), split(path)
+                    os.symlink(self.links[folder][name] + name, staged)
                     os.replace(staged, place)
 
     def everything(self) -> list[Damage]:

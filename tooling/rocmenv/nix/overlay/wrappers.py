@@ -18,14 +18,33 @@ _NO_HOST_CONFIG = ".rocmenv/no-host.cfg"
 # It climbs from its own folder to /, so it works only from its store path. The configs of the other
 # components are relocatable, and stay links so that hip's has the overlay as its prefix.
 _COMGR_CONFIG = "lib/cmake/amd_comgr/amd_comgr-config.cmake"
-# With no arch named, clang builds HIP for gfx906. A response file may name one.
-_DEFAULT_ARCHS = """archs=
-case " $* " in
-  *" --offload-arch"* | *" --cuda-gpu-arch"* | *" --amdgpu-target"* | *" @"*) ;;
-  *" -x hip "* | *" -xhip "* | *".hip "* | *" --hip-link "*)
-    [ ! -f "${ROCM_TARGET_LST:-}" ] ||
-      while read -r arch; do archs="$archs --offload-arch=$arch"; done <"$ROCM_TARGET_LST" ;;
+# The C compilers, as links to llvm/bin. An editor follows them there, and so does not take C for HIP.
+LINKED = ("clang", "amdclang")
+# Sets `archs` to the config's, unless the command names some. The default would be gfx906.
+_DEFAULT_ARCHS = """archs= words=" $* $appended "
+for word; do
+  case $word in @* | --config=*) file=${word#@} && file=${file#--config=} ;; *) continue ;; esac
+  [ ! -f "$file" ] || while read -r line || [ -n "$line" ]; do words="$words$line "; done <"$file"
+done
+case $words in
+  *--offload-arch* | *--cuda-gpu-arch* | *--amdgpu-target*) unset ROCM_TARGET_LST ;;
+  *) [ ! -f "${ROCM_TARGET_LST:-}" ] ||
+    while read -r line; do archs=${archs:+$archs,}$line; done <"$ROCM_TARGET_LST" ;;
 esac
+# One output file holds the device's text for one arch.
+case $words in *-device-only*)
+  case $words in *" -S "* | *" -emit-llvm "* | *" --no-gpu-bundle-output "*) archs=${archs%%,*} ;; esac ;;
+esac
+"""
+_FOR_HIPCC = f"""appended=${{HIPCC_COMPILE_FLAGS_APPEND:-}}
+{_DEFAULT_ARCHS}[ -z "$archs" ] || export HCC_AMDGPU_TARGET="${{HCC_AMDGPU_TARGET:-$archs}}"
+"""
+_FOR_CLANG = f"""appended=
+{_DEFAULT_ARCHS}case $words in
+  *" -x hip "* | *" -xhip "* | *"=hip "* | *".hip "* | *" --hip-link "*) ;;
+  *) archs= ;;
+esac
+archs=${{archs:+--start-no-unused-arguments --offload-arch=$archs --end-no-unused-arguments}}
 """
 # Where some packages keep the headers that their users include with no prefix.
 _INCLUDE_FOLDERS = ("include", "include/eigen3", "include/libdrm", "include/opencv4")
@@ -45,10 +64,11 @@ def files(plan: Plan, overlay: Path) -> dict[str, bytes]:
     no_host = shlex.quote(f"--config={overlay / _NO_HOST_CONFIG}")
     preamble = f'no_host={no_host}\ncase " $*" in *" --sysroot"*) no_host= ;; esac\n'
     for name in ("clang", "clang++"):
-        for path in (f"bin/{name}", f"bin/amd{name}", f"llvm/bin/{name}"):
-            texts[path] = _script(plan, f"llvm/bin/{name}", [*arguments, "$archs"], preamble + _DEFAULT_ARCHS)
+        folders = ["llvm/bin"] if name in LINKED else ["bin", "llvm/bin"]
+        for path in (f"{folder}/{each}" for folder in folders for each in (name, f"amd{name}")):
+            texts[path] = _script(plan, f"llvm/bin/{name}", [*arguments, "$archs"], preamble + _FOR_CLANG)
     texts |= _for_editors(plan, overlay)
-    texts["bin/hipcc"] = _script(plan, "bin/hipcc", arguments, preamble)
+    texts["bin/hipcc"] = _script(plan, "bin/hipcc", arguments, preamble + _FOR_HIPCC)
     answers = {"-p|--path|-R|--rocmpath": overlay, "-l|--hipclangpath": overlay / "llvm/bin"}
     cases = "".join(
         f"  {flags}) printf %s {shlex.quote(str(path))}; exit ;;\n" for flags, path in answers.items()
@@ -66,7 +86,7 @@ def _for_editors(plan: Plan, overlay: Path) -> dict[str, str]:
     own = Path(os.path.realpath(plan.source("llvm/bin/clang") or "")).parent.glob("*-linux-gnu.cfg")
     flags = [f"@{path}" for path in (*sorted(own), overlay / CLANG_CONFIG)]
     names = (f"{folder}/{name}.cfg" for folder in ("bin", "llvm/bin") for name in ("clang", "clang++"))
-    # This one serves hipcc, for which all C++ is HIP, and a file that no build has told of.
+    # This one serves hipcc, for which all C++ is HIP.
     return dict.fromkeys(names, _config_file(flags)) | {"bin/clang.cfg": _config_file([*flags, "-xhip"])}
 
 
