@@ -38,7 +38,7 @@ def run(folder: Path) -> list[Figure]:
     (root / "passes").write_text("\n".join([*passes, "--cuda-host-only -o host.o"]))
     bare = ["xargs", "-a", "passes", "-L1", "-P2", "clang++", "-x", "hip", "-O3", "-c", "one.hip"]
     smoke("one.hip")
-    smoke()
+    smoke("--target", "many")
     best = best_of(
         5,
         {
@@ -50,7 +50,7 @@ def run(folder: Path) -> list[Figure]:
             ),
             "after an edit": edited,
             "nothing changed": lambda: smoke("one.hip"),
-            "many": smoke,
+            "many": lambda: smoke("--target", "many"),
         },
     )
     hipcc, one, many = best.pop("hipcc"), best["nothing changed"], best.pop("many")
