@@ -62,7 +62,9 @@ def check(clone, expected, scratch):
         with open(root / "rocmenv.toml", "a") as config:
             config.write(f'\n[overrides]\nrocwmma = "{os.environ.get("ROCMENV_TEST_ROCWMMA")}"\n')
     project.develop("rocmenv doctor && rocmenv rebuild-overlay").succeeded()
-    assert project.develop(f"rocmenv smoke --json {expected['file']}").succeeded().json["coverage"]["built"]
+    smoke = project.develop(f"rocmenv smoke --json {expected['file']}").json
+    errors = [each["code"] for each in smoke["findings"] if each["severity"] == "error"]
+    assert (errors, smoke["project_code"]) == (expected.get("faults", []), True), smoke["findings"]
     gaps = project.run(
         "nix",
         "develop",

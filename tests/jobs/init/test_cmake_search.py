@@ -280,3 +280,9 @@ def test_a_configure_step_that_rewrites_the_sources_does_so_only_in_the_sandbox(
     assert "cmake" in config["target"][0]
     assert shell.rocmenv("smoke", "--json").succeeded().cells["project", "gfx1100"]["kernels"] == 1
     assert (shell.root / "k.hip").read_text() == source
+
+
+def test_the_sources_of_a_back_end_that_fails_to_configure_are_not_built_with_guessed_flags(shell):
+    text = START + CHOICES + 'message(FATAL_ERROR "This needs HIP 4")\n'
+    fill(shell.root, {"CMakeLists.txt": text, "k.hip": f'#include "configured.h"\n{KERNEL}'})
+    assert "target" not in tried(shell)[1]

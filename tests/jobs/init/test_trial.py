@@ -35,6 +35,10 @@ switch(GFX1100)
 if(NOT P_GFX1100)
   message(FATAL_ERROR "choose a GPU")
 endif()
+option(P_USE_ABSENT "" ON)
+if(P_USE_ABSENT)
+  find_package(Absent REQUIRED)
+endif()
 if(FALSE)
   option(Q_ENABLE_HIP "" OFF)
 endif()
@@ -64,7 +68,7 @@ def test_a_back_end_chosen_by_name_and_an_option_for_each_arch(shell):
     unused = "#ifdef P_USE_RCCL\n#include <rccl/rccl.h>\n#endif"
     fill(shell.root, {"CMakeLists.txt": CMAKE, "k.hip": bare(before=unused)})
     run, config = tried(shell)
-    assert set(config["target"][0]["cmake_args"]) == {"-DMODEL=hip", "-DP_{ARCH}=ON"}
+    assert set(config["target"][0]["cmake_args"]) == {"-DMODEL=hip", "-DP_{ARCH}=ON", "-DP_USE_ABSENT=OFF"}
     assert (config["components"], run.json["tried"][-1]["result"]) == ([], "passed, with 1 kernel")
 
 

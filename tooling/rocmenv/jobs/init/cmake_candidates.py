@@ -22,7 +22,7 @@ class CMakeCandidate(Candidate):
         before: Trial | None = None,
         others: tuple[str, ...] = (),
     ) -> None:
-        """`before` is the try that it is meant to improve on. `others` are words that set no variable."""
+        """`others` are words that set no variable."""
         self._words = [*others, *(f"-D{variable}={value}" for variable, value in arguments.items())]
         super().__init__(
             {"name": name, "cmake": folder, "cmake_args": self._words},
@@ -31,8 +31,9 @@ class CMakeCandidate(Candidate):
         self._name = name
         self._folder = folder
         self._arguments = arguments
-        self._before = before
+        self.before = before
         self._others = others
+        self.is_forced = arguments.get(cmake_steps.COMPILER) == "hipcc"
 
     def guesses(self, listing: Listing) -> list[Needs]:
         return Result.of(listing).missed()
@@ -54,9 +55,9 @@ class CMakeCandidate(Candidate):
     def after(self, trial: Trial) -> list[Candidate]:
         result, stop = Result.of(trial.listing), obstacle(trial.listing)
         is_no_further = (
-            stop is not None and self._before is not None and stop_alike(trial.listing, self._before.listing)
+            stop is not None and self.before is not None and stop_alike(trial.listing, self.before.listing)
         )
-        is_forced_in_vain = self._arguments.get(cmake_steps.COMPILER) == "hipcc" and trial.status in (
+        is_forced_in_vain = self.is_forced and trial.status in (
             "host-only",
             "nothing",
         )

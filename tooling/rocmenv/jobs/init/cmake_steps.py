@@ -16,6 +16,7 @@ _AMD = re.compile(r"(?i)hip|rocm|amd(gpu)?")
 _SELECTOR = re.compile(
     r"(?i)(?!CMAKE_|HIP_|BLA_)(\w+_)?(MODEL|BACKEND|PLATFORM|RUNTIME|DEVICE|GPU|ACCEL\w*|API|VENDOR|LANG(UAGE)?)(_TYPE)?"
 )
+_FEATURE = re.compile(r"(?i)(?:\w+_)?(?:USE|ENABLE|WITH)_(\w+)")
 # In the order in which they are turned on: examples are the least likely to need another library.
 _SIDE_PARTS = [re.compile(rf"(?i)(\w+_)?({names})") for names in ("EXAMPLES?|SAMPLES?", "TESTS?|TESTING")]
 
@@ -30,6 +31,7 @@ def after(arguments: Arguments, result: Result) -> list[Arguments]:
     steps = [] if is_selected else _selecting(result)
     if re.search(r"(?i)hip|roc", result.complaint) or not (result.hip or result.complaint):
         steps += _places_of_rocm(result)
+    steps += _without(result.sought, result)
     if result.hip or re.search(r"(?i)arch|gfx|gpu", result.complaint):
         steps += _arch_settings(result)
     is_for_the_compiler = re.search(r"(?i)hip|rocm|clang|cxx_compiler|c\+\+ compiler", result.complaint)
@@ -37,7 +39,7 @@ def after(arguments: Arguments, result: Result) -> list[Arguments]:
         steps.append({COMPILER: "hipcc"})
     if not all(entry.archs for entry in result.hip):
         steps.append({FLAGS: "--offload-arch={arch}"})
-    if not result.complaint:
+    if not (result.complaint or any(part.fullmatch(name) for part in _SIDE_PARTS for name in arguments)):
         # A library of headers has its kernels compiled only by its examples or tests.
         groups = (list(filter(part.fullmatch, result.switches(on=False))) for part in _SIDE_PARTS)
         steps += [{min(names, key=len): "ON"} for names in groups if names]
@@ -94,6 +96,16 @@ def _places_of_rocm(result: Result) -> list[Arguments]:
     if re.search(r'(?i)Unknown CMake command "hip_|FindHIP\.cmake', result.log):
         steps.append({"CMAKE_MODULE_PATH": "{rocm}/lib/cmake/hip"})
     return steps
+
+
+def _without(libraries: list[str], result: Result) -> list[Arguments]:
+    """Turn off the option for a library that CMake cannot find, and that the shell could not gain."""
+    for library in map(str.upper, libraries):
+        for name in result.switches(on=True):
+            feature = _FEATURE.fullmatch(name.upper())
+            if feature and library.endswith(feature[1]) and not cmake_files.HIP_OPTION.fullmatch(name):
+                return [{name: "OFF"}]
+    return []
 
 
 def _arch_settings(result: Result) -> list[Arguments]:

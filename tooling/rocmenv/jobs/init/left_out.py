@@ -38,7 +38,7 @@ def with_no_build(
 
 def _has_own_build(build: Build, search: Search) -> bool:
     """Not one that ran to its end and compiles no HIP, as a Makefile that only enters other folders."""
-    return any(trial.status != "nothing" for trial in search.failed[build][:1])
+    return any(trial.status != "nothing" and not trial.candidate.is_forced for trial in search.failed[build])
 
 
 def groups(survey: ProjectSurvey, builds: Builds, search: Search) -> list[Group]:
@@ -122,11 +122,11 @@ def _matters(build: Build, trials: list[Trial], found: list[Group]) -> bool:
 
 
 def _furthest(trials: list[Trial]) -> Trial:
-    """The first, or one that added to its arguments and so got past its error to another."""
+    """The first, or one that improved on it and so got past its error to another."""
     best = trials[0]
     for trial in trials:
-        is_next = trial.candidate.what.startswith(f"{best.candidate.what} ") and trial.status != "nothing"
-        if is_next and not stop_alike(trial.listing, best.listing) and "COMPILER" not in trial.candidate.what:
+        is_next = trial.candidate.before is best and trial.status != "nothing"
+        if is_next and not stop_alike(trial.listing, best.listing) and not trial.candidate.is_forced:
             best = trial
     return best
 

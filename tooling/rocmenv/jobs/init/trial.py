@@ -35,6 +35,10 @@ class Candidate:
 
     def __init__(self, values: Values, what: str) -> None:
         self.values, self.what = values, what
+        self.before: Trial | None = None
+        """The try that it is meant to improve on."""
+        self.is_forced = False
+        """It makes HIP of any C++, so its failure says little of the project's own build."""
 
     def guesses(self, listing: Listing) -> list[Needs]:
         """What the shell could gain to take it further, likeliest first."""
