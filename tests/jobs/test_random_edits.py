@@ -116,7 +116,7 @@ def test_a_cached_verdict_is_that_of_no_cache_and_of_hipcc(shell, kind):
 def test_diff_says_identical_only_of_equal_code_and_no_broken_build_passes(shell, kind):
     subject, chance, seen = Subject(shell, kind), random.Random(kind), set()
     before = subject.plain_code()
-    for name, pattern, values in EDITS:
+    for name, pattern, values in [*EDITS, ("b.hip", r"= \w+;", ["= absent;"])]:  # The last always breaks it.
         shell.run("sh", "-c", "git checkout -q . && git clean -qf").succeeded()
         subject.edit(name, pattern, new := chance.choice(values))
         after, run = subject.plain_code(), shell.rocmenv("diff", "--json")

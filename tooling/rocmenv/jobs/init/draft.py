@@ -116,5 +116,6 @@ def _with_target(text: str, values: Values) -> str:
             item.multiline(len(value) > _MOST_IN_A_LINE)
         elif isinstance(item, dict):
             item.update(value)
-        lines.append(f"{key} = {item.as_string()}\n")
+        written = f"{{ {item.as_string()[1:-1]} }}" if isinstance(value, dict) else item.as_string()
+        lines.append(f"{key} = {written}\n")
     return f"{text.rstrip()}\n\n[[target]]\n{''.join(lines)}"
