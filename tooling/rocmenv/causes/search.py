@@ -143,7 +143,7 @@ class _Watch:
 
 class Search:
     def __init__(self, rules: Sequence[Rule], context: LocalContext) -> None:
-        self._scene = context
+        self._context = context
         self._opening, self._compiler = "", ""
         self._by_cue: dict[str, list[_Watch]] = {}
         for rule in rules:
@@ -167,7 +167,7 @@ class Search:
         for cue, watches in self._by_cue.items():
             if all(word in words for word in cue.split()) and cue in near:
                 for watch in watches:
-                    for match, cause in watch.causes(window, self._scene, heading):
+                    for match, cause in watch.causes(window, self._context, heading):
                         archs = cause.archs or tuple(match.compiled_for)
                         found.append(
                             (

@@ -58,8 +58,9 @@ def _build(target: Target, arch: str, context: Context, sandbox: Sandbox | None)
     built: dict[Path, Path] = {}
     outcome = Outcome()
     for pattern in target.artifacts:
-        built |= {path: path for path in matched(pattern)}
-        if not matched(pattern):
+        paths = matched(pattern)
+        built |= {path: path for path in paths}
+        if not paths:
             message = f'the command of {target.name} made no file that matches "{pattern}"'
             outcome = Outcome([artifacts.no_gpu_code(message, "correct the target's artifacts")])
     if not outcome.failed:

@@ -8,6 +8,7 @@ from rocmenv.base.once import Once
 from rocmenv.building import confined
 from rocmenv.building.builder import Builder
 from rocmenv.building.compiling import Compiler
+from rocmenv.project import files
 from rocmenv.project.config import Target
 from rocmenv.project.sandbox import view
 from rocmenv.project.sandbox.sandbox import Sandbox
@@ -30,6 +31,10 @@ class Context:
     def root(self) -> Path:
         """The project's own, whichever state this is."""
         return self.tree.root
+
+    def is_own(self, path: str) -> bool:
+        """Whether it is a file of the working tree, and not ignored."""
+        return path in self.once("own files", lambda: set(files.own(self.root)))
 
     def timeout(self, target: Target) -> float:
         return self.builder.timeout(target.timeout)

@@ -96,9 +96,7 @@ def _is_made(path: str, listing: Listing) -> bool:
     root = listing.context.root
     if not Path(original(path)).is_relative_to(root):
         return Path(path).is_relative_to(listing.context.builder.store.work.folder)
-    return bool(listing.target.prepare) and original(path) not in listing.context.once(
-        "own files", lambda: set(files.own(root))
-    )
+    return bool(listing.target.prepare) and not listing.context.is_own(original(path))
 
 
 def _mark(path: Path) -> frozenset[str] | str:

@@ -47,10 +47,11 @@ def changed(
     old_flags = _host_flags(old)
     found |= {file for file, _ in _host_flags(new) - old_flags} & {file for file, _ in old_flags}
     # A command does not show its flags.
-    for target in (target for target in then.today.targets if kind_of_target(target).is_opaque):
-        earlier = then.target(target)
-        found |= set(filter(lambda path: is_a_build_file(str(path)), paths))
-        found |= {then.today.path} if earlier and not is_built_alike(earlier, target) else set()
+    opaque = [target for target in then.today.targets if kind_of_target(target).is_opaque]
+    if opaque:
+        found |= {path for path in paths if is_a_build_file(str(path))}
+    if any((earlier := then.target(target)) and not is_built_alike(earlier, target) for target in opaque):
+        found.add(then.today.path)
     return found
 
 

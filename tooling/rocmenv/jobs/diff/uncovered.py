@@ -10,7 +10,6 @@ from rocmenv.kinds import coverage
 from rocmenv.kinds.account import Account
 from rocmenv.kinds.kind import kind_of_target
 from rocmenv.kinds.listing import Listing
-from rocmenv.project import files
 from rocmenv.project.file_types import kind_of
 from rocmenv.project.root import shown
 from rocmenv.project.sandbox.view import original
@@ -55,9 +54,9 @@ def _may_hold_gpu_code(path: Path) -> bool:
 
 def _generates(listing: Listing) -> bool:
     """Whether a template may have become part of what it compiles."""
-    own = listing.context.once("own files", lambda: set(files.own(listing.context.root)))
-    read = (path for each in listing.gpu for path in listing.reach(each).paths if os.path.isfile(path))
-    is_made = any(original(path) not in own or original(path) in listing.view.generated for path in read)
+    paths = (path for each in listing.gpu for path in listing.reach(each).paths if os.path.isfile(path))
+    read = map(original, paths)
+    is_made = any(not listing.context.is_own(path) or path in listing.view.generated for path in read)
     return bool(listing.target.prepare) or kind_of_target(listing.target).is_opaque or is_made
 
 

@@ -53,13 +53,14 @@ def candidate(words: Sequence[str], name: str, root: Path) -> Candidate:
         and {"--build", "--install", "--workflow", "-P", "-E"}.isdisjoint(plain)
     ):
         return _of_cmake(plain[1:], name, root)
+    is_pythons = re.fullmatch(r"pip3?|uv|python[\d.]*", program)
     script = next(
         (word for word in plain if os.path.basename(word).startswith("setup") and word.endswith(".py")), None
     )
-    if not script and "install" in plain and re.fullmatch(r"pip3?|uv|python[\d.]*", program):
+    if not script and "install" in plain and is_pythons:
         script = next((f"{word}/setup.py" for word in plain if (root / word / "setup.py").is_file()), None)
     is_torchs = script and (root / script).is_file() and b"torch" in (root / script).read_bytes()
-    if script and is_torchs and re.fullmatch(r"pip3?|uv|python[\d.]*", program):
+    if script and is_torchs and is_pythons:
         return TorchCandidate(name, os.path.normpath(script), env)
     return Candidate({"name": name, "capture": line}, line)
 

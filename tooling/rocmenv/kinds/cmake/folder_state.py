@@ -65,7 +65,7 @@ class BuildFolderState:
             ]
             log.write_bytes(b"".join([header, *lines]))
             kept |= {log, self._folder / ".ninja_deps"}
-        downloads = [path for pattern in _DOWNLOADS for path in self._folder.glob(pattern)]
+        downloads = self._downloads()
         if downloads and self._builder.store.recall(f"{self._key}.downloads") == self._recipes(
             tree, downloads
         ):
@@ -73,8 +73,11 @@ class BuildFolderState:
         _remove_all_but(self._folder, kept, {parent for path in kept for parent in path.parents})
 
     def record_downloads(self, tree: Tree) -> None:
-        if downloads := [path for pattern in _DOWNLOADS for path in self._folder.glob(pattern)]:
+        if downloads := self._downloads():
             self._builder.store.remember(f"{self._key}.downloads", self._recipes(tree, downloads))
+
+    def _downloads(self) -> list[Path]:
+        return [path for pattern in _DOWNLOADS for path in self._folder.glob(pattern)]
 
     def _recipes(self, tree: Tree, downloads: list[Path]) -> str:
         """What may say what to fetch and how to patch it, which is all but the code; and what came of it."""

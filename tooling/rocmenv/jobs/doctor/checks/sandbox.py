@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rocmenv.base import cache
 from rocmenv.base.errors import UserError
+from rocmenv.building.cache import pruning
 from rocmenv.findings.model import Finding, as_warnings
 from rocmenv.jobs.doctor.check import Check, Context, Outcome
 from rocmenv.project.root import working_directory
@@ -14,7 +15,7 @@ from rocmenv.project.sandbox.tree import Tree
 
 def _sandbox(context: Context) -> Outcome:
     tree = Tree.of(context.config.root if context.config else working_directory())
-    with tempfile.TemporaryDirectory(prefix=cache.STAGING, dir=cache.folder("work")) as scratch:
+    with tempfile.TemporaryDirectory(prefix=cache.STAGING, dir=cache.folder(pruning.WORK)) as scratch:
         try:
             how = method.choose(tree, context.env, Path(scratch))
         except UserError as error:
