@@ -21,6 +21,7 @@ _BRACKET = re.compile(r"([<>()\[\]])")
 # Older demanglers lack these two types, so they pass through as types that no GPU has.
 _STAND_INS = (("DF16_", "Df", "decimal32", "_Float16"), ("DF16b", "Dd", "decimal64", "__bf16"))
 _SECONDS = 5
+_LONGEST_SHORT_NAME = 100
 _MOST_REMEMBERED = 200_000
 
 _known: dict[str, str] = {}
@@ -51,6 +52,21 @@ def template_name(symbol: str, demangled: str) -> str:
     # Only a static member of a class template has more to its name than the symbol shows.
     outer = _outside_brackets(demangled.replace(ANONYMOUS, "\0")).split(" ")[-1].replace("\0", ANONYMOUS)
     return outer if outer.startswith(f"{start}::") else start
+
+
+def short(symbol: str, demangled: str) -> str:
+    """With its template arguments, as far as they fit a line, and with no return type or parameters."""
+    name = without_parameters(demangled).removeprefix("void ").replace(f"{ANONYMOUS}::", "")
+    return name if len(name) <= _LONGEST_SHORT_NAME else f"{template_name(symbol, demangled)}<...>"
+
+
+def without_parameters(name: str) -> str:
+    depth = 0
+    for index in range(len(name) - 1, -1, -1):
+        depth += {")": 1, "(": -1}.get(name[index], 0)
+        if depth == 0:
+            return name[:index] if name.endswith(")") else name
+    return name
 
 
 def _outside_brackets(text: str) -> str:

@@ -40,6 +40,10 @@ class Kernel:
     code_bytes: int = 0
     stub: bool = False
     """It takes explicit arguments, and can only trap, assert or print."""
+    reads_arguments: bool = True
+    """Known only for a stub. One that does may be a test's own check, or print for it."""
+    most_threads: int = 0
+    """In a workgroup: 1,024, or its launch bound. 0 if it does not say."""
     fingerprint: str = ""
     listing: str = ""
     """Its disassembly, where that was asked for."""
@@ -49,6 +53,10 @@ class Kernel:
     @property
     def name(self) -> str:
         return demangle.name_of(self.symbol, self.neighbours)
+
+    @property
+    def short_name(self) -> str:
+        return demangle.short(self.symbol, self.name)
 
     @property
     def template_name(self) -> str:

@@ -1,6 +1,6 @@
 """Works out a kernel's figures from its metadata and its machine code."""
 
-from rocmenv.binaries import effects, fingerprint, matrix_ops, occupancy
+from rocmenv.binaries import effects, fingerprint, matrix_ops, occupancy, stubs
 from rocmenv.binaries.containers import elf
 from rocmenv.binaries.containers.span import Damaged
 from rocmenv.binaries.device_elf import DeviceElf
@@ -8,7 +8,6 @@ from rocmenv.binaries.instructions import isa_of
 from rocmenv.binaries.items import Item, Items
 from rocmenv.binaries.kernel import Kernel
 from rocmenv.binaries.metadata import Record
-from rocmenv.binaries.stubs import Stubs
 from rocmenv.gpu import archs
 
 # An optimiser drops the hidden arguments that a kernel does not use, and HIP kernels use neither of these.
@@ -25,7 +24,7 @@ class KernelReader:
         self._device, self._fingerprints = device, fingerprints
         self._isa, self._facts = isa_of(arch), archs.facts(arch)
         self._items = Items(device, self._isa) if self._isa else None
-        self._stubs = Stubs(self._items, self._isa) if self._items and self._isa else None
+        self._stubs = stubs.Stubs(self._items, self._isa) if self._items and self._isa else None
         self._symbols: list[str] = []
         self._matrix_ops: dict[Item, int] = {}
 
@@ -34,6 +33,7 @@ class KernelReader:
         device, isa, kinds = self._device, self._isa, _argument_kinds(record)
         function, descriptor = device.function(symbol), device.descriptor(symbol)
         empty = stub = unoptimised = False
+        reads_arguments = True
         if isa and self._stubs and function and not all(kind.startswith("hidden_") for kind in kinds):
             code = device.content(function)
             # With preloaded arguments, the first 256 bytes are for old firmware alone, and may be a trap.
@@ -42,6 +42,9 @@ class KernelReader:
             empty = effects.has_no_effect(isa, code)
             unoptimised = not empty and kinds >= _UNUSED_HIDDEN and effects.looks_unoptimised(code)
             stub = not (empty or unoptimised) and self._stubs.is_stub(function, code)
+            reads_arguments = not stub or stubs.reads_arguments(
+                isa, code, descriptor, _explicit_bytes(record)
+            )
         needs = occupancy.Needs(
             wave_size=_number(record, ".wavefront_size") or (self._facts.wave_size if self._facts else 0),
             sgprs=_number(record, ".sgpr_count"),
@@ -65,6 +68,8 @@ class KernelReader:
             matrix_ops=self._count_matrix_ops(function),
             code_bytes=function.size if function else 0,
             stub=stub,
+            reads_arguments=reads_arguments,
+            most_threads=needs.most_threads,
             fingerprint=fingerprint.of(device, self._items, symbol, record) if self._fingerprints else "",
             neighbours=self._symbols,
         )
@@ -90,6 +95,11 @@ def _number(record: Record, key: str) -> int:
     if not isinstance(value, int):
         raise Damaged(f"a kernel's {key} is not a number")
     return int(value)
+
+
+def _explicit_bytes(record: Record) -> int:
+    explicit = (each for each in record[".args"] if not str(each[".value_kind"]).startswith("hidden_"))
+    return max(_number(each, ".offset") + _number(each, ".size") for each in explicit)
 
 
 def _argument_kinds(record: Record) -> set[str]:

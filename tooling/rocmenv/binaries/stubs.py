@@ -21,6 +21,23 @@ _SOPP, _SOP1 = 0x17F, 0x17D
 _INTERRUPT = 1
 _FIRST_ATOMIC = 48
 _RETURN_ADDRESS = 30
+_ENABLED_REGISTERS = 56
+
+
+def reads_arguments(isa: Isa, code: bytes, descriptor: bytes, explicit_bytes: int) -> bool:
+    """Whether a kernel loads one of its own arguments, before the registers that point at them are reused."""
+    enabled = descriptor[_ENABLED_REGISTERS]
+    # Before them come those of the stack, the dispatch packet and the queue, where it has them.
+    pointer = 4 * (enabled & 1) + (enabled & 2) + (enabled >> 1 & 2)
+    for word, following, does in instructions.each(isa, code):
+        if does is Does.LOAD and isa.formats.get(word >> 26) == "smem":
+            if 2 * (word & 63) == pointer and following & 0xFFFFF < explicit_bytes:
+                return True
+            if word >> 6 & 0x7F == pointer:
+                break
+        elif word >> 23 == _SOP1 and word >> 16 & 0x7F == pointer:
+            break
+    return False
 
 
 class Stubs:

@@ -1,11 +1,12 @@
 """One run of builds: the way into this package for a job."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, Protocol, TypeVar
 
 from rocmenv.base.errors import UserError
 from rocmenv.building import renaming, schedule
-from rocmenv.building.builder import Builder
+from rocmenv.building.builder import Builder, Purpose
 from rocmenv.building.cache import identity, store
 from rocmenv.building.cell import Cell
 from rocmenv.building.work import PlannedCell
@@ -24,11 +25,13 @@ class Options(NamedTuple):
     isa: str | None = None
     """A glob for the kernels whose disassembly is wanted."""
     sandboxed: bool = True
+    purpose: Purpose = "build"
 
 
 class Watcher(Protocol):
     def planned(self, cells: list[tuple[str, str]]) -> None: ...
     def finished(self, cell: Cell) -> None: ...
+    def step(self, what: str) -> AbstractContextManager[None]: ...
 
 
 class BuildRun:
@@ -40,6 +43,10 @@ class BuildRun:
         if toolchain is self.builder.toolchain:
             return self
         return BuildRun(self.builder.with_toolchain(toolchain), self.shortcuts, self._watcher)
+
+    def step(self, what: str) -> AbstractContextManager[None]:
+        """While something is done that is no task of a cell. `what` is for the user."""
+        return self._watcher.step(what) if self._watcher else nullcontext()
 
     def run(self, planned: list[PlannedCell]) -> list[Cell]:
         if not planned:
@@ -74,7 +81,9 @@ def use(
     def attempt(problem: UserError | None) -> T:
         with store.opened(options.reuse, toolchain.env, problem) as results:
             jobs = options.jobs or schedule.default_jobs()
-            builder = Builder(toolchain, results, jobs, options.timeout, options.isa, options.sandboxed)
+            builder = Builder(
+                toolchain, results, jobs, options.timeout, options.isa, options.sandboxed, options.purpose
+            )
             return work(BuildRun(builder, options.shortcuts, watcher))
 
     try:

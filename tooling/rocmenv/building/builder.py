@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
@@ -34,6 +34,8 @@ _ACCIDENT = re.compile(
 )
 _STORED = ("status", "log", "contains", "host_files", "launched", "notes", "digest")
 MOST_LOG_BYTES = 8 << 20
+Purpose = Literal["build", "run", "emulate", "launches"]
+"""What is to be done with a target's `run`: nothing, or as smoke's option of that name says."""
 
 
 @dataclass(slots=True)
@@ -94,11 +96,12 @@ class Builder:
         timeout: float | None = None,
         isa: str | None = None,
         sandboxed: bool = True,
+        purpose: Purpose = "build",
     ) -> None:
         self.toolchain, self.store, self.jobs, self.sandboxed = toolchain, store, jobs, sandboxed
         self.advice = Advice(toolchain)
         self.files = Files()
-        self._timeout, self.isa = timeout, isa
+        self._timeout, self.isa, self.purpose = timeout, isa, purpose
         self._identity: identity.Identity | None = None
         self._asking = threading.Lock()
 
@@ -109,7 +112,9 @@ class Builder:
             return self._identity
 
     def with_toolchain(self, toolchain: Toolchain) -> "Builder":
-        return Builder(toolchain, self.store, self.jobs, self._timeout, self.isa, self.sandboxed)
+        return Builder(
+            toolchain, self.store, self.jobs, self._timeout, self.isa, self.sandboxed, self.purpose
+        )
 
     def code_in(self, path: Path) -> list[Code]:
         codes = code.read(path)

@@ -35,6 +35,11 @@ class Cell(Model):
     stubs: int = 0
     emulated: bool = False
     """It is a run whose GPU is an emulator's."""
+    launches: int | None = None
+    """For a run whose launches were recorded: how many were checked."""
+    kernels_launched: int | None = None
+    not_launched: list[str] | None = None
+    """The target's kernels, but for stubs, that no test launched."""
     cached: bool = False
     seconds: float = 0
     reason: str | None = None
@@ -52,6 +57,8 @@ class Cell(Model):
     skipped_kernels: list[str] = Field(default_factory=list, exclude=True)
     rest: list[tuple[str, str]] = Field(default_factory=list, exclude=True)
     """For each file: a digest of the GPU code and data that none of its kernels leads to."""
+    registered: SkipValidation[set[str]] = Field(default_factory=set, exclude=True)
+    """The symbols of the kernels that its host code may launch."""
     host: dict[str, str] = Field(default_factory=dict, exclude=True)
     """For each file: a digest of its host code."""
     findings: list[Finding] = Field(default_factory=list, exclude=True)

@@ -86,8 +86,6 @@ class Compiler:
                 made.notes = review.of_waves(self.builder, unit, own, scratch)
             return made
 
-        if not review.has_wave64(unit):
-            return []
         key = ["review", unit.command(self.builder), unit.source, unit.cwd]
         return _findings_of(self.builder.cached(key, unit.source.parent, make, unit.path_map))
 

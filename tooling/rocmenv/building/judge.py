@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from rocmenv.binaries.kernel import Kernel
+from rocmenv.building import matrix_use
 from rocmenv.building.cell import Built, Cell, Status
 from rocmenv.building.code import Code
 from rocmenv.building.work import Outcome, PlannedCell
@@ -33,6 +34,7 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
             ]
             kernels = [Built(file, kernel, _may_be_hollow(planned, kernel)) for kernel in own]
             found += [*_empty_kernels(file, kernels), *_unseen(planned.target, own)]
+            found += matrix_use.partial_waves(kernels)
             built += kernels
         for file, symbols in outcome.launched:
             found += _missing_kernels(planned, file, symbols, present.get(anywhere(file), present.get(None)))
@@ -57,7 +59,8 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
     ):
         not_run, rtc.subject = ("skipped", rtc.message), rtc.message
     errors = [finding for finding in findings if finding.severity == "error"]
-    status: Status = "failed" if errors else not_run[0] if not_run else "passed"
+    has_failed = any(error.code != "not-checked" or not (planned.is_run and not_run) for error in errors)
+    status: Status = "failed" if has_failed else not_run[0] if not_run else "passed"
     stubs = sum(1 for each in built if each.kernel.stub)
     return Cell(
         target=planned.target,
@@ -67,7 +70,7 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
         stubs=stubs,
         cached=all(outcome.cached for outcome in outcomes),
         seconds=round(sum(outcome.seconds for outcome in outcomes), 3),
-        reason=not_run[1] if not_run and not errors else None,
+        reason=not_run[1] if not_run and not has_failed else None,
         log=next((error.log for error in errors if error.log), None),
         rerun=next((error.rerun for error in errors if error.rerun), None),
         host_only=planned.host_only,
@@ -87,6 +90,7 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
             if code.rest and archs.serves(code.arch, planned.arch)
         ],
         host={each.file: each.host for each in outcomes if each.file and each.host},
+        registered={symbol for each in outcomes for _, symbols in each.launched for symbol in symbols},
         built_in=next((outcome.built_in for outcome in outcomes if outcome.built_in), None),
         findings=findings,
         code=built,

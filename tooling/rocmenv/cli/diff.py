@@ -31,6 +31,7 @@ _MARKDOWN = Kind(
 @click.option(
     "--target", "targets", multiple=True, metavar="NAME", help="Compare only this target. Repeatable."
 )
+@click.option("--launches", is_flag=True, help="Compare the launches that each target's run makes too.")
 @click.option("--isa", metavar="KERNEL", help="Show how the disassembly changed. A glob on the bare name.")
 @options.report_file("--markdown", kind=_MARKDOWN, help="Write a table for a pull request too.")
 @options.jobs
@@ -49,6 +50,7 @@ def command(
     what: tuple[str, ...],
     archs: tuple[str, ...],
     targets: tuple[str, ...],
+    launches: bool,
     isa: str | None,
     markdown: ReportFile | None,
     jobs: int,
@@ -69,8 +71,8 @@ def command(
       rocmenv diff main... --markdown review.md
     """
     asked, config = resolve_archs(archs), config_file.find()
-    if len(what) > 2 or (len(what) == 2 and (targets or rocm_path or base_rocm_path)):
-        message = "diff takes a revision, or two built files with no --target and no ROCm"
+    if len(what) > 2 or (len(what) == 2 and (targets or launches or rocm_path or base_rocm_path)):
+        message = "diff takes a revision, or two built files with no --target, --launches or ROCm"
         raise UserError("usage", message, "see `rocmenv diff --help`")
     if len(what) == 2:
         from rocmenv.jobs.diff import built_files
@@ -79,6 +81,7 @@ def command(
         report = built_files.compare(Path(what[0]), Path(what[1]), asked, isa, limits)
     else:
         settings = Options(jobs, reuse=not no_cache, isa=isa, sandboxed=not no_sandbox)
+        settings = settings._replace(purpose="launches" if launches else "build")
         revision = what[0] if what else "HEAD"
         request = job.Request(revision, asked, list(targets), rocm_path, base_rocm_path, settings)
         prepared = job.Job(request, config, user.at_terminal())

@@ -1,12 +1,14 @@
 """rocmenv smoke"""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import click
 
 from rocmenv.base.report_file import Kind, ReportFile
 from rocmenv.building.build_run import Options
+from rocmenv.building.builder import Purpose
 from rocmenv.cli import options, user
 from rocmenv.cli.render import annotations, matrix, progress
 from rocmenv.cli.render.output import finish
@@ -36,8 +38,11 @@ _JUNIT = Kind(
     help="Build only what differs from REV, by default HEAD. main... is where this branch left main.",
 )
 @click.option("--probes", is_flag=True, help="Build the built-in probes.")
+@click.option(
+    "--launches", is_flag=True, help="Then check every launch that each target's run makes, with no GPU."
+)
 @click.option("--run", is_flag=True, help="Then run the probes and each target's run command on a GPU.")
-@click.option("--emulate", is_flag=True, help="As --run, on AMD's emulator, for each arch that it has.")
+@click.option("--emulate", is_flag=True, help="As --run, on AMD's emulator, with checks of memory and races.")
 @options.jobs
 @options.no_cache
 @click.option("--no-shortcuts", is_flag=True, help="Link and optimise every object, as hipcc does.")
@@ -50,6 +55,7 @@ _JUNIT = Kind(
 @options.report_file("--junit", kind=_JUNIT, help="Write JUnit XML too.")
 @options.no_sandbox
 @options.rocm_path
+@options.verbose
 @options.strict
 @options.as_json
 def command(
@@ -58,6 +64,7 @@ def command(
     targets: tuple[str, ...],
     changed: str | None,
     probes: bool,
+    launches: bool,
     run: bool,
     emulate: bool,
     jobs: int,
@@ -67,6 +74,7 @@ def command(
     junit: ReportFile | None,
     no_sandbox: bool,
     rocm_path: Path | None,
+    verbose: bool,
     strict: bool,
     as_json: bool,
 ) -> int:
@@ -78,15 +86,18 @@ def command(
     Example:
       rocmenv smoke src/attention.hip --arch gfx1100,gfx1200
     """
+    if launches and (run or emulate):
+        raise click.UsageError("--launches cannot go with --run or --emulate", click.get_current_context())
+    purpose: Purpose = "launches" if launches else "emulate" if emulate else "run" if run else "build"
     request = job.Request(
         files=list(files),
         archs=resolve_archs(archs),
         targets=list(targets),
         probes=probes,
-        run=run or emulate,
-        emulate=emulate,
         changed=changed,
-        options=Options(jobs, not no_cache, not no_shortcuts, timeout, sandboxed=not no_sandbox),
+        options=Options(
+            jobs, not no_cache, not no_shortcuts, timeout, sandboxed=not no_sandbox, purpose=purpose
+        ),
     )
     config = config_file.find()
     chosen = job.choose(request, config)
@@ -98,4 +109,4 @@ def command(
 
         junit.write(render(report))
     annotations.show(report.findings, err=as_json)
-    return finish(report, matrix.show, as_json=as_json, strict=strict)
+    return finish(report, partial(matrix.show, verbose=verbose), as_json=as_json, strict=strict)

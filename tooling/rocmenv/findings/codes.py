@@ -59,6 +59,10 @@ GROUPS: dict[str, list[Code]] = {
         ),
         Code("empty-kernel", "A kernel takes arguments and has no effect"),
         Code("expectation-failed", "A target's `expect` does not hold"),
+        Code(
+            "matrix-gap",
+            "A kernel has matrix instructions on one arch, and none on another with the same unit",
+        ),
         Code("matrix-lost", "A kernel had WMMA or MFMA instructions before a change, and has none"),
         Code("occupancy-regression", "After a change, fewer waves of a kernel fit on a SIMD"),
         Code("spill-regression", "After a change, a kernel has more vector spills or scratch"),
@@ -91,6 +95,11 @@ GROUPS: dict[str, list[Code]] = {
             Layer.SOURCE,
             "PTX in inline assembly, in C++ or Triton",
         ),
+        Code(
+            "partial-wave",
+            "A kernel with matrix instructions is bounded to, or launched with, less than a wave",
+        ),
+        Code("stub-launched", "A test launches a kernel that is empty or a stub on the arch"),
         Code("stub-kernel", "A kernel can only trap, assert or print"),
         Code(
             "symbol-arch",
@@ -400,6 +409,7 @@ GROUPS: dict[str, list[Code]] = {
             Layer.DRIVER,
             "/dev/kfd or a render node is absent or may not be opened",
         ),
+        Code("lds-race", "On the emulator, two waves reach the same LDS with no barrier between them"),
         Code(
             "library-failed",
             "A call to a ROCm library failed at run time",
@@ -413,6 +423,10 @@ GROUPS: dict[str, list[Code]] = {
             Layer.PROGRAM,
             "`hipErrorNoDevice`, `No HIP GPUs are available`",
             follows=_NO_DEVICE,
+        ),
+        Code(
+            "out-of-bounds",
+            "On the emulator, a kernel touched memory outside its allocation, or freed memory",
         ),
         Code(
             "package-arch",

@@ -79,6 +79,25 @@ def kernel_missing(name: str, instances: int, instead: str | None) -> Wording:
     )
 
 
+def launch_values(grid: Sequence[int], block: Sequence[int], lds_bytes: int) -> str:
+    parts = [f"{name} {_spelt(sizes)}" for name, sizes in (("grid", grid), ("block", block)) if sizes]
+    return ", ".join([*parts, *([f"{lds_bytes:,} bytes of dynamic LDS"] if lds_bytes else [])])
+
+
+def _spelt(sizes: Sequence[int]) -> str:
+    while len(sizes) > 1 and sizes[-1] == 1:
+        sizes = sizes[:-1]
+    return "x".join(map(str, sizes))
+
+
+def partial_wave(what: str, wave_size: int) -> Wording:
+    return Wording(
+        "partial-wave",
+        f"{what}, and its matrix instructions need a whole wave of {wave_size}",
+        "give it a multiple of the wave size: warpSize in a kernel, and hipDeviceProp_t's on the host",
+    )
+
+
 def stub_kernels(names: Sequence[str], count: int) -> Wording:
     """`names` are those of the kernels or templates; `count` includes every instance."""
     listed = ", ".join(names[:_MOST_NAMED])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rocmenv.building import commands
 from rocmenv.building.work import Outcome, PlannedCell, Task
-from rocmenv.kinds import artifacts, clean
+from rocmenv.kinds import artifacts, clean, host_side
 from rocmenv.kinds.context import Context
 from rocmenv.kinds.kind import Kind
 from rocmenv.kinds.listing import Listing
@@ -23,6 +23,9 @@ class OwnCommand(Kind):
         from rocmenv.kinds.capture.kind import listing_of
 
         return listing_of(target.command or "", target, arch, context)
+
+    def build_host_side(self, listing: Listing) -> host_side.HostSide:
+        return host_side.by_command(listing.target.command or "", listing)
 
     def build_unlisted(self, target: Target, arch: str, context: Context) -> PlannedCell:
         def build() -> Outcome:

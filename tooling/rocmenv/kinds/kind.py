@@ -8,6 +8,7 @@ from pathlib import Path
 from rocmenv.building.work import PlannedCell
 from rocmenv.kinds import cells
 from rocmenv.kinds.context import Context
+from rocmenv.kinds.host_side import HostSide
 from rocmenv.kinds.listing import Listing
 from rocmenv.project import config
 from rocmenv.project.config import Target
@@ -35,13 +36,13 @@ class Kind(ABC):
         """For a kind that is opaque."""
         raise NotImplementedError
 
-    def links(self, target: Target) -> bool:
-        """Whether a whole build of it links programs too."""
-        return False
+    def build_host_side(self, listing: Listing) -> HostSide:
+        """What its `run` starts. By default, that is there already, or the command builds it."""
+        return HostSide(listing.context.tree.changes)
 
     def has_whole_checks(self, target: Target) -> bool:
         """Whether it can fail in a way that none of its compiles shows."""
-        return self.links(target)
+        return False
 
     def may_compile(self, target: Target, file: Path, root: Path) -> bool:
         """False where that is plain without listing, which may cost a `prepare` or a configure step."""

@@ -35,6 +35,8 @@ def of_probe(probe: str, outcome: Outcome) -> Outcome:
 
 def of_own_run(finding: Finding, faulty: Sequence[str]) -> Finding:
     """`faulty` are the probes that failed on this arch."""
+    if finding.code in ("out-of-bounds", "lds-race"):  # These have passed their own controls.
+        return finding
     if finding.code == "timeout":
         fix = f"an emulator is far slower than a GPU: use less data, or {finding.fix}"
     elif faulty:

@@ -4,6 +4,7 @@ import functools
 import os
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,9 +26,13 @@ class Linked(NamedTuple):
 
 
 class Linker:
-    def __init__(self, builder: Builder, target: Target, root: Path, components: list[str]) -> None:
+    def __init__(
+        self, builder: Builder, target: Target, root: Path, components: list[str], extra: Sequence[str] = ()
+    ) -> None:
+        """`extra` are flags for its compiles."""
         self._builder, self._target, self._root = builder, target, root
         self._flags = files.flags_of(target, root)
+        self._extra = extra
         self._timeout = builder.timeout(target.timeout)
         self._libraries = _libraries(builder, components)
 
@@ -66,7 +71,7 @@ class Linker:
 
     def _compile(self, source: Path, arch: str) -> Outcome:
         builder, root = self._builder, self._root
-        command = [*self._command(arch), *self._flags, "-c", "-x", "hip", str(source)]
+        command = [*self._command(arch), *self._extra, *self._flags, "-c", "-x", "hip", str(source)]
 
         def make(scratch: Path) -> ToolResult:
             output = scratch / "code.o"
@@ -87,7 +92,14 @@ class Linker:
         # A kept object's name stands for its content, so a run that waits in a queue keeps its program.
         folder = builder.store.work.shared_folder(identity.digest("program", objects))
         program = folder / ((main.stem if main else "program") + (".exe" if os.name == "nt" else ""))
-        command = [*self._command(arch), "--hip-link", *map(str, objects), *self._flags, *self._libraries]
+        command = [
+            *self._command(arch),
+            *self._extra,
+            "--hip-link",
+            *map(str, objects),
+            *self._flags,
+            *self._libraries,
+        ]
         with builder.store.work.task_folder() as scratch:
             made = builder.run([*command, "-o", scratch / "linked"], self._root, self._timeout, scratch)
             if made.ok:

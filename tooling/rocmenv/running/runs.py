@@ -12,12 +12,15 @@ from rocmenv.building.probes import reference
 from rocmenv.building.probes.probes import Probes
 from rocmenv.building.work import Outcome, PlannedCell, Task
 from rocmenv.findings.model import Finding
+from rocmenv.kinds import host_side
 from rocmenv.kinds.kind import kind_of_target
 from rocmenv.project.config import Target
 from rocmenv.project.root import shown
+from rocmenv.project.sandbox.tree import Tree
 from rocmenv.running import blame
 from rocmenv.running.linking import Linked, Linker
 from rocmenv.running.runners import HERE
+from rocmenv.running.sanitizer import Sanitizer
 from rocmenv.running.sites import RunSite
 
 
@@ -26,6 +29,7 @@ class Runs:
         self._build_run, self._probes, self._sites = build_run, probes, sites
         self._faulty: dict[str, list[str]] = {arch: [] for arch in sites}
         """The probes that an emulator fails."""
+        self.sanitizer: Sanitizer | None = None
 
     def probes(self, names: Sequence[str]) -> list[Cell]:
         """These come first: on an emulator, they are the control for the targets."""
@@ -49,6 +53,14 @@ class Runs:
                 self._faulty[site.arch].append(name)
         return cells
 
+    def controls(self, tree: Tree) -> list[Cell]:
+        """Those of the sanitizer, which then watches the targets' runs on the emulator."""
+        self.sanitizer = Sanitizer(self._build_run, tree)
+        working = [
+            s for s in self._sites.values() if not s.obstacle and blame.BASIC not in self._faulty[s.arch]
+        ]
+        return self.sanitizer.controls(self._probes, working)
+
     def targets(self, built: Sequence[tuple[Target, Cell]]) -> list[Cell]:
         obstacles = {(target.name, cell.arch): self._obstacle(cell) for target, cell in built}
         linked: dict[str, dict[str, Linked]] = {}
@@ -56,7 +68,10 @@ class Runs:
             archs = [arch for (its, arch), obstacle in obstacles.items() if its == name and not obstacle]
             if archs:
                 root = self._sites[archs[0]].root
-                linked[name] = Linker(self._build_run.builder, target, root, self._probes.names).build(archs)
+                lines = host_side.LINES if self.sanitizer else []
+                linked[name] = Linker(self._build_run.builder, target, root, self._probes.names, lines).build(
+                    archs
+                )
         planned = []
         for target, cell in built:
             site = self._sites[cell.arch]
@@ -96,7 +111,11 @@ class Runs:
     ) -> Outcome:
         argv, variables = commands.argv_of(target.run or "", values), commands.arch_variables(site.arch)
         timeout = site.builder.timeout(target.timeout)
-        _, findings = site.start(argv, device, what + _on(site, device), timeout, variables)
+        if self.sanitizer:  # With lines, should the command build its own program.
+            variables |= host_side.for_every_clang(host_side.LINES)
+            _, findings = self.sanitizer.start(site, argv, device, what, timeout, variables)
+        else:
+            _, findings = site.start(argv, device, what + _on(site, device), timeout, variables)
         if site.emulated:
             findings = [blame.of_own_run(finding, self._faulty[site.arch]) for finding in findings]
         return Outcome(findings)

@@ -3,7 +3,7 @@
 import functools
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,8 +16,8 @@ from rocmenv.gpu import archs
 from rocmenv.running import devices, emulator
 from rocmenv.running.devices import Devices
 from rocmenv.running.emulator import Emulated
-from rocmenv.running.launch import Launched, launch
 from rocmenv.running.runners import HERE, Prefixed, Runner
+from rocmenv.running.start import Started, start_program
 
 _PROBE_SECONDS = 300
 # Each call of a runner may be granted other GPUs, so each makes its own mask and lists what that leaves.
@@ -53,43 +53,49 @@ class RunSite:
         return isinstance(self.runner, Prefixed)
 
     def start(
-        self, argv: list[str], device: int, what: str, timeout: float, variables: Mapping[str, str]
-    ) -> tuple[Launched, list[Finding]]:
+        self,
+        argv: list[str],
+        device: int,
+        what: str,
+        timeout: float,
+        variables: Mapping[str, str],
+        prelude: Sequence[str] = (),
+    ) -> tuple[Started, list[Finding]]:
         """Run a program on one device. The findings say why it failed, if it did."""
         # Up to ROCm 7.14, HIP fails to load a program that lacks code for any visible GPU.
-        prelude = []
-        if self.is_remote and os.name != "nt":
+        lists_first = self.is_remote and os.name != "nt"
+        if lists_first:
             prelude = ["sh", "-c", _ON_THE_OTHER_SIDE, str(self.lister), str(device)]
         else:
             variables = {**variables, **self.devices.mask(device)}
-        launched = launch(self.builder, self.runner, argv, self.root, timeout, variables, prelude)
-        if prelude:
-            found, rest = devices.split(launched.made.log)
+        started = start_program(self.builder, self.runner, argv, self.root, timeout, variables, prelude)
+        if lists_first:
+            found, rest = devices.split(started.made.log)
             if found is None:
-                return launched, self.unlisted(launched, what)
+                return started, self.unlisted(started, what)
             if 0 not in found.serving(self.arch):
-                return launched, [self.misplaced(found, launched)]
-            launched.made.log = rest
-        return launched, [] if launched.made.ok else self.failure(launched, what)
+                return started, [self.misplaced(found, started)]
+            started.made.log = rest
+        return started, [] if started.made.ok else self.failure(started, what)
 
-    def failure(self, launched: Launched, what: str) -> list[Finding]:
-        return commands.failure(self.builder, "run-failed", what, launched.made, launched.rerun, self.root)
+    def failure(self, started: Started, what: str) -> list[Finding]:
+        return commands.failure(self.builder, "run-failed", what, started.made, started.rerun, self.root)
 
-    def unlisted(self, launched: Launched, what: str) -> list[Finding]:
+    def unlisted(self, started: Started, what: str) -> list[Finding]:
         """Why the program that lists the GPUs did not finish."""
-        if launched.made.ok:
+        if started.made.ok:
             how = "exited with status 0, but did not start the program that it was given"
             if not self.is_remote:
                 how = "exited with status 0 before the list was whole"
-            return [self._finding(f"{self._name if self.is_remote else what} {how}", launched)]
-        findings = self.failure(launched, what)
-        fix = self._fix(launched.made.timed_out)
+            return [self._finding(f"{self._name if self.is_remote else what} {how}", started)]
+        findings = self.failure(started, what)
+        fix = self._fix(started.made.timed_out)
         return [
             f.model_copy(update={"fix": fix}) if f.code in ("run-failed", "timeout") else f for f in findings
         ]
 
-    def misplaced(self, found: Devices, launched: Launched) -> Finding:
-        finding = self._finding(f"{self._name} found {found}, where this arch was wanted", launched)
+    def misplaced(self, found: Devices, started: Started) -> Finding:
+        finding = self._finding(f"{self._name} found {found}, where this arch was wanted", started)
         finding.subject = MISPLACED
         if self.is_remote:
             finding.fix = "correct this arch's entry in [runners], so that it asks for a GPU of the arch"
@@ -118,8 +124,8 @@ class RunSite:
             return "this emulator does not work with this ROCm: use the two from one release"
         return "run `rocmenv doctor`, which checks the driver and the runtime"
 
-    def _finding(self, message: str, launched: Launched) -> Finding:
-        log_and_rerun = self.builder.log_and_rerun(launched.made.log, launched.rerun, self.root)
+    def _finding(self, message: str, started: Started) -> Finding:
+        log_and_rerun = self.builder.log_and_rerun(started.made.log, started.rerun, self.root)
         return Finding(code="run-failed", message=message, fix=self._fix(False)).model_copy(
             update=log_and_rerun
         )
@@ -133,11 +139,11 @@ def survey(probes: Probes, root: Path, runners: Mapping[str, Runner | None]) -> 
     for arch, runner in runners.items():
         emulated = runner is None or isinstance(runner, Emulated)
         sites[arch] = RunSite(builder, root, arch, runner or HERE, built.product, emulated=emulated)
-    listings: dict[Runner, Launched] = {}
+    listings: dict[Runner, Started] = {}
 
     def list_through(site: RunSite) -> Outcome:
         argv = [str(built.product)]
-        listings[site.runner] = launch(builder, site.runner, argv, root, site.probe_seconds, {})
+        listings[site.runner] = start_program(builder, site.runner, argv, root, site.probe_seconds, {})
         return Outcome()
 
     askers = {runner: sites[arch] for arch, runner in runners.items() if runner and built.product}
@@ -159,10 +165,10 @@ def _blocked(site: RunSite, obstacle: Outcome) -> RunSite:
     return replace(site, obstacle=obstacle)
 
 
-def _listed(site: RunSite, launched: Launched) -> RunSite:
-    found, _ = devices.split(launched.made.log)
-    if found is None or not launched.made.ok:
-        return _blocked(site, Outcome(site.unlisted(launched, site.listing)))
+def _listed(site: RunSite, started: Started) -> RunSite:
+    found, _ = devices.split(started.made.log)
+    if found is None or not started.made.ok:
+        return _blocked(site, Outcome(site.unlisted(started, site.listing)))
     site = replace(site, devices=found, emulated=site.emulated or emulator.is_preloaded(found.variables))
     if found.serving(site.arch):
         return site
@@ -173,4 +179,4 @@ def _listed(site: RunSite, launched: Launched) -> RunSite:
         return _blocked(site, Outcome(not_run=("skipped", why)))
     if isinstance(site.runner, Emulated) and found.serving(archs.processor(site.arch)):
         return _blocked(site, Outcome(not_run=("unsupported", f"the emulator's GPU is {found}")))
-    return _blocked(site, Outcome([site.misplaced(found, launched)]))
+    return _blocked(site, Outcome([site.misplaced(found, started)]))

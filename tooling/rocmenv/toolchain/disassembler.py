@@ -1,14 +1,13 @@
 """A kernel's instructions as text, by llvm-objdump, in a form that can be compared."""
 
-import os
 import re
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
+from rocmenv.toolchain import llvm_tools
 from rocmenv.toolchain.model import Toolchain
 
 _NAME = "llvm-objdump"
@@ -22,7 +21,10 @@ _ADDRESS = re.compile(
 
 def listings(image: bytes, symbols: Sequence[str], toolchain: Toolchain | None) -> dict[str, str]:
     """`image` is a code object. With no `toolchain`, the program is looked for on PATH and in ROCM_PATH."""
-    program = _program(toolchain)
+    program = llvm_tools.find(_NAME, toolchain)
+    if program is None:
+        fix = "run it in a rocm-shell, or install LLVM"
+        raise UserError("tool-missing", f"--isa needs {_NAME}, and there is none", fix)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "code.o").write_bytes(image)
         Path(folder, "symbols").write_text(f"--disassemble-symbols={','.join(symbols)}")
@@ -59,20 +61,3 @@ def _comparable(lines: list[str]) -> str:
     labels: dict[str, str] = {}
     text = _LABEL.sub(lambda found: labels.setdefault(found[0], f"L{len(labels)}"), "\n".join(lines) + "\n")
     return _ADDRESS.sub(r"\1<address>\2<address>", text)
-
-
-def _program(toolchain: Toolchain | None) -> str:
-    env = toolchain.env if toolchain else os.environ
-    places = [
-        os.path.join(env[name], "llvm/bin", _NAME) for name in ("ROCM_PATH", "HIP_PATH") if env.get(name)
-    ]
-    if toolchain:
-        question = [*toolchain.clang, f"-print-prog-name={_NAME}"]
-        places.insert(0, process.run(question, env=env, timeout=60).stdout.strip())
-    places += [f"/opt/rocm/llvm/bin/{_NAME}", _NAME, *(f"{_NAME}-{major}" for major in range(30, 15, -1))]
-    for place in places:
-        if found := shutil.which(place, path=env.get("PATH")):
-            return found
-    raise UserError(
-        "tool-missing", f"--isa needs {_NAME}, and there is none", "run it in a rocm-shell, or install LLVM"
-    )

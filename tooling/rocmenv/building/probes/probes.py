@@ -64,6 +64,10 @@ class Probes:
         """Builds a program that lists the GPUs. It has no GPU code, so it loads whichever they are."""
         return self._task(Program("host.cpp", None))
 
+    def sanitizer(self, arch: str) -> Task:
+        """Builds the controls for the emulator's checks."""
+        return self._task(Program("sanitizer.hip", arch))
+
     def route(self, route: Route, arch: str) -> PlannedCell:
         toolchain = self.builder.toolchain
         absent = {

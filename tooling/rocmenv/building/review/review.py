@@ -12,7 +12,7 @@ from rocmenv.gpu import archs
 from rocmenv.sources import kernels
 
 
-def has_wave64(unit: Unit) -> bool:
+def _has_wave64(unit: Unit) -> bool:
     facts = archs.facts(unit.arch or "")
     return "-mwavefrontsize64" in unit.flags or (facts is not None and facts.wave_size == 64)
 
@@ -20,11 +20,11 @@ def has_wave64(unit: Unit) -> bool:
 def of_waves(builder: Builder, unit: Unit, own: list[str], scratch: Path) -> list[Note]:
     """`own` are the project's files that the compile read."""
     texts = Texts(builder, unit, own, scratch)
-    return [*masks.find(texts), *launches.find(texts)]
+    return [*(masks.find(texts) if _has_wave64(unit) else ()), *launches.find(texts)]
 
 
 def notes(builder: Builder, unit: Unit, made: ToolResult, own: list[str], scratch: Path) -> list[Note]:
-    found = of_waves(builder, unit, own, scratch) if has_wave64(unit) else []
+    found = of_waves(builder, unit, own, scratch)
     if made.product is None and not any(code.kernels for code in made.code):
         texts = Texts(builder, unit, [str(unit.source)], scratch)
         found += [note for source in texts.written for note in _compiled_out(texts, source)]

@@ -10,8 +10,9 @@ import click
 
 from rocmenv.base.text import counted, printable
 from rocmenv.cli.render.output import say, show_findings, show_table, wrapped
+from rocmenv.findings import wording
 from rocmenv.findings.model import Finding
-from rocmenv.jobs.diff.report import ArchVerdict, Change, DiffReport, Figures
+from rocmenv.jobs.diff.report import ArchVerdict, Change, DiffReport, Figures, LaunchChange, LaunchSizes
 
 _COLOURS = {"regressed": "red", "unchecked": "yellow", "changed": "cyan", "identical": "green"}
 _FIGURES = {
@@ -46,19 +47,38 @@ def verdict_text(report: DiffReport, each: ArchVerdict) -> str:
     ]
     others = sum(change.arch == each.arch for change in report.other_changes)
     kernels += [f"other GPU code or data changed in {counted(others, 'file')}"] if others else []
-    return ", ".join(
-        [
-            *faults,
-            *kernels,
-            *(["GPU code only"] if each.verdict == "identical" and report.host_changed else []),
-        ]
-    )
+    launched = sum(change.arch == each.arch for change in report.launch_changes or ())
+    kernels += [f"{counted(launched, 'kernel')} launched otherwise"] if launched else []
+    if each.verdict == "identical" and report.launch_changes is not None:
+        kernels.append("GPU code and launches")
+    elif each.verdict == "identical" and report.host_changed:
+        kernels.append("GPU code only")
+    return ", ".join([*faults, *kernels])
 
 
-def host_text(files: list[str], spelt: Callable[[str], str] = str) -> str:
+def host_text(report: DiffReport, spelt: Callable[[str], str] = str) -> str:
+    files = report.host_changed
     more = f" and {counted(len(files) - _MOST_ROWS, 'more file')}" if len(files) > _MOST_ROWS else ""
     names = ", ".join(map(spelt, files[:_MOST_ROWS])) + more
-    return f"Host code has changed too, in {names}. It may launch the same kernels otherwise, so test it."
+    if report.launch_changes is not None:
+        return f"Host code has changed too, in {names}. The arguments of its launches were not compared."
+    return f"Host code has changed too, in {names}. It may launch the same kernels otherwise: see --launches."
+
+
+def launch_text(change: LaunchChange, most: int | None = 1) -> str:
+    def listed(launches: list[LaunchSizes]) -> str:
+        texts = [
+            wording.launch_values(each.grid, each.block, each.lds_bytes)
+            + (f" ({each.times:,} times)" if each.times > 1 else "")
+            for each in launches[:most]
+        ]
+        return "; ".join(texts) + (
+            f" and {len(launches) - len(texts):,} more" if launches[len(texts) :] else ""
+        )
+
+    if change.before and change.after:
+        return f"{listed(change.before)} -> {listed(change.after)}"
+    return f"new: {listed(change.after)}" if change.after else f"gone: {listed(change.before)}"
 
 
 def rows(changes: list[Change], grouped: bool = True) -> list[Row]:
@@ -127,6 +147,9 @@ def show(report: DiffReport, verbose: bool, isa: str | None) -> None:
         if own := [change for change in report.changes if change.arch == each.arch]:
             say(f"\n{click.style(printable(each.arch), bold=True)}")
             _show_rows(rows(own, grouped=not verbose), verbose)
+        if launched := [change for change in report.launch_changes or () if change.arch == each.arch]:
+            say(f"\n{click.style(printable(each.arch), bold=True)} launches")
+            _show_launches(launched, verbose)
     for file in dict.fromkeys(change.file for change in report.other_changes):
         archs = ", ".join(
             dict.fromkeys(change.arch for change in report.other_changes if change.file == file)
@@ -144,7 +167,7 @@ def show(report: DiffReport, verbose: bool, isa: str | None) -> None:
     for finding in report.fixed if verbose else foremost(report.fixed):
         say(wrapped(f"fixed[{finding.code}]: {finding.message} ({', '.join(finding.archs)})", hang="  "))
     if report.host_changed:
-        say(wrapped(host_text(report.host_changed)))
+        say(wrapped(host_text(report)))
     commit = f" ({report.commit[:10]})" if report.commit and not report.commit.startswith(report.base) else ""
     say(wrapped(f"Compared with {report.base}{commit}."))
     if report.base_rocm:
@@ -161,6 +184,19 @@ def _show_rows(every: list[Row], verbose: bool) -> None:
     show_table(table, "  ")
     if rest := sum(row.instances for row in every[len(table) :]):
         say(f"  and {counted(rest, 'more kernel')}: -v lists them all")
+
+
+def _show_launches(changes: list[LaunchChange], verbose: bool) -> None:
+    # One that is launched with other sizes says more than one that a new test launches.
+    changes = sorted(changes, key=lambda change: not (change.before and change.after))
+    for change in changes if verbose else changes[:_MOST_ROWS]:
+        say(
+            f"  {printable(change.short_name)}"
+            + (printable(f"  {change.file}:{change.line}") if change.file else "")
+        )
+        say(wrapped(launch_text(change, None if verbose else 1), "    ", "      "))
+    if not verbose and changes[_MOST_ROWS:]:
+        say(f"  and {counted(len(changes) - _MOST_ROWS, 'more kernel')}: -v lists them all")
 
 
 def _show_isa(report: DiffReport, glob: str) -> None:

@@ -31,7 +31,7 @@ def _lines(report: DiffReport) -> Iterator[str]:
         details = [changes.verdict_text(report, each), each.reason and _span(each.reason)]
         yield _table_row(_span(each.arch), verdict, "; ".join(filter(None, details)))
     if report.host_changed:
-        yield from ("", changes.host_text(report.host_changed, _span))
+        yield from ("", changes.host_text(report, _span))
     if report.base_rocm:
         yield from (
             "",
@@ -55,6 +55,14 @@ def _lines(report: DiffReport) -> Iterator[str]:
             yield _table_row(_span(arch), _span(name) + count, change.replace("->", "→"))
         if rest := sum(row.instances for row in rows[most:]):
             yield _table_row(_span(arch), f"and {counted(rest, 'more kernel')}", "")
+    if launched := report.launch_changes:
+        yield from ("", "| Arch | Kernel | Launches |", "|---|---|---|")
+        for one in launched[:_MOST_ROWS]:
+            yield _table_row(
+                _span(one.arch), _span(one.short_name), changes.launch_text(one).replace("->", "→")
+            )
+        if launched[_MOST_ROWS:]:
+            yield _table_row("", f"and {counted(len(launched) - _MOST_ROWS, 'more kernel')}", "")
     yield ""
 
 

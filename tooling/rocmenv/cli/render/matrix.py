@@ -3,7 +3,7 @@
 import shutil
 import sys
 
-from rocmenv.base.text import counted
+from rocmenv.base.text import counted, printable
 from rocmenv.building.cell import Cell
 from rocmenv.cli.render.output import say, show_findings, wrapped
 from rocmenv.cli.render.progress import lines
@@ -12,7 +12,7 @@ from rocmenv.jobs.smoke.report import SmokeReport
 _MOST_WARNINGS = 10
 
 
-def show(report: SmokeReport) -> None:
+def show(report: SmokeReport, verbose: bool = False) -> None:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
     say(wrapped(report.rocm, hang="  "))
     say()
@@ -38,6 +38,10 @@ def show(report: SmokeReport) -> None:
             ", ".join(dict.fromkeys(n)) for n in zip(*((c.target, c.arch) for c in cells), strict=True)
         )
         say(wrapped(f"{status}: {targets} on {archs}: {reason}", hang="  ") + "\n")
+    for cell in report.cells if verbose else ():
+        if cell.not_launched:
+            say(wrapped(f"No test of {cell.target.removesuffix(' (run)')} launches these on {cell.arch}:"))
+            say("".join(f"  {printable(name)}\n" for name in cell.not_launched))
     more_warnings = [f for f in report.findings if f.code == "compiler-warning"][_MOST_WARNINGS:]
     left_out = set(map(id, more_warnings))
     show_findings([finding for finding in report.findings if id(finding) not in left_out])
@@ -45,10 +49,10 @@ def show(report: SmokeReport) -> None:
         say(f"\n{counted(len(more_warnings), 'more compiler warning')}: --json has them all")
     if report.findings:
         say()
-    say(wrapped(account(report)))
+    say(wrapped(account(report, verbose)))
 
 
-def account(report: SmokeReport) -> str:
+def account(report: SmokeReport, verbose: bool = False) -> str:
     """The last line: the verdict, and how much of the project it rests on."""
     errors = [finding for finding in report.findings if finding.severity == "error"]
     failed = dict.fromkeys(arch for f in errors if f.code != "not-checked" for arch in f.archs)
@@ -72,6 +76,10 @@ def account(report: SmokeReport) -> str:
         parts = [f"Built {what} for {counted(len(archs), 'arch')}"]
     parts += [f"rocmenv.toml excludes {len(files.excluded)}"] if files.excluded else []
     parts += [f"{len(files.not_checked)} not checked"] if files.not_checked else []
+    if unseen := {name for cell in report.cells for name in cell.not_launched or ()}:
+        parts.append(
+            f"no test launches {counted(len(unseen), 'kernel')}" + ("" if verbose else ", which -v lists")
+        )
     cached = sum(cell.cached and cell.status in ("passed", "failed") for cell in report.cells)
     parts += [f"{counted(cached, 'result')} from the cache"] if cached else []
     return f"{verdict} {'; '.join(parts)}."

@@ -20,11 +20,15 @@ def _label(cell: Cell | None) -> str:
     stubs = f" +{counted(cell.stubs, 'stub')}" if cell.stubs else ""
     built = "linked" if cell.host_only else f"ok {cell.kernels}{stubs}"
     where = " (emulated)" if cell.emulated else ""
+    ran = f"ran{where}"
+    if cell.launches is not None:
+        launches = "1 launch" if cell.launches == 1 else f"{cell.launches:,} launches"
+        ran = f"{launches} of {counted(cell.kernels_launched or 0, 'kernel')}"
     words = {
-        "passed": f"ran{where}" if cell.is_run else built,
+        "passed": ran if cell.is_run else built,
         "failed": f"FAILED{where}",
         "unsupported": "n/a",
-        "skipped": "skipped",
+        "skipped": "not checked",
     }
     return click.style(words[cell.status], fg=COLOURS[cell.status])
 
@@ -62,6 +66,10 @@ class Live:
     def finished(self, cell: Cell) -> None:
         self._grid[cell.target, cell.arch] = cell
         self._draw(self._grid)
+
+    @contextlib.contextmanager
+    def step(self, what: str) -> Iterator[None]:
+        yield
 
 
 @contextlib.contextmanager

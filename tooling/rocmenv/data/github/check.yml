@@ -7,12 +7,12 @@
       - name: Build every GPU source for every arch
         if: github.event_name != 'pull_request'
         working-directory: %(folder)s
-        run: %(command)s smoke
+        run: %(command)s smoke%(launches)s
       # What is checked out is the merge of the pull request, whose first parent is the base.
       - name: Compare with the base
         if: github.event_name == 'pull_request'
         working-directory: %(folder)s
-        run: %(command)s diff HEAD^1
+        run: %(command)s diff%(launches)s HEAD^1
       # After a failure too, so that the fix builds only what it changes.
       - uses: actions/cache/save@v5
         if: ${{ !cancelled() && github.event_name != 'pull_request' }}

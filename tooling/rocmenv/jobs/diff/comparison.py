@@ -2,8 +2,9 @@
 
 import difflib
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from rocmenv.building import judge
+from rocmenv.building import judge, matrix_use
 from rocmenv.building.cell import Cell
 from rocmenv.findings.codes import CODES
 from rocmenv.findings.model import Finding, merge
@@ -15,12 +16,16 @@ from rocmenv.jobs.diff.report import (
     Change,
     DiffReport,
     Figures,
+    LaunchChange,
     OtherChange,
     Status,
     Verdict,
 )
-from rocmenv.project.config import DiffLimits
+from rocmenv.project.config import DiffLimits, Target
 from rocmenv.project.root import shown
+
+if TYPE_CHECKING:
+    from rocmenv.running.null_runs import Launches
 
 # Even as warnings, these leave open whether we have seen all of the code.
 _DOUBTS = ("artifact-stale", "command-failed")
@@ -57,6 +62,36 @@ class Comparison:
         for target, arch in dict.fromkeys([*after, *before]):
             stubs.append(self._compare(target, arch, before.get((target, arch)), after.get((target, arch))))
         self._report.findings += judge.stub_warnings(stubs)
+
+    def add_gaps(self, old: Sequence[Cell], new: Sequence[Cell], targets: Sequence[Target]) -> None:
+        known = {(gap.cause, *gap.archs) for gap in matrix_use.gaps(old, targets)}
+        self._report.findings += [
+            g for g in matrix_use.gaps(new, targets) if (g.cause, *g.archs) not in known
+        ]
+
+    def add_launches(self, old: "Launches | None", new: "Launches") -> None:
+        from rocmenv.jobs.diff import launches
+
+        report, cell = self._report, new.cell
+        before, after = (
+            [f for f in c.findings if f.code != "not-checked"] for c in (old.cell if old else cell, cell)
+        )
+        found = failures.sort(before if old else [], after, set(), cell.status != "skipped")
+        report.findings += [*found.new, *(_as_old(finding, report.base) for finding in found.old)]
+        report.fixed += found.fixed
+        doubts = [finding for finding in cell.findings if finding.code == "not-checked"]
+        for doubt in doubts:
+            self.unchecked(doubt)
+        if cell.reason and not doubts:
+            self.excuse(cell.arch, f"the launches of {cell.target} were not checked: {cell.reason}")
+        elif old and (old.recording is None or any(f.code == "not-checked" for f in old.cell.findings)):
+            self.excuse(cell.arch, f"the launches of {cell.target} in {report.base} were not all seen")
+        elif any(not launch.grid for launch in new.checked):
+            self.doubt(
+                cell.arch, f"{cell.target} makes too many different launches to compare", "split its tests"
+            )
+        if new.recording and (old is None or old.recording):
+            report.launch_changes = [*(report.launch_changes or ()), *launches.changes(old, new)]
 
     def _compare(self, target: str, arch: str, old: Cell | None, new: Cell | None) -> Cell:
         """Returns a cell with the kernels that were added."""
@@ -111,9 +146,8 @@ class Comparison:
             if f.severity == "error" and f.code != "not-checked"
             for arch in f.archs
         }
-        changed = {change.arch for change in report.changes} | {
-            change.arch for change in report.other_changes
-        }
+        changes: list[Change | OtherChange | LaunchChange] = [*report.changes, *report.other_changes]
+        changed = {change.arch for change in (*changes, *(report.launch_changes or ()))}
         for arch in self._archs:
             applies = (arch in failing, arch in self._doubts, arch in changed, True)
             verdict: Verdict = WORST_FIRST[applies.index(True)]

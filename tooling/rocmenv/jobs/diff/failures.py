@@ -9,7 +9,7 @@ from rocmenv.findings.model import Finding
 from rocmenv.project.sandbox.view import original
 
 _LINE = re.compile(r":\d+$")
-_BY_SUBJECT = ("empty-kernel", "expectation-failed")
+_BY_SUBJECT = ("empty-kernel", "expectation-failed", "partial-wave")
 
 
 class Sorted(NamedTuple):

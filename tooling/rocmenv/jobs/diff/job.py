@@ -72,10 +72,11 @@ class Job:
         report = DiffReport(base=self._revision.name, commit=self._revision.commit, rocm=str(rocms.new))
         report.base_rocm = None if is_one_rocm(old, new) else str(rocms.old)
         comparison = Comparison(report, archs, config.diff)
-        host = Sides(then, old, new, comparison).compare(
-            [each for each in wanted if each.archs], archs, not request.targets
-        )
-        report.host_changed = list(map(shown, host))
+        sides, wanted = Sides(then, old, new, comparison), [each for each in wanted if each.archs]
+        report.host_changed = list(map(shown, sides.compare(wanted, archs, not request.targets)))
+        if request.options.purpose == "launches":
+            report.launch_changes = []
+            sides.compare_launches(wanted)
         report.findings += staleness.misleading(rocms.new.shell, config)
         for arch in archs:
             if arch not in built_for:

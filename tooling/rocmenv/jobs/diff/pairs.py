@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
+from rocmenv.binaries.demangle import without_parameters
 from rocmenv.binaries.kernel import stem
 from rocmenv.building.cell import Built, Cell
 
@@ -46,7 +47,7 @@ def differing(old: Cell | None, new: Cell | None) -> list[Pair]:
 def _across_parameters(pairs: list[Pair]) -> list[Pair]:
     """A kernel that has gone and one that has come are one, if only their parameters tell them apart."""
     tests: list[Callable[[Built], object]] = [
-        lambda built: (built.file, _without_parameters(built.kernel.name)),
+        lambda built: (built.file, without_parameters(built.kernel.name)),
         lambda built: (built.file, built.kernel.template_name),
         lambda built: built.kernel.template_name,
     ]
@@ -62,15 +63,6 @@ def _across_parameters(pairs: list[Pair]) -> list[Pair]:
             come = [pair.after for pair in group if pair.after]
             pairs += [Pair(*two) for two in zip(gone, come, strict=True)] if len(gone) == len(come) else group
     return pairs
-
-
-def _without_parameters(name: str) -> str:
-    depth = 0
-    for index in range(len(name) - 1, -1, -1):
-        depth += {")": 1, "(": -1}.get(name[index], 0)
-        if depth == 0:
-            return name[:index] if name.endswith(")") else name
-    return name
 
 
 def other_files(old: Cell | None, new: Cell | None) -> list[str]:

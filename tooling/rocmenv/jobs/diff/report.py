@@ -45,6 +45,27 @@ class Change(Model):
     """Its number of regressions, by which the worst come first."""
 
 
+@dataclass(slots=True, frozen=True)
+class LaunchSizes:
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    lds_bytes: int
+    times: int
+
+
+class LaunchChange(Model):
+    """The launches of one kernel that only one side's tests make."""
+
+    target: str
+    arch: str
+    kernel: str
+    short_name: str = Field(exclude=True)
+    before: list[LaunchSizes]
+    after: list[LaunchSizes]
+    file: str | None
+    line: int | None
+
+
 class OtherChange(Model):
     """To GPU code or data that no kernel is seen to use."""
 
@@ -71,6 +92,8 @@ class DiffReport(Report):
     identical: list[str] = Field(default_factory=list)
     changes: list[Change] = Field(default_factory=list)
     other_changes: list[OtherChange] = Field(default_factory=list)
+    launch_changes: list[LaunchChange] | None = None
+    """None unless they were asked for."""
     host_changed: list[str] = Field(default_factory=list)
     fixed: list[Finding] = Field(default_factory=list)
 

@@ -12,6 +12,7 @@ from rocmenv.kinds.account import Account
 from rocmenv.kinds.earlier import Difference, Earlier
 from rocmenv.kinds.kind import kind_of_target
 from rocmenv.kinds.planner import BuildRequest, Planner
+from rocmenv.project.config import Config
 from rocmenv.project.sandbox.tree import Tree
 
 
@@ -35,6 +36,7 @@ class Sides:
         gone = then.dropped(archs) if is_whole_project else []
         before = self._build_earlier([*(each.earlier() for each in differences), *gone])
         comparison.add(before, after)
+        comparison.add_gaps(before, after, then.today.targets)
         for each in (each for each in differences if each.needs_whole):
             whole = self._today.build([each.whole_today()])
             if any(cell.status == "failed" for cell in whole):
@@ -51,6 +53,38 @@ class Sides:
         ]
         listed = self._earlier.listed, self._today.listed
         return sorted(host.changed(then, [*changed, *gone_files], before, after, *listed))
+
+    def compare_launches(self, requests: list[BuildRequest]) -> None:
+        """Each side is built whole, as any of its kernels may be launched."""
+        from rocmenv.building.probes.probes import components_of
+        from rocmenv.running.null_runs import Launches, NullRuns, none_to_run
+
+        then = self._then
+        if not any(request.target.run for request in requests):
+            archs = list(dict.fromkeys(arch for request in requests for arch in request.archs))
+            self._comparison.unchecked(none_to_run().model_copy(update={"archs": archs}))
+            return
+
+        def launches(planner: Planner, config: Config, wanted: list[BuildRequest]) -> list[Launches]:
+            components = components_of(planner.run.builder.toolchain, config)
+            runs = NullRuns(planner, config, components, any(request.select for request in wanted))
+            return runs.judged(runs.build_and_record(wanted))
+
+        earlier = [
+            request._replace(
+                target=target.model_copy(
+                    update={"name": request.target.name, "run": target.run or request.target.run}
+                ),
+                archs=then.archs(target, request.target, request.archs),
+                is_optional=True,
+            )
+            for request in requests
+            if (target := then.target(request.target))
+        ]
+        after = launches(self._today, then.today, requests)
+        before = {(e.cell.target, e.cell.arch): e for e in launches(self._earlier, then.config, earlier)}
+        for each in after:
+            self._comparison.add_launches(before.get((each.cell.target, each.cell.arch)), each)
 
     def _build_earlier(self, requests: list[BuildRequest]) -> list[Cell]:
         top = self._then.revision.top

@@ -52,6 +52,9 @@ class CMakeCandidate(Candidate):
             return f"and {result.own_rules} by custom commands"
         return "and it uses /opt/rocm" if result.uses_usual_install and listing.gpu else None
 
+    def tests(self, listing: Listing) -> str | None:
+        return Result.of(listing).tests
+
     def after(self, trial: Trial) -> list[Candidate]:
         result, stop = Result.of(trial.listing), obstacle(trial.listing)
         is_no_further = (

@@ -14,6 +14,7 @@ from rocmenv.kinds.cmake.project import Project
 from rocmenv.kinds.listing import Listing
 from rocmenv.project.compile_commands import Entry
 
+_TESTS = "CTestTestfile.cmake"
 _ENTRY = re.compile(r"(?m)^((?://.*\n)*)([\w-]+):(\w+)=(.*)$")
 _ERROR = re.compile(r"(?m)^CMake Error.*\n(?:(?: .*)?\n)*")
 _SOUGHT = re.compile(r'Could NOT find (\w+)|provided\s+by\s+"([\w-]+)"|No CMAKE_(\w+)_COMPILER')
@@ -46,6 +47,7 @@ class Result:
     own_rules: int = 0
     uses_usual_install: bool = False
     """Whether a command of the build names /opt/rocm."""
+    has_tests: bool = False
 
     @classmethod
     def of(cls, listing: Listing) -> "Result":
@@ -75,7 +77,13 @@ class Result:
             calls,
             own_rules,
             bool(_USUAL_INSTALL.search(rules)),
+            (project.folder / _TESTS).is_file()
+            and any(b"\nadd_test(" in path.read_bytes() for path in project.folder.rglob(_TESTS)),
         )
+
+    @property
+    def tests(self) -> str | None:
+        return "ctest --test-dir {build} --output-on-failure" if self.has_tests else None
 
     @property
     def hip(self) -> list[Entry]:

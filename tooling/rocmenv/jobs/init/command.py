@@ -11,6 +11,7 @@ from rocmenv.base.secrets import Secrets, assigned_in
 from rocmenv.base.spelling import split_names
 from rocmenv.gpu.archs import TARGET_ID, parse_archs
 from rocmenv.jobs.init.cmake_candidates import CMakeCandidate
+from rocmenv.jobs.init.make_candidates import MakeCandidate
 from rocmenv.jobs.init.torch_candidates import TorchCandidate
 from rocmenv.jobs.init.trial import Candidate, Trial
 
@@ -62,7 +63,11 @@ def candidate(words: Sequence[str], name: str, root: Path) -> Candidate:
     is_torchs = script and (root / script).is_file() and b"torch" in (root / script).read_bytes()
     if script and is_torchs and is_pythons:
         return TorchCandidate(name, os.path.normpath(script), env)
-    return Candidate({"name": name, "capture": line}, line)
+    return (
+        MakeCandidate(name, line, "")
+        if program == "make"
+        else Candidate({"name": name, "capture": line}, line)
+    )
 
 
 def _quoted(word: str) -> str:

@@ -10,8 +10,9 @@ from rocmenv.base.text import counted
 from rocmenv.building import build_run
 from rocmenv.findings.model import Finding, as_warnings, merge
 from rocmenv.gpu.archs import facts
-from rocmenv.jobs.init import command, left_out
+from rocmenv.jobs.init import command, left_out, make_candidates
 from rocmenv.jobs.init.builds import Build, Builds
+from rocmenv.jobs.init.cmake_result import Result
 from rocmenv.jobs.init.draft import ConfigDraft
 from rocmenv.jobs.init.needs import Needs
 from rocmenv.jobs.init.report import InitReport, Tried
@@ -21,6 +22,7 @@ from rocmenv.jobs.init.survey import ProjectSurvey
 from rocmenv.jobs.init.trial import Candidate, TrialContext
 from rocmenv.kinds import coverage
 from rocmenv.kinds.kind import kind_of_target
+from rocmenv.kinds.listing import Listing
 from rocmenv.nix.shell.resolve import User
 from rocmenv.project.config import Config, Target
 from rocmenv.toolchain import targeted
@@ -33,6 +35,15 @@ class Trying(NamedTuple):
     rocm_path: Path | None = None
     sandboxed: bool = True
     on_try: Callable[[Tried], None] = lambda _: None
+
+
+def _tests_of(listing: Listing) -> str | None:
+    """For a target that the config has already."""
+    capture = listing.target.capture
+    if isinstance(capture, str):
+        return make_candidates.tests_of(capture, listing)
+    # CTest would miss the programs that cmake_targets leaves out.
+    return None if listing.target.cmake_targets else Result.of(listing).tests
 
 
 class Decision:
@@ -149,6 +160,12 @@ class Decision:
         )
         for target in self._targets:
             search.add_target(target, Needs())
+        runs = {
+            listing.target.name: tests
+            for listings in search.listings.values()
+            for listing in listings
+            if "run" not in listing.target.model_fields_set and (tests := _tests_of(listing))
+        }
         if given := self._given:
             if self._is_new(given):
                 search.try_build(
@@ -178,8 +195,13 @@ class Decision:
         return ConfigDraft(
             archs,
             needs,
-            [trial.candidate.values for trial in search.kept],
+            [
+                trial.candidate.values
+                | ({"run": run} if (run := trial.candidate.tests(trial.listing)) else {})
+                for trial in search.kept
+            ],
             exclude if search.listings else {},
+            runs,
         )
 
     def _about_the_rest(self, groups: list[left_out.Group], search: Search) -> list[Finding]:

@@ -34,6 +34,8 @@ class ConfigDraft:
     """The new ones."""
     exclude: dict[str, str] | None = None
     """Pattern -> reason. None where nothing was tried."""
+    runs: dict[str, str] = field(default_factory=dict)
+    """For the targets that are there and have none, by name."""
 
     def text(self, existing: str | None = None, config: Config | None = None) -> str:
         """The template's config or the `existing` one, which `config` was read from, with what that lacks."""
@@ -53,6 +55,9 @@ class ConfigDraft:
             _add(document, "cuda_compat", True)
         if self.exclude is not None:
             self._write_exclude(document)
+        for table in document.get("target", ()):
+            if table["name"] in self.runs:
+                table["run"] = self.runs[table["name"]]
         text = tomlkit.dumps(document)
         names = [target.name for target in config.targets] if config else []
         for values in self.targets:

@@ -55,6 +55,7 @@ def init(
 
     if ci:
         targets = [*(kept.targets if kept else []), *map(Target.model_validate, draft.targets)]
+        targets = [t.model_copy(update={"run": draft.runs.get(t.name, t.run)}) for t in targets]
         contents |= _workflow(root, ci, targets, reference or origin.reference(source), report)
     if reference and not has_input and os.path.lexists(root / _FLAKE):
         text = settings.after.decode() if isinstance(settings, Edit) else settings

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from rocmenv.jobs.init.needs import Needs
 from rocmenv.jobs.init.trial import Candidate
 from rocmenv.kinds.listing import Listing
+from rocmenv.project import flags
 from rocmenv.project.file_types import kind_of
 from rocmenv.sources.builds import vendor
 
@@ -37,7 +38,24 @@ class MakeCandidate(Candidate):
         return [Needs(frozenset(["hipify"]))] if not listing.gpu and _HIPIFY.search(self._text) else []
 
     def may_lack_a_library(self, listing: Listing) -> bool:
-        return False  # Most of these calls are wrong, and a compile names what it lacks.
+        # Most of our own calls are wrong, and a compile names what it lacks. The user's has no text.
+        return not self._text
+
+    def tests(self, listing: Listing) -> str | None:
+        return tests_of(self.what, listing)
+
+
+def tests_of(command: str, listing: Listing) -> str | None:
+    """For a plain call of make: the same, with the goal of its Makefile that runs tests."""
+    words = [] if re.search(r"[;&|<>`\n]", command) else command.split()
+    if "make" not in words[:1]:
+        return None
+    given = {option: value.strip("'") for option, value in flags.values(words, ["-C", "-f"])}
+    folder = listing.root / given.get("-C", ".")
+    names = [given["-f"]] if "-f" in given else ["GNUmakefile", "makefile", "Makefile"]
+    file = next((folder / name for name in names if (folder / name).is_file()), None)
+    goals = _GOAL.findall(file.read_text("utf-8", "replace")) if file else []
+    return next((f"{command} {goal}" for goal in ("test", "check") if goal in goals), None)
 
 
 def commands(folder: str, text: str, for_hip: Sequence[str] = ()) -> list[str]:

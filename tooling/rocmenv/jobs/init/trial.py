@@ -56,6 +56,10 @@ class Candidate:
         """What a better candidate would not have, in words that can follow its number of compiles."""
         return None
 
+    def tests(self, listing: Listing) -> str | None:
+        """The command that runs the build's tests, if it has any."""
+        return None
+
     def after(self, trial: "Trial") -> "list[Candidate]":
         """Those to try next, best first."""
         return []

@@ -31,6 +31,7 @@ def text(form: Form, root: Path, targets: Sequence[Target], reference: str) -> s
         "folder": json.dumps(folder),
         "source": json.dumps(_for_pip(reference)),
         "packages": " ".join(name for name in packages if name != "torch"),
+        "launches": " --launches" if any(target.run for target in targets) else "",
         "command": "nix develop .#rocm-shell -c rocmenv" if form == "nix" else "rocmenv",
     }
     parts = ["start", form, *(["python"] if packages else []), "check"]

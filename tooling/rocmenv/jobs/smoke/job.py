@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocmenv.base.errors import UserError
-from rocmenv.building import judge
+from rocmenv.building import judge, matrix_use
 from rocmenv.building.build_run import Options, Watcher, use
 from rocmenv.building.cell import Cell
 from rocmenv.building.work import PlannedCell
@@ -41,12 +41,13 @@ class Request:
     archs: list[str] = field(default_factory=list)
     targets: list[str] = field(default_factory=list)
     probes: bool = False
-    run: bool = False
-    emulate: bool = False
-    """Only with `run`."""
     changed: str | None = None
     """A revision: only what differs from it is built."""
     options: Options = field(default_factory=Options)
+
+    @property
+    def runs(self) -> bool:
+        return self.options.purpose != "build"
 
 
 class Chosen(NamedTuple):
@@ -64,10 +65,10 @@ def choose(request: Request, config: Config | None) -> Chosen:
     targets = config_file.targets_named(config, request.targets) if request.targets or everything else []
     if request.changed is None:
         return Chosen(files, targets)
-    if files or request.run or not targets:
+    if files or request.runs or not targets:
         why = (
-            "takes no FILE, --run or --emulate"
-            if files or request.run
+            "takes no FILE, --launches, --run or --emulate"
+            if files or request.runs
             else "needs a [[target]] in rocmenv.toml"
         )
         raise UserError("usage", f"--changed {why}", "see `rocmenv smoke --help`")
@@ -82,7 +83,7 @@ class Job:
         self.root = config.root if config else working_directory()
         self.archs = request.archs or targeted.default_archs(config, toolchain)
         self._emulator = None
-        if request.emulate:
+        if request.options.purpose == "emulate":
             from rocmenv.running import emulator
 
             self._emulator = emulator.find(toolchain)
@@ -102,7 +103,10 @@ class Job:
                 raise config_file.placed(error, self.config.path) from None
             raise
         findings = [finding for cell in report.cells for finding in cell.findings]
-        findings += judge.stub_warnings(report.cells)
+        # Where the launches were checked, a stub that matters has been launched.
+        watched = {cell.target.removesuffix(" (run)") for cell in report.cells if cell.launches}
+        findings += judge.stub_warnings([cell for cell in report.cells if cell.target not in watched])
+        findings += matrix_use.gaps(report.cells, self.config.targets if self.config else [])
         findings += staleness.misleading(self.toolchain.shell, self.config)
         report.findings = merge(findings + report.findings)
         return report
@@ -126,7 +130,9 @@ class Job:
             cells, only_new = self._changed(planner, requests, chosen.revision, probes)
             report.cells += cells
             report.changed_since = chosen.revision.name
-        elif request.run:
+        elif request.options.purpose == "launches":
+            report.cells += self._launches(planner, requests, probes, chosen.files, report)
+        elif request.runs:
             report.cells += self._build_and_run(planner, requests, probes, every_arch, report.findings)
         else:
             report.cells += planner.build(requests, probes)
@@ -224,6 +230,33 @@ class Job:
         from rocmenv.building.probes.probes import Probes, components_of
 
         return Probes(planner.run.builder, components_of(self.toolchain, self.config))
+
+    def _launches(
+        self,
+        planner: Planner,
+        requests: list[BuildRequest],
+        probes: list[PlannedCell],
+        files: list[NamedFile],
+        report: SmokeReport,
+    ) -> list[Cell]:
+        """With `files`, which are built, the tests of their targets are held to their kernels alone."""
+        from rocmenv.running import null_runs
+
+        of_files = {
+            each.target.name: self._request_for(each.target)
+            for file in files
+            for each in self._of_file(file, _for_a_gpu)
+            if each.target.run
+            and all(each.target.name != request.target.name for request in requests)
+            and any(listing.reaching(file.path).gpu for listing in planner.listings(each.target, each.archs))
+        }
+        if self.config is None or not (of_files or any(request.target.run for request in requests)):
+            report.findings.append(null_runs.none_to_run())
+            return planner.build(requests, probes)
+        runs = null_runs.NullRuns(planner, self.config, self._probes(planner).names, bool(of_files))
+        built = runs.build_and_record(requests, probes)
+        runs.record(list(of_files.values()), report.cells)
+        return [*built, *(each.cell for each in runs.judged([*report.cells, *built]))]
 
     def _build_and_run(
         self,

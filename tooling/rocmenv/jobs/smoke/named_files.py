@@ -66,7 +66,7 @@ def find(given: str, configured: list[Target], root: Path) -> NamedFile:
     targets = [target for target in configured if kind_of_target(target).may_compile(target, path, root)]
     if not targets and target_of_file(given, path) is None:
         raise _no_source(given)
-    return NamedFile(given, path, [target.model_copy(update={"run": None}) for target in targets])
+    return NamedFile(given, path, targets)
 
 
 @contextlib.contextmanager

@@ -1,8 +1,5 @@
 """The part of a smoke run that starts programs: `--run` and `--emulate`."""
 
-from collections.abc import Iterator
-
-from rocmenv.building import commands
 from rocmenv.building.cell import Cell
 from rocmenv.building.probes.probes import Probes
 from rocmenv.building.probes.reference import REFERENCES
@@ -12,24 +9,10 @@ from rocmenv.gpu.catalogue import COMPONENTS
 from rocmenv.kinds.planner import BuildRequest, Planner
 from rocmenv.project.config import Config
 from rocmenv.running import runners, sites
+from rocmenv.running.batches import batches
 from rocmenv.running.emulator import Emulator
+from rocmenv.running.null_runs import none_to_run
 from rocmenv.running.runs import Runs
-
-
-def _batches(requests: list[BuildRequest]) -> Iterator[list[BuildRequest]]:
-    """What can be built before any of it is run. A `prepare` or a `command` writes in the project."""
-    batch: list[BuildRequest] = []
-    for request in requests:
-        target = request.target
-        parts = [request]
-        if commands.names_the_arch(target.prepare) or not all(map(commands.names_the_arch, target.artifacts)):
-            parts = [request._replace(archs=[arch]) for arch in request.archs]
-        for part in parts if target.run else [request]:
-            if (target.prepare or target.command) and any(earlier.target.run for earlier in batch):
-                yield batch
-                batch = []
-            batch.append(part)
-    yield batch
 
 
 class Running:
@@ -62,25 +45,23 @@ class Running:
 
     def targets(self, requests: list[BuildRequest], beside: list[PlannedCell]) -> list[Cell]:
         """Build them in their order, and run those that have a `run`. `beside` are built with the first."""
-        cells = []
-        for batch in _batches(requests):
+        has_runs = any(request.target.run for request in requests)
+        cells = self._runs.controls(self._planner.tree) if self._emulator and has_runs else []
+        for batch in batches(requests):
             built = self._planner.build(batch, beside)
             targets = {request.target.name: request.target for request in batch if request.target.run}
             cells += built + self._runs.targets(
                 [(targets[c.target], c) for c in built if c.target in targets]
             )
             beside = []
-        self._explain(has_own_runs=not requests or any(request.target.run for request in requests))
+        self._explain(has_own_runs=not requests or has_runs)
         return cells
 
     def _explain(self, has_own_runs: bool) -> None:
         obstacles = [site.obstacle for site in self._sites.values()]
         if not all(obstacles):
             if not has_own_runs:
-                fix = "give a target a run command, or `run = true` if its sources have a main"
-                self.notes.append(
-                    Finding(code="not-checked", message="none of the project's own code was run", fix=fix)
-                )
+                self.notes.append(none_to_run())
             return
         # Any other reason makes its cells skipped, which is an error already.
         if self._emulator and all(

@@ -41,7 +41,8 @@ def _skipped_in(cell: Cell) -> list[str]:
 def skips(cells: Sequence[Cell]) -> Iterator[Finding]:
     failed = {cell.arch for cell in cells if cell.status == "failed"}
     for cell in cells:
-        if cell.status == "skipped" and cell.is_run and cell.arch in failed:
+        is_explained = cell.arch in failed or any(finding.code == "not-checked" for finding in cell.findings)
+        if cell.status == "skipped" and cell.is_run and is_explained:
             continue
         if cell.status == "skipped" and cell.is_run:
             fix = "`rocmenv doctor` says whether a GPU is in reach. Name those that are with --arch, "

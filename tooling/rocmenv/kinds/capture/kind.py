@@ -3,7 +3,7 @@
 from rocmenv.building import commands
 from rocmenv.building.builder import refused_write
 from rocmenv.findings.model import as_warnings
-from rocmenv.kinds import artifacts
+from rocmenv.kinds import artifacts, host_side
 from rocmenv.kinds.capture import record
 from rocmenv.kinds.context import Context
 from rocmenv.kinds.kind import Kind
@@ -17,6 +17,9 @@ class Capture(Kind):
 
     def compiles(self, target: Target, arch: str, context: Context) -> Listing:
         return listing_of(target.capture or "", target, arch, context)
+
+    def build_host_side(self, listing: Listing) -> host_side.HostSide:
+        return host_side.by_command(listing.target.capture or "", listing)
 
 
 def listing_of(command: Command, target: Target, arch: str, context: Context) -> Listing:

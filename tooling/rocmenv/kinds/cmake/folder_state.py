@@ -108,8 +108,8 @@ class BuildFolderState:
             os.utime(path, ns=(self._saved["times"][path],) * 2)
         self._before_build = Files(self._own)
 
-    def record(self, entries: Sequence[Entry], view: View, arch: str, cores: int) -> bool:
-        """After the build, in `view`. Returns whether it has compiled nothing."""
+    def record(self, entries: Sequence[Entry], view: View, arch: str | None, cores: int) -> bool:
+        """After the build, in `view`. Returns whether it has compiled nothing. No `arch` is the host."""
         now = Files()
         objects = {path: known for path, known in self._kept.items() if now.digest(path) == known["content"]}
         shared = {known["shared"]: self._saved["shared"][known["shared"]] for known in objects.values()}
@@ -141,9 +141,9 @@ class BuildFolderState:
         searched = [*(os.path.normpath(entry.cwd / folder) for folder in folders), *device.search_dirs]
         return self._before_build.digests(Trace([*read, *device.read], searched, []))
 
-    def _device_trace(self, entry: Entry, arch: str) -> Trace | None:
+    def _device_trace(self, entry: Entry, arch: str | None) -> Trace | None:
         """clang's depfile is the host pass's: it lacks every header that is included for a GPU only."""
-        if not entry.is_hip:
+        if not (entry.is_hip and arch):
             return Trace([], [], [])
         command = [
             *self._builder.toolchain.clang,

@@ -21,6 +21,7 @@ from rocmenv.kinds import artifacts, cells
 from rocmenv.kinds.cmake import arch_option, ninja_build
 from rocmenv.kinds.cmake.project import Project
 from rocmenv.kinds.context import Context
+from rocmenv.kinds.host_side import HostSide
 from rocmenv.kinds.kind import Kind
 from rocmenv.kinds.listing import Compile, Listing
 from rocmenv.project import globs
@@ -58,7 +59,7 @@ class CMakeListing(Listing):
     @property
     def needs_ninja(self) -> bool:
         toolchain = self.context.builder.toolchain
-        is_linked = CMake().links(self.target) and self.left_out is None
+        is_linked = self.project.links and self.left_out is None
         return is_linked or not all(
             _is_our_compiler(program, toolchain) for program in {e.program for e in self.entries}
         )
@@ -88,8 +89,13 @@ class CMake(Kind):
         listing.unlisted = project.custom_compiles()
         return listing
 
-    def links(self, target: Target) -> bool:
-        return bool(target.cmake_targets or target.run)
+    def has_whole_checks(self, target: Target) -> bool:
+        return bool(target.cmake_targets)  # They are linked.
+
+    def build_host_side(self, listing: Listing) -> HostSide:
+        return ninja_build.host_side(
+            Project(listing.target, listing.arch, listing.context, is_host_only=True)
+        )
 
     def build(self, listings: Sequence[Listing]) -> list[PlannedCell]:
         by_ninja = [each for each in listings if isinstance(each, CMakeListing) and each.needs_ninja]

@@ -11,6 +11,7 @@ from rocmenv.building import commands, confined
 from rocmenv.building.builder import ToolResult
 from rocmenv.building.cache import identity
 from rocmenv.findings.model import Finding
+from rocmenv.kinds import host_side
 from rocmenv.kinds.cmake import custom_commands, ninja
 from rocmenv.kinds.cmake.folder_state import BuildFolderState
 from rocmenv.kinds.context import Context
@@ -24,7 +25,7 @@ _REFUSED_FLAG = re.compile(r"error: (?:unknown argument:?|unrecognized command.l
 
 
 class Project:
-    def __init__(self, target: Target, arch: str, context: Context) -> None:
+    def __init__(self, target: Target, arch: str, context: Context, is_host_only: bool = False) -> None:
         """Configures it, in a sandbox of its own. That always runs: CMake does not say all that it reads."""
         builder, root = context.builder, context.root
         self.builder, self.target, self.root, self.arch = builder, target, root, arch
@@ -33,13 +34,21 @@ class Project:
         values = commands.placeholders(builder, arch)
         self.arguments = [commands.substitute(word, values) for word in target.cmake_args]
         tools = identity.programs(builder.toolchain.env, "cmake", "ninja", "c++", "g++")
-        key = ("cmake", self.source, arch, self.arguments, target.cmake_targets, bool(target.run))
+        purpose = builder.purpose if target.run else "build"
+        is_run = purpose in ("run", "emulate")
+        self.links = is_host_only or is_run or (purpose == "build" and bool(target.cmake_targets))
+        """Whether Ninja is to make its programs."""
+        self.goals = target.cmake_targets or (["all"] if self.links else [])
+        added = host_side.HOST_ONLY if is_host_only else host_side.LINES if purpose == "emulate" else []
+        # Not for the configure step, whose checks must get true answers.
+        self._for_ninja = host_side.for_every_clang(added) if added else {}
+        key = ("cmake", self.source, arch, self.arguments, target.cmake_targets, is_run, added)
         # Its programs may hold the paths of what it wrote in the project, and are run with no sandbox.
-        self.sandbox = context.lasting_sandbox(*key, outlives=bool(target.run))
+        self.sandbox = context.lasting_sandbox(*key, outlives=is_run)
         self.own_flags = list(map(self.sandbox.inside, flags.of_target(target, root)))
         # Projects turn ccache on by themselves, and it may hand back the very object that was found stale.
         self._variables = {"CCACHE_DISABLE": "1"}
-        if self.own_flags and (target.cmake_targets or target.run):
+        if self.own_flags and self.links:
             inherited = builder.toolchain.env.get("HIPFLAGS", "")
             self._variables["HIPFLAGS"] = f"{inherited} {command_line(self.own_flags)}"
         work = builder.store.work
@@ -111,8 +120,9 @@ class Project:
         return [] if made.ok else self.builder.findings(made, self.rerun(command), self.folder)
 
     def run(self, argv: list[str]) -> ToolResult:
+        variables = self._variables | (self._for_ninja if argv[0] == "ninja" else {})
         return confined.run(
-            self.builder, self.sandbox, argv, self.root, self.timeout, self._variables, [self.folder]
+            self.builder, self.sandbox, argv, self.root, self.timeout, variables, [self.folder]
         )
 
     def ninja_command(self, goals: Sequence[str], cores: int) -> list[str]:

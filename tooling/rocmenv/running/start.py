@@ -19,12 +19,12 @@ _SHORT = "/tmp" if os.access("/tmp", os.W_OK) else None
 _NOISE = re.compile(r"(?m)^.*Resource leak detected by SharedSignalPool.*\n?")
 
 
-class Launched(NamedTuple):
+class Started(NamedTuple):
     made: ToolResult
     rerun: str
 
 
-def launch(
+def start_program(
     builder: Builder,
     runner: Runner,
     argv: list[str],
@@ -32,7 +32,7 @@ def launch(
     timeout: float,
     variables: Mapping[str, str],
     prelude: Sequence[str] = (),
-) -> Launched:
+) -> Started:
     """`prelude` goes between the runner and `argv`, and is left out of the line that runs it again."""
     env = builder.toolchain.env
     # At this level the runtime says why it aborts, and nothing else.
@@ -52,4 +52,4 @@ def launch(
             grace=_GRACE_SECONDS,
         )
     made = ToolResult(result.status, _NOISE.sub("", result.output), result.timed_out)
-    return Launched(made, commands.as_typed(typed.argv, typed.variables))
+    return Started(made, commands.as_typed(typed.argv, typed.variables))
