@@ -197,7 +197,7 @@ class Decision:
             needs,
             [
                 trial.candidate.values
-                | ({"run": run} if (run := trial.candidate.tests(trial.listing)) else {})
+                | ({"run": tests} if (tests := trial.candidate.tests(trial.listing)) else {})
                 for trial in search.kept
             ],
             exclude if search.listings else {},
