@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.pretend_gpus import script
-from tests.support.sources import bare, bare_target
+from tests.support.sources import STRAY_ACCESSES, STRAY_MESSAGES, bare, bare_target, target
 
 RDNA, GCN, MATRIX = "gfx1030", "gfx906", "gfx1100"
 # The config has the GPU's arch. As the real one does, it leaves a file in its folder.
@@ -20,11 +20,11 @@ exec "$@"
 # It binds a socket 54 bytes below its folder, and the path of one holds 107.
 MIRAGE = """test "$1 $2 $4 $5" = "run --config --in-process --workdir" || exit 9
 test ${#MIRAGE_RUNTIME} -le 53 || exit 9
-settings="PRETEND_GPUS=$(cat "$3") LD_PRELOAD=LIBRARY"
+export PRETEND_GPUS=$(cat "$3") LD_PRELOAD=LIBRARY
 cd "$6"; shift 6
-while [ "$1" = --env ]; do settings="$settings $2"; shift 2; done
+while [ "$1" = --env ]; do export "$2"; shift 2; done
 shift
-exec env $settings "$@"
+exec "$@"
 """
 
 
@@ -148,3 +148,19 @@ def test_doctor_says_what_can_be_emulated_and_still_cannot_run(shell, install):
     assert (run.json["can_emulate"], run.finding("run-failed")["severity"]) == ([], "warning")
     shutil.rmtree(configs)
     assert "Can emulate: no (AMD's emulator was not found)" in shell.rocmenv(*doctor).stdout
+
+
+def test_stray_accesses_are_found_and_a_check_that_misses_its_control_is_not_claimed(shell, install):
+    install()
+    shell.write("a.hip", STRAY_ACCESSES)
+    # Whatever the command makes of the program's end.
+    shell.configure([RDNA], rest=target(sources="a.hip", run="{program} $HOW || true"))
+    run = emulate(shell, env={"HOW": "well"}).succeeded()
+    assert [run.statuses[f"{row} (run)", RDNA] for row in ("out-of-bounds", "lds-race")] == [
+        "passed",
+        "unsupported",
+    ]
+    assert run.cells["lds-race (run)", RDNA]["reason"].startswith("not checked")
+    for how, message in STRAY_MESSAGES.items():
+        finding = emulate(shell, env={"HOW": how}).finding("out-of-bounds")
+        assert (finding["message"].startswith(message), finding["line"]) == (True, 15), finding

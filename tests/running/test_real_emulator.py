@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.project import CHECKOUT, ROCMENV
-from tests.support.sources import KERNEL, target
+from tests.support.sources import KERNEL, STRAY_ACCESSES, STRAY_MESSAGES, target
 
 ARCHS = ["gfx1100", "gfx1201", "gfx942"]
 
@@ -50,6 +50,21 @@ def test_the_poison_shows_a_kernel_that_was_not_launched(emulator, shell):
     shell.write("check.hip", (shell.root / "check.hip").read_text().replace("  block_sum<<<", "  // <<<"))
     run = emulate(shell, emulator, "--target", "sum", "--arch", "gfx1201")
     assert "nan" in Path(run.finding("run-failed")["log"]).read_text()
+
+
+def test_the_sanitizer_finds_stray_accesses_and_races(emulator, shell):
+    shell.write("a.hip", STRAY_ACCESSES)
+    ways = ["well", "race", *STRAY_MESSAGES]
+    shell.configure(ARCHS, rest="".join(target(how, sources="a.hip", run=["{program}", how]) for how in ways))
+    run = emulate(shell, emulator)
+    assert row(run, "well") == row(run, "out-of-bounds") == ["passed"] * 3
+    assert row(run, "lds-race") == ["passed", "unsupported", "passed"]
+    race = run.finding("lds-race")
+    assert (race["line"], race["also"], race["archs"]) == (7, ["a.hip:6"], ["gfx1100", "gfx942"])
+    found = [f for f in run.json["findings"] if f["code"] == "out-of-bounds"]
+    assert [(f["message"].partition(", near")[0], f["archs"]) for f in found] == [
+        (message, ARCHS) for message in STRAY_MESSAGES.values()
+    ]
 
 
 def test_a_program_for_another_arch_is_explained(emulator, shell):

@@ -2,7 +2,8 @@
 
 import shlex
 
-# It lists PRETEND_GPUS, obeys HIP_VISIBLE_DEVICES, and has one kernel: the hip probe's, on the CPU.
+# It lists PRETEND_GPUS, obeys HIP_VISIBLE_DEVICES, and runs two kernels on the CPU: the hip probe's, and
+# the `copy` of the sanitizer's control.
 RUNTIME = r"""
 #include <hip/hip_runtime_api.h>
 #include <math.h>
@@ -10,6 +11,7 @@ RUNTIME = r"""
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <map>
 #include <sstream>
 #include <vector>
 
@@ -47,7 +49,20 @@ hipError_t hipMemcpy(void* to, const void* from, size_t size, hipMemcpyKind) {
 }
 hipError_t __hipPushCallConfiguration(dim3, dim3, size_t, hipStream_t) { return hipSuccess; }
 hipError_t __hipPopCallConfiguration(dim3*, dim3*, size_t*, hipStream_t*) { return hipSuccess; }
-hipError_t hipLaunchKernel(const void*, dim3, dim3, void** arguments, size_t, hipStream_t) {
+hipError_t hipStreamSynchronize(hipStream_t) { return hipSuccess; }
+hipError_t hipStreamIsCapturing(hipStream_t, hipStreamCaptureStatus*) { return hipSuccess; }
+static std::map<const void*, std::string> names;
+extern "C" void __hipRegisterFunction(void*, const void* kernel, char*, const char* name) {
+  names[kernel] = name;
+}
+const char* hipKernelNameRefByPtr(const void* kernel, hipStream_t) { return names[kernel].c_str(); }
+hipError_t hipLaunchKernel(const void* kernel, dim3, dim3, void** arguments, size_t, hipStream_t) {
+  if (names[kernel].find("copy") != std::string::npos) {
+    float *in = *(float**)arguments[0] + *(int*)arguments[2], *out = *(float**)arguments[1];
+    for (int i = 0; i < 256; ++i) out[i] = in[i];
+  }
+  if (names[kernel].find("copy") != std::string::npos || names[kernel].find("mirror") != std::string::npos)
+    return hipSuccess;
   if (fault("idle-" + std::to_string(visible()[0]))) return hipSuccess;
   float *a = *(float**)arguments[0], *b = *(float**)arguments[1], *out = *(float**)arguments[2];
   for (int i = 0; i < 256; ++i) out[i] = sinf(a[i]) + expf(b[i]) * sqrtf(a[i]);

@@ -79,3 +79,29 @@ def target_of_kind(project, kind, files=("a.hip",), **keys):
     if kind == "capture":
         return target(kind, capture="make", **keys)
     return target(kind, command="make -B GPU={arch}", artifacts=["*.o"], **keys)
+
+
+# Its argument says which fault it has, if any.
+STRAY_ACCESSES = """#include <hip/hip_runtime.h>
+#include <string>
+__global__ void copy(const float* in, float* out, int shift) { out[threadIdx.x] = in[threadIdx.x + shift]; }
+__global__ void mirror(const float* in, float* out) {
+  __shared__ float values[256];
+  values[threadIdx.x] = in[threadIdx.x];
+  out[threadIdx.x] = values[255 - threadIdx.x];
+}
+int main(int, char** argv) {
+  std::string how = argv[1];
+  float *in, *out;
+  if (hipMalloc(&in, 1024) || hipMalloc(&out, how == "padding" ? 1020 : 1024)) return 2;
+  if (how == "freed") (void)hipFree(in);
+  if (how == "race") mirror<<<1, 256>>>(in, out);
+  else copy<<<1, 256>>>(in, out - (how == "before"), how == "past");
+}
+"""
+STRAY_MESSAGES = {
+    "past": "copy read or wrote past the end of the 1,024 bytes from a.hip:12",
+    "padding": "copy wrote past the end of the 1,020 bytes from a.hip:12",
+    "before": "copy wrote before the start of the 1,024 bytes from a.hip:12",
+    "freed": "copy read or wrote the 1,024 bytes from a.hip:12, already freed",
+}

@@ -20,6 +20,7 @@ from rocmenv.project.root import shown
 from rocmenv.running import launch_rules, null_gpu
 from rocmenv.running.launch_rules import Fault
 from rocmenv.running.null_gpu import Launch, Recording
+from rocmenv.running.start import last_words
 from rocmenv.sources.kernels import place as place_of_kernel
 
 _BUILD_ERROR = re.compile(
@@ -195,7 +196,7 @@ class LaunchCheck:
         for call, stack in recording.unanswered.items():
             fix = "leave that test out of `run`, and check it with --emulate or --run"
             yield _doubt(f"the null GPU has no true answer to {call}", fix, **recording.lines.place(stack))
-        last = log.strip().rpartition("\n")[2][:200] or None
+        last = last_words(log)
         if any(each.timed_out for each in recording.results):
             fix = "raise the target's timeout. A program that waits for a kernel's result waits for ever"
             yield _doubt(f"{what} ran past its time limit", fix)

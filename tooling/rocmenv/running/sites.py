@@ -17,7 +17,7 @@ from rocmenv.running import devices, emulator
 from rocmenv.running.devices import Devices
 from rocmenv.running.emulator import Emulated
 from rocmenv.running.runners import HERE, Prefixed, Runner
-from rocmenv.running.start import Started, start_program
+from rocmenv.running.start import Started, last_words, start_program
 
 _PROBE_SECONDS = 300
 # Each call of a runner may be granted other GPUs, so each makes its own mask and lists what that leaves.
@@ -79,7 +79,10 @@ class RunSite:
         return started, [] if started.made.ok else self.failure(started, what)
 
     def failure(self, started: Started, what: str) -> list[Finding]:
-        return commands.failure(self.builder, "run-failed", what, started.made, started.rerun, self.root)
+        found = commands.failure(self.builder, "run-failed", what, started.made, started.rerun, self.root)
+        if found[0].code == "run-failed" and found[0].facts.is_unexplained:
+            found[0].excerpt = last_words(started.made.log) or found[0].excerpt
+        return found
 
     def unlisted(self, started: Started, what: str) -> list[Finding]:
         """Why the program that lists the GPUs did not finish."""

@@ -17,6 +17,15 @@ _GRACE_SECONDS = 10
 _SHORT = "/tmp" if os.access("/tmp", os.W_OK) else None
 # Under the emulator, the runtime says this at the end of every program.
 _NOISE = re.compile(r"(?m)^.*Resource leak detected by SharedSignalPool.*\n?")
+# What the runtime, the emulator, make and CTest say around a program's own output.
+_OF_OTHERS = re.compile(r":\d:\S+ *: *\d+ *:|\[rocjitsu\]|\S*make\S*: | *Start +\d+: | *\d+/\d+ Test +#|\s*$")
+_CTEST_SUMMARY = re.compile(r"(?ms)^\d+% tests passed.*")
+
+
+def last_words(log: str) -> str | None:
+    """The last line that a program has printed itself."""
+    lines = reversed(_CTEST_SUMMARY.sub("", log).splitlines())
+    return next((line.strip()[:200] for line in lines if not _OF_OTHERS.match(line)), None)
 
 
 class Started(NamedTuple):

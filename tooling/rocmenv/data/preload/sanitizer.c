@@ -1,7 +1,7 @@
 // Goes before the real runtime on the emulator, which touches device memory at the same host address.
 //
 // Each block ends at a fence of pages that cannot be touched, and has another before it. The bytes between
-// the fences start as 0xff, which is a NaN in every float type, and those beside the block must stay so.
+// the fences start as NaNs of every float type, and those beside the block must stay as they are.
 #include "notes.h"
 
 #include <dlfcn.h>
@@ -64,15 +64,22 @@ static void watch_for_faults(void) {
   if (sigaction(SIGSEGV, &ours, &before) == 0 && before.sa_sigaction != on_fault) programs_handler = before;
 }
 
-static void check_poison(const Block* block, char* from, char* to) {
+// Another NaN than the block's own, or a copy of that would not show.
+static char margin_byte(const char* at) { return (uintptr_t)at & 1 ? 0xff : 0xf5; }
+
+static void fill_margin(char* from, char* to) {
+  for (char* at = from; at < to; ++at) *at = margin_byte(at);
+}
+
+static void check_margin(const Block* block, char* from, char* to) {
   for (char* at = from; at < to; ++at)
-    if (*(unsigned char*)at != POISON) return note_access(block, at, "wrote"), (void)memset(from, POISON, to - from);
+    if (*at != margin_byte(at)) return note_access(block, at, "wrote"), fill_margin(from, to);
 }
 
 static void check_margins(const Block* block) {
   if (block->is_freed) return;
-  check_poison(block, block->low, block->start);
-  check_poison(block, block->start + block->size, block->high);
+  check_margin(block, block->low, block->start);
+  check_margin(block, block->start + block->size, block->high);
 }
 
 static bool is_capturing(hipStream_t stream) {
@@ -93,7 +100,8 @@ static hipError_t guarded(void** start, size_t size, bool is_managed) {
   block->size = size;
   block->made_at = places_of(NULL, true);
   *start = block->start = block->high - rounded(size, ALIGNMENT);
-  memset(block->low, POISON, inner);
+  fill_margin(block->low, block->high);
+  memset(block->start, POISON, size);
   mprotect(block->low - FENCE, FENCE, PROT_NONE);
   mprotect(block->high, FENCE, PROT_NONE);
   pthread_mutex_lock(&listing);
