@@ -49,17 +49,12 @@ def test_offsets_that_only_a_helper_follows_are_integers(triton):
 
 
 @pytest.mark.parametrize(
-    "body",
-    [
-        "tl.store(x, tl.load(x).to(KIND) << 1)",
-        "if x.dtype.element_ty == tl.float16:\n        step: tl.constexpr = 2\n    tl.store(x + step, 1)",
-    ],
-    ids=["an integer dtype", "a branch on the element"],
+    ("name", "last", "status"),
+    [("seq_idx", "", "passed"), ("seq_idx", "\n    tl.stor(x, 1)", "failed"), ("other", "", "skipped")],
 )
-def test_the_next_likeliest_type_is_tried(triton, body):
-    triton.write("k.py", HEAD + kernel("k", body, ", KIND: tl.constexpr") + launch("k", "64, n"))
-    triton.configure(["gfx942"], rest=target(triton="k.py"))
-    assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
+def test_a_pointer_whose_name_says_integers_gets_one_more_try(triton, name, last, status):
+    body = f"seen = 0\n    for i in range(N):\n        seen = tl.load({name})\n    tl.store(x, seen){last}"
+    assert cell(triton, kernel("k", body, f", {name}") + launch("k", "64, n"))[0]["status"] == status
 
 
 UNPACKING = """
@@ -76,18 +71,8 @@ def run(a, b, c, layer):
 """
 
 
-# The name `w` is scaled, and then loaded and unpacked again.
-UNPACKING_TWICE = UNPACKING.replace(
-    "    tl.store",
-    """    w = tl.load(packed + at + 256)
-    w = (w >> 4) * tl.load(scales + at)
-    tl.store""",
-)
-
-
-@pytest.mark.parametrize("text", [UNPACKING, UNPACKING_TWICE], ids=["once", "twice"])
-def test_packed_weights_are_integers_of_a_few_bits_and_their_scales_are_not(triton, text):
-    triton.write("k.py", HEAD + text)
+def test_packed_weights_are_integers_of_a_few_bits_and_their_scales_are_not(triton):
+    triton.write("k.py", HEAD + UNPACKING)
     triton.configure(["gfx942"], rest=target(triton="k.py"))
     assert smoke(triton).succeeded().cells["code", "gfx942"]["status"] == "passed"
 
@@ -137,21 +122,6 @@ def test_a_name_that_a_guess_leaves_unassigned_is_no_fault_of_the_kernel(triton,
     triton.write("loss.py", BRANCHES.replace("TEST", test).replace("NAME", name))
     triton.configure(rest=target(triton="loss.py"))
     assert smoke(triton).statuses == {("code", "gfx1100"): status}
-
-
-THREE_TYPES = """blocks = tl.cdiv(tl.load(a), N)
-    small = tl.load(b).to(tl.float8e5, bitcast=True)
-    tl.store(x + blocks, small.to(tl.float32), mask=tl.load(c))"""
-
-
-@pytest.mark.parametrize(
-    ("last", "status"),
-    [("", "passed"), ("\n    tl.stor(x, 1)", "failed")],
-    ids=["sound", "a fault behind them"],
-)
-def test_one_wrong_type_after_another_is_corrected(triton, last, status):
-    text = kernel("k", THREE_TYPES + last, ", a, b, c") + launch("k", "64, n, n, n")
-    assert cell(triton, text)[0]["status"] == status
 
 
 def test_sizes_that_multiply_are_small(triton):
@@ -235,18 +205,6 @@ def test_a_launch_behind_a_test_that_the_import_did_not_reach_is_not_failed(trit
     assert (found["status"], run.codes) == ("skipped", ["not-checked", "kernel-skipped"])
 
 
-CORRECTED = f"""tl.static_assert(N == 16)
-    if SLOW:
-        tl.store(x + tl.arange(0, N), 1)
-    else:
-        tl.store(x, {PTX})"""
-
-
-def test_the_other_branch_is_built_with_the_corrected_guesses(triton):
-    _, run = cell(triton, kernel("k", CORRECTED, ", SLOW: tl.constexpr") + launch("k", "n, n"))
-    assert "SLOW" in run.finding("kernel-skipped")["fix"]
-
-
 @pytest.mark.parametrize(("name", "status"), [("float2int_rd", "failed"), ("tanh", "passed")])
 def test_an_import_of_what_libdevice_lacks_for_amd_fails_whatever_is_guessed(triton, name, status):
     imports = f"from triton.language.extra.libdevice import {name}\n"
@@ -263,14 +221,6 @@ def test_a_call_of_what_libdevice_lacks_for_amd_is_named(triton):
     text += kernel("k", "tl.store(x, libdevice.fast_powf(tl.load(x), 2.0))") + launch("k", "n")
     _, run = cell(triton, text)
     assert run.finding("compile-error")["message"] == "k: libdevice has no fast_powf for AMD GPUs"
-
-
-def test_an_operand_of_a_dot_takes_the_type_of_the_other(triton):
-    body = "at = tl.zeros((16, 32), tl.int32)\n"
-    body += "    product = tl.dot(tl.load(x + at).to(tl.int8), tl.load(weights + tl.trans(at)))\n"
-    body += "    tl.store(x, tl.sum(product))"
-    found, _ = cell(triton, kernel("k", body, ", weights") + launch("k", "64, n"))
-    assert found["status"] == "passed"
 
 
 @pytest.mark.parametrize(("flag", "status"), [("USE_TMA", "passed"), ("USE_BIAS", "skipped")])

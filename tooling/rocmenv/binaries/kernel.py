@@ -45,6 +45,8 @@ class Kernel:
     most_threads: int = 0
     """In a workgroup: 1,024, or its launch bound. 0 if it does not say."""
     fingerprint: str = ""
+    variant: str = ""
+    """For a Triton kernel: the constants that it was compiled with."""
     listing: str = ""
     """Its disassembly, where that was asked for."""
     neighbours: Sequence[str] = field(default=(), compare=False, repr=False)
@@ -56,7 +58,7 @@ class Kernel:
 
     @property
     def short_name(self) -> str:
-        return demangle.short(self.symbol, self.name)
+        return demangle.short(self.symbol, f"{self.name}<{self.variant}>" if self.variant else self.name)
 
     @property
     def template_name(self) -> str:

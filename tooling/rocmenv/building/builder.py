@@ -191,7 +191,14 @@ class Builder:
             value["product"] = made.product and made.product.name
             value["made_in"] = None if made.is_portable else identity.digest(path_map)
             if digests is not None:
-                self.store.put(name, value, digests, os.path.join(near, ""), made.product, path_map)
+                self.store.put(
+                    name,
+                    value,
+                    digests,
+                    os.path.join(near, ""),
+                    [made.product] if made.product else [],
+                    path_map,
+                )
         return made
 
     def findings(

@@ -26,6 +26,14 @@ class BuiltIn(NamedTuple):
     """A view of the project, if it has put some there."""
 
 
+class TestCounts(Model):
+    passed: int
+    """Where no kernel was executed: those that ran to their end."""
+    failed: int
+    not_run: dict[str, str]
+    """Each with its reason."""
+
+
 class Cell(Model):
     target: str
     arch: str
@@ -40,6 +48,8 @@ class Cell(Model):
     kernels_launched: int | None = None
     not_launched: list[str] | None = None
     """The target's kernels, but for stubs, that no test launched."""
+    tests: TestCounts | None = None
+    """For a `triton` target that pytest has run."""
     cached: bool = False
     seconds: float = 0
     reason: str | None = None
@@ -52,6 +62,8 @@ class Cell(Model):
     is_built: bool = Field(default=True, exclude=True)
     """Every compile succeeded, whatever is wrong with the code that came out."""
     built_in: BuiltIn | None = Field(default=None, exclude=True)
+    guessed: list[str] = Field(default_factory=list, exclude=True)
+    """The kernels that were built with a guessed type or value."""
     files: list[str] = Field(default_factory=list, exclude=True)
     failed_files: list[str] = Field(default_factory=list, exclude=True)
     skipped_kernels: list[str] = Field(default_factory=list, exclude=True)

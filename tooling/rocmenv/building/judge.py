@@ -40,7 +40,9 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
             found += _missing_kernels(planned, file, symbols, present.get(anywhere(file), present.get(None)))
         for finding in found:
             log_and_rerun = (
-                outcome.log_and_rerun() if finding.severity == "error" and not finding.rerun else {}
+                outcome.log_and_rerun()
+                if finding.severity == "error" and not (finding.rerun or finding.log)
+                else {}
             )
             findings.append(finding.model_copy(update={"archs": [planned.arch], **log_and_rerun}))
     not_run = next((outcome.not_run for outcome in outcomes if outcome.not_run), None)
@@ -66,7 +68,7 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
         target=planned.target,
         arch=planned.arch,
         status=status,
-        kernels=len(built) - stubs,
+        kernels=sum(_counted(each, planned.arch) for each in outcomes),
         stubs=stubs,
         cached=all(outcome.cached for outcome in outcomes),
         seconds=round(sum(outcome.seconds for outcome in outcomes), 3),
@@ -91,10 +93,18 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
         ],
         host={each.file: each.host for each in outcomes if each.file and each.host},
         registered={symbol for each in outcomes for _, symbols in each.launched for symbol in symbols},
+        tests=next((outcome.tests for outcome in outcomes if outcome.tests), None),
+        guessed=[name for outcome in outcomes for name in outcome.guessed],
         built_in=next((outcome.built_in for outcome in outcomes if outcome.built_in), None),
         findings=findings,
         code=built,
     )
+
+
+def _counted(outcome: Outcome, arch: str) -> int:
+    codes = (code for _, each in outcome.code for code in each if archs.serves(code.arch, arch))
+    real = sum(not kernel.stub for code in codes for kernel in code.kernels)
+    return min(real, 1) if outcome.is_one_kernel else real
 
 
 def _failed_files(planned: PlannedCell, outcomes: list[Outcome], findings: list[Finding]) -> list[str]:

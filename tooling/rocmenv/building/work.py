@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from rocmenv.building.cell import BuiltIn
+from rocmenv.building.cell import BuiltIn, TestCounts
 from rocmenv.building.code import Code
 from rocmenv.findings.model import Finding
 from rocmenv.project.config import Expectation
@@ -19,6 +19,8 @@ class Outcome:
     """For each file that was built or inspected: its name, and the GPU code that came of it."""
     launched: Sequence[tuple[str, Sequence[str]]] = ()
     """For each file: its name, and the symbols of the kernels that its host code registers."""
+    is_one_kernel: bool = False
+    """All its code is that of one kernel, built in several ways."""
     is_link: bool = False
     """The code is that of several files together."""
     not_run: tuple[Literal["unsupported", "skipped"], str] | None = None
@@ -35,6 +37,8 @@ class Outcome:
     is_build: bool = True
     """False for what is only said about a target's list."""
     built_in: BuiltIn | None = None
+    tests: TestCounts | None = None
+    guessed: Sequence[str] = ()
     has_duplicates: bool = False
     """A link failed because several inputs define one symbol."""
 
@@ -51,6 +55,8 @@ class Task:
     cores: int = 1
     name: str = ""
     """If given, its time is remembered under this, so that the longest can start first."""
+    label: str = ""
+    """What the user is told is being built."""
     size: int = 0
     """What stands for that time until it is known."""
 

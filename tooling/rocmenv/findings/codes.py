@@ -216,6 +216,7 @@ GROUPS: dict[str, list[Code]] = {
             "A function of HIP or of a component is undefined, or its CMake target is not found",
         ),
         Code("default-flags", "A named file failed, and no target gave it any flags"),
+        Code("option-unknown", "A Triton kernel is launched with an option that AMD's back end lacks"),
         Code("package-blank", "A Triton kernel was built without a package that its file imports"),
         Code("value-guessed", "A Triton kernel was built with a plausible value"),
         Code("no-gpu-code", "The build made, or the file holds, no GPU code", means_unchecked=True),
@@ -437,6 +438,11 @@ GROUPS: dict[str, list[Code]] = {
         Code(
             "run-failed",
             "A probe or a target's `run` command failed, or a runner did not reach a GPU of its arch",
+        ),
+        Code(
+            "test-not-run",
+            "Some tests of a `triton` target stopped early, or were not run",
+            means_unchecked=True,
         ),
         Code("run-skipped", "`--emulate` left out the slow probes"),
         Code(

@@ -5,11 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 
+from rocmenv.building.builder import Builder
 from rocmenv.building.work import PlannedCell
 from rocmenv.kinds import cells
 from rocmenv.kinds.context import Context
 from rocmenv.kinds.host_side import HostSide
 from rocmenv.kinds.listing import Listing
+from rocmenv.kinds.own_tests import Harness, TestsSeen
 from rocmenv.project import config
 from rocmenv.project.config import Target
 from rocmenv.project.file_types import kind_of
@@ -39,6 +41,13 @@ class Kind(ABC):
     def build_host_side(self, listing: Listing) -> HostSide:
         """What its `run` starts. By default, that is there already, or the command builds it."""
         return HostSide(listing.context.tree.changes)
+
+    def tests_seen(self, listing: Listing) -> TestsSeen | None:
+        """Under --launches, for a kind that runs its tests to learn what to compile."""
+        return None
+
+    def harness(self, builder: Builder, target: Target, arch: str) -> Harness | None:
+        return None
 
     def has_whole_checks(self, target: Target) -> bool:
         """Whether it can fail in a way that none of its compiles shows."""

@@ -55,9 +55,6 @@ class LaunchCheck:
         for launch in recording.launches:
             self._check(launch)
 
-    def kernels_launched(self) -> int:
-        return len({stem(launch.symbol) for launch in self.checked})
-
     def not_launched(self) -> list[str]:
         kernels = (each.kernel for cell in self._own or self._cells for each in cell.code)
         left = (
@@ -177,7 +174,6 @@ class LaunchCheck:
                 also=list(places)[1:],
                 subject=demangle.template_name(launch.symbol, demangle.name_of(launch.symbol)),
                 log=self._listing.context.builder.store.work.write_log(log),
-                rerun=self._recording.rerun,
                 **place,
             )
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rocmenv.base.errors import UserError
 from rocmenv.binaries.kernel import Kernel, stem
-from rocmenv.building import code, commands, confined
+from rocmenv.building import code, confined
 from rocmenv.building.builder import ToolResult
 from rocmenv.building.code import Code
 from rocmenv.findings import wording
@@ -33,9 +33,9 @@ class Launch(NamedTuple):
     lds_bytes: int
     """The dynamic LDS."""
     times: int
-    stack: tuple[Address, ...]
-    registered_by: tuple[Address, ...]
-    module: str
+    stack: tuple[Address, ...] = ()
+    registered_by: tuple[Address, ...] = ()
+    module: str = ""
     """Empty unless the program loaded the kernel's code itself."""
 
     def values(self) -> str:
@@ -45,7 +45,6 @@ class Launch(NamedTuple):
 @dataclass
 class Recording:
     results: list[ToolResult]
-    rerun: str
     lines: HostLines
     launches: list[Launch] = field(default_factory=list)
     modules: dict[str, list[Code]] = field(default_factory=dict)
@@ -86,9 +85,6 @@ def record(
         modules = {path.stem: _code_in(path) for path in folder.glob("*.code")}
     return Recording(
         results,
-        commands.as_typed(
-            ["rocmenv", "smoke", "--launches", "--target", listing.target.name, "--arch", arch], {}
-        ),
         HostLines(Symbolizer(builder.toolchain), context.tree.top, sandbox.changes().written),
         _launches(noted),
         modules,

@@ -2,10 +2,12 @@
 
 import functools
 import os
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from rocmenv.binaries.kernel import stem
 from rocmenv.building import commands, schedule
 from rocmenv.building.cell import Cell
 from rocmenv.building.work import Outcome, PlannedCell, Task
@@ -14,11 +16,13 @@ from rocmenv.kinds import coverage, host_side
 from rocmenv.kinds.host_side import HostSide
 from rocmenv.kinds.kind import kind_of_target
 from rocmenv.kinds.listing import Listing
+from rocmenv.kinds.own_tests import TestsSeen
 from rocmenv.kinds.planner import BuildRequest, Planner
 from rocmenv.project import files
 from rocmenv.project.config import Config
 from rocmenv.running import null_gpu, preload
 from rocmenv.running.batches import batches
+from rocmenv.running.host_lines import HostLines
 from rocmenv.running.launch_check import LaunchCheck
 from rocmenv.running.linking import Linker
 from rocmenv.running.null_gpu import Launch, Recording
@@ -34,8 +38,9 @@ class _Programs(NamedTuple):
 
 class Launches(NamedTuple):
     cell: Cell
-    checked: list[Launch]
-    recording: Recording | None
+    checked: list[Launch] | None = None
+    """None if the tests were not run."""
+    lines: HostLines | None = None
 
 
 class NullRuns:
@@ -45,7 +50,7 @@ class NullRuns:
         self._is_partial = is_partial
         self._builder = planner.run.builder
         self._built: dict[object, _Programs] = {}
-        self._results: list[tuple[Listing, Recording | Outcome]] = []
+        self._results: list[tuple[Listing, Recording | TestsSeen | Outcome]] = []
 
     @functools.cached_property
     def _library(self) -> preload.Preloaded:
@@ -67,7 +72,9 @@ class NullRuns:
         for request in requests:
             listings = self._planner.listings(request.target, request.archs)
             for listing in listings:
-                if obstacle := _obstacle(listing, cells):
+                if seen := kind_of_target(request.target).tests_seen(listing):
+                    self._results.append((listing, seen))
+                elif obstacle := _obstacle(listing, cells):
                     self._results.append((listing, obstacle))
                 else:
                     waiting.append((listing, self._programs(listing, host_side.likeness(listing))))
@@ -129,23 +136,36 @@ class NullRuns:
         """Once all are built: a test may launch another target's kernels."""
         return [self._judge(listing, result, cells) for listing, result in self._results]
 
-    def _judge(self, listing: Listing, result: Recording | Outcome, cells: Sequence[Cell]) -> Launches:
-        planned = PlannedCell(f"{listing.target.name} (run)", listing.arch, [], is_run=True)
+    def _judge(
+        self, listing: Listing, result: Recording | TestsSeen | Outcome, cells: Sequence[Cell]
+    ) -> Launches:
         if isinstance(result, Outcome):
-            planned.tasks.append(Task(lambda: result))
-            return Launches(self._planner.run.run([planned])[0], [], None)
-        check = LaunchCheck(listing, result, cells, self._is_left_out)
-        doubts: list[Finding] = list(check.doubts())
-        outcome = Outcome(
-            [*check.findings(), *doubts[: 3 if result.unanswered else 1]],
-            not_run=("skipped", doubts[0].message) if doubts else None,
-            log_and_rerun=lambda: self._builder.log_and_rerun(result.log, result.rerun, listing.context.root),
+            return Launches(self._cell(listing, result))
+        if isinstance(result, TestsSeen):
+            checked = [
+                Launch(each.kernel, each.grid, (each.threads,), 0, each.times) for each in result.launches
+            ]
+            outcome, not_launched, lines = result.outcome, result.not_launched, None
+        else:
+            check = LaunchCheck(listing, result, cells, self._is_left_out)
+            doubts = list(check.doubts())[: len(result.unanswered) or 1]
+            outcome = Outcome(
+                [*check.findings(), *doubts], not_run=("skipped", doubts[0].message) if doubts else None
+            )
+            checked, not_launched, lines = check.checked, check.not_launched(), result.lines
+        outcome.log_and_rerun = lambda: self._builder.log_and_rerun(
+            result.log, _rerun(listing), listing.context.root
         )
-        planned.tasks.append(Task(lambda: outcome))
-        (cell,) = self._planner.run.run([planned])
-        cell.launches = sum(launch.times for launch in check.checked)
-        cell.kernels_launched, cell.not_launched = check.kernels_launched(), check.not_launched()
-        return Launches(cell, check.checked, result)
+        cell = self._cell(listing, outcome)
+        cell.launches, cell.not_launched = sum(launch.times for launch in checked), not_launched
+        cell.kernels_launched = len({stem(launch.symbol) for launch in checked})
+        return Launches(cell, checked, lines)
+
+    def _cell(self, listing: Listing, outcome: Outcome) -> Cell:
+        planned = PlannedCell(
+            f"{listing.target.name} (run)", listing.arch, [Task(lambda: outcome)], is_run=True
+        )
+        return self._planner.run.run([planned])[0]
 
     def _is_left_out(self, name: str) -> bool:
         if self._is_partial:
@@ -159,6 +179,12 @@ class NullRuns:
         for path in files.own(self._config.root):
             found.setdefault(os.path.basename(path), []).append(Path(path))
         return found
+
+
+def _rerun(listing: Listing) -> str:
+    return shlex.join(
+        ["rocmenv", "smoke", "--launches", "--target", listing.target.name, "--arch", listing.arch]
+    )
 
 
 def none_to_run() -> Finding:

@@ -47,7 +47,7 @@ class Preloaded(NamedTuple):
 
 def null_gpu(builder: Builder) -> Preloaded:
     """It has the runtime's own name, so that the real one is never loaded."""
-    runtime = _runtime(builder)
+    runtime = runtime_of(builder)
     blas = [path for name in _BLAS if (path := _installed(builder, name))]
 
     def generate(scratch: Path) -> list[str]:
@@ -75,7 +75,7 @@ def null_gpu(builder: Builder) -> Preloaded:
 
 
 def sanitizer(builder: Builder) -> Preloaded:
-    words = ["sanitizer.c", f'-DRUNTIME_NAME="{_soname(_runtime(builder))}"']
+    words = ["sanitizer.c", f'-DRUNTIME_NAME="{_soname(runtime_of(builder))}"']
     return Preloaded(_build(builder, words, [], lambda _: []), ("librocmenv-sanitizer.so",))
 
 
@@ -84,7 +84,7 @@ def _installed(builder: Builder, name: str) -> Path | None:
     return next(filter(Path.is_file, found), None)
 
 
-def _runtime(builder: Builder) -> Path:
+def runtime_of(builder: Builder) -> Path:
     if sys.platform != "linux":
         raise UserError("usage", "the null GPU and the emulator work on Linux only", "use WSL, or --run")
     if path := _installed(builder, _RUNTIME):

@@ -14,14 +14,16 @@ from rocmenv.building.work import Outcome, PlannedCell, Task
 from rocmenv.findings.model import Finding
 from rocmenv.kinds import host_side
 from rocmenv.kinds.kind import kind_of_target
+from rocmenv.kinds.own_tests import Harness
 from rocmenv.project.config import Target
 from rocmenv.project.root import shown
 from rocmenv.project.sandbox.tree import Tree
-from rocmenv.running import blame
+from rocmenv.running import blame, preload
 from rocmenv.running.linking import Linked, Linker
 from rocmenv.running.runners import HERE
 from rocmenv.running.sanitizer import Sanitizer
 from rocmenv.running.sites import RunSite
+from rocmenv.running.start import Started
 
 
 class Runs:
@@ -86,7 +88,10 @@ class Runs:
     def _obstacle(self, built: Cell) -> Outcome | None:
         if obstacle := self._sites[built.arch].obstacle:
             return obstacle
-        if built.status != "passed":
+        # A Triton kernel that could not be built from guesses may well be launched.
+        if built.status == "unsupported":
+            return Outcome(not_run=("unsupported", built.reason or ""))
+        if built.status != "passed" and not (built.status == "skipped" and built.skipped_kernels):
             return Outcome(not_run=("skipped", "it was not built"))
         if blame.BASIC in self._faulty[built.arch]:
             return Outcome(not_run=("skipped", "the emulator fails the simplest probe on this arch"))
@@ -111,6 +116,13 @@ class Runs:
     ) -> Outcome:
         argv, variables = commands.argv_of(target.run or "", values), commands.arch_variables(site.arch)
         timeout = site.builder.timeout(target.timeout)
+        harness = kind_of_target(target).harness(site.builder, target, site.arch)
+        if self.sanitizer and harness:
+            outcome = self._in_harness(harness, self.sanitizer, site, argv, what, timeout)
+            outcome.findings = [
+                blame.of_own_run(f, []) if f.code == "run-failed" else f for f in outcome.findings
+            ]
+            return outcome
         if self.sanitizer:  # With lines, should the command build its own program.
             variables |= host_side.for_every_clang(host_side.LINES)
             _, findings = self.sanitizer.start(site, argv, device, what, timeout, variables)
@@ -119,6 +131,40 @@ class Runs:
         if site.emulated:
             findings = [blame.of_own_run(finding, self._faulty[site.arch]) for finding in findings]
         return Outcome(findings)
+
+    def _in_harness(
+        self,
+        harness: Harness,
+        sanitizer: Sanitizer,
+        site: RunSite,
+        argv: list[str],
+        what: str,
+        timeout: float,
+    ) -> Outcome:
+        """The compiler of such a kind places the barriers, so only memory is watched."""
+        builder, device = site.builder, site.devices.serving(site.arch)[0]
+        checks = [check for check in sanitizer.trusted.get(site.arch, ()) if check == "memory"]
+
+        def start(folder: Path, words: list[str], title: str) -> tuple[Started, list[Finding]]:
+            variables = harness.variables(folder, preload.runtime_of(builder))
+            started, found = sanitizer.start(site, words, device, title, timeout, variables, checks)
+            # Its variables name a folder that will be gone.
+            rerun = f"rocmenv smoke --emulate --arch {site.arch}"
+            return started._replace(rerun=rerun), [each.model_copy(update={"rerun": rerun}) for each in found]
+
+        with builder.store.work.task_folder() as folder:
+            started, failure = start(folder, harness.control, f"the control for {harness.what}")
+            if failure and harness.has_launched(folder):
+                return Outcome(
+                    not_run=("unsupported", f"the emulator gets {harness.what} wrong on this arch")
+                )
+            if failure:
+                return Outcome(failure)
+        with builder.store.work.task_folder() as folder:
+            started, failure = start(folder, argv, what)
+            outcome = harness.conclude(folder, started.made, failure)
+        outcome.log_and_rerun = lambda: builder.log_and_rerun(started.made.log, started.rerun, site.root)
+        return outcome
 
     def _cell(
         self,

@@ -12,7 +12,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +70,7 @@ class Store:
         value: dict[str, Any],
         digests: InputDigests,
         near: str,
-        product: Path | None,
+        products: Sequence[Path] = (),
         path_map: PathMap = NO_PATHS,
     ) -> None:
         """Paths under `near` stay in the entry. The rest, the same for most entries, is stored once."""
@@ -83,9 +83,9 @@ class Store:
             if not self._confirmed.get((name, path_map)):
                 self._save(f"{name}.json", shared)
                 self._confirmed[name, path_map] = True
-            products = {product.name: _checksum(product)} if product else {}
+            checksums = {product.name: _checksum(product) for product in products}
             entry = path_map.hide(
-                json.dumps({"value": value, "own": own, "shared": name, "products": products})
+                json.dumps({"value": value, "own": own, "shared": name, "products": checksums})
             )
             self._save(f"{key}.json", "\n".join([entry, *self._variants(key)][:_MOST_VARIANTS]))
 

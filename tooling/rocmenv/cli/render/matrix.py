@@ -42,6 +42,9 @@ def show(report: SmokeReport, verbose: bool = False) -> None:
         if cell.not_launched:
             say(wrapped(f"No test of {cell.target.removesuffix(' (run)')} launches these on {cell.arch}:"))
             say("".join(f"  {printable(name)}\n" for name in cell.not_launched))
+        if cell.tests and cell.tests.not_run:
+            say(wrapped(f"These tests were not run to their end on {cell.arch}:"))
+            say("".join(f"  {printable(f'{test}: {why}')}\n" for test, why in cell.tests.not_run.items()))
     more_warnings = [f for f in report.findings if f.code == "compiler-warning"][_MOST_WARNINGS:]
     left_out = set(map(id, more_warnings))
     show_findings([finding for finding in report.findings if id(finding) not in left_out])

@@ -21,6 +21,8 @@ def _label(cell: Cell | None) -> str:
     built = "linked" if cell.host_only else f"ok {cell.kernels}{stubs}"
     where = " (emulated)" if cell.emulated else ""
     ran = f"ran{where}"
+    if cell.tests and cell.emulated:
+        ran = f"{counted(cell.tests.passed, 'test')} passed{where}"
     if cell.launches is not None:
         launches = "1 launch" if cell.launches == 1 else f"{cell.launches:,} launches"
         ran = f"{launches} of {counted(cell.kernels_launched or 0, 'kernel')}"

@@ -74,7 +74,8 @@ class Comparison:
 
         report, cell = self._report, new.cell
         before, after = (
-            [f for f in c.findings if f.code != "not-checked"] for c in (old.cell if old else cell, cell)
+            [f for f in c.findings if f.code not in ("not-checked", "test-not-run")]
+            for c in (old.cell if old else cell, cell)
         )
         found = failures.sort(before if old else [], after, set(), cell.status != "skipped")
         report.findings += [*found.new, *(_as_old(finding, report.base) for finding in found.old)]
@@ -84,13 +85,15 @@ class Comparison:
             self.unchecked(doubt)
         if cell.reason and not doubts:
             self.excuse(cell.arch, f"the launches of {cell.target} were not checked: {cell.reason}")
-        elif old and (old.recording is None or any(f.code == "not-checked" for f in old.cell.findings)):
+        elif old and (old.checked is None or any(f.code == "not-checked" for f in old.cell.findings)):
             self.excuse(cell.arch, f"the launches of {cell.target} in {report.base} were not all seen")
-        elif any(not launch.grid for launch in new.checked):
+        elif stopped := _not_run(cell) - _not_run(old and old.cell):
+            self.doubt(cell.arch, f"{min(stopped)} now stops early", "`rocmenv smoke --launches -v` says why")
+        elif any(not launch.grid for launch in new.checked or ()):
             self.doubt(
                 cell.arch, f"{cell.target} makes too many different launches to compare", "split its tests"
             )
-        if new.recording and (old is None or old.recording):
+        if new.checked is not None and (old is None or old.checked is not None):
             report.launch_changes = [*(report.launch_changes or ()), *launches.changes(old, new)]
 
     def _compare(self, target: str, arch: str, old: Cell | None, new: Cell | None) -> Cell:
@@ -103,11 +106,12 @@ class Comparison:
                 # What the revision alone could not check hides no fault of today's.
                 (self.doubt if cell is new else self.excuse)(arch, f'"{target}"{where} {reason}')
         differing = pairs.differing(old, new)
-        if guess := next((f for f in new.findings if f.code == "value-guessed"), None) if new else None:
-            # With other values they may differ. Where they do with these, that is known already.
-            (self.excuse if differing else self.doubt)(
-                arch, f'"{target}" was not wholly checked: {guess.message}'
-            )
+        # With other values they may differ. Where one does with these, that is known already.
+        if new and new.guessed and not differing:
+            what = new.guessed[0] + (f" and {len(new.guessed) - 1} more" if new.guessed[1:] else "")
+            reason = f'"{target}" was not wholly checked: the types or sizes of {what} are guesses'
+            fix = "use --launches with a `run` that launches it, or give its signature and constants"
+            self.doubt(arch, reason, fix)
         report.other_changes += [
             OtherChange(target=target, arch=arch, file=shown(file)) for file in pairs.other_files(old, new)
         ]
@@ -159,12 +163,16 @@ class Comparison:
         return report
 
 
+def _not_run(cell: Cell | None) -> set[str]:
+    return set(cell.tests.not_run) if cell and cell.tests else set()
+
+
 def _unchecked(cell: Cell) -> str | None:
     if cell.reason:
         return f"was not checked: {cell.reason}"
     for finding in cell.findings:
         is_doubt = CODES[finding.code].means_unchecked or finding.code in _DOUBTS
-        if is_doubt and finding.code not in ("unoptimised", "value-guessed"):
+        if is_doubt and finding.code != "unoptimised":
             return f"was not wholly checked: {finding.message}"
     return None
 

@@ -12,13 +12,13 @@ from rocmenv.running.null_runs import Launches
 
 def changes(old: Launches | None, new: Launches) -> Iterator[LaunchChange]:
     """For each kernel, the launches that only one side makes, or makes more often."""
-    before, after = _by_kernel(old.checked if old else []), _by_kernel(new.checked)
+    before, after = _by_kernel((old and old.checked) or []), _by_kernel(new.checked or [])
     differing = {
         name: (_counted(before.get(name, [])), _counted(after.get(name, [])))
         for name in sorted({*before, *after})
     }
     differing = {name: (was - now, now - was) for name, (was, now) in differing.items() if was != now}
-    lines = new.recording.lines if new.recording else None
+    lines = new.lines
     if lines:
         lines.look_up(launch.stack for name in differing for launch in after.get(name, []))
     for name, (gone, come) in differing.items():

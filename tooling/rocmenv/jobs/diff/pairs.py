@@ -83,7 +83,12 @@ def _built_files(cell: Cell | None) -> Callable[[str], bool]:
 
 def _paired(before: list[Built], after: list[Built]) -> Iterator[Pair]:
     """Static kernels of several files can have one name, so the file decides first."""
-    tests: list[Callable[[Built], object]] = [lambda b: (b.file, _print(b)), lambda b: b.file, _print]
+    tests: list[Callable[[Built], object]] = [
+        lambda b: (b.file, _print(b)),
+        lambda b: (b.file, b.kernel.variant),
+        lambda b: b.file,
+        _print,
+    ]
     for likeness in tests:
         waiting: dict[object, list[Built]] = {}
         for built in before:

@@ -45,8 +45,8 @@ class Running:
 
     def targets(self, requests: list[BuildRequest], beside: list[PlannedCell]) -> list[Cell]:
         """Build them in their order, and run those that have a `run`. `beside` are built with the first."""
-        has_runs = any(request.target.run for request in requests)
-        cells = self._runs.controls(self._planner.tree) if self._emulator and has_runs else []
+        names = {request.target.name for request in requests if request.target.run}
+        cells = self._runs.controls(self._planner.tree) if self._emulator and names else []
         for batch in batches(requests):
             built = self._planner.build(batch, beside)
             targets = {request.target.name: request.target for request in batch if request.target.run}
@@ -54,7 +54,17 @@ class Running:
                 [(targets[c.target], c) for c in built if c.target in targets]
             )
             beside = []
-        self._explain(has_own_runs=not requests or has_runs)
+        own = [cell for cell in cells if cell.is_run and cell.target.removesuffix(" (run)") in names]
+        self._explain(has_own_runs=not requests or bool(names))
+        if (
+            own
+            and all(cell.status == "unsupported" for cell in own)
+            and all(note.severity != "error" for note in self.notes)
+        ):
+            message = f"none of the project's own code was run: {own[0].reason}"
+            self.notes.append(
+                Finding(code="not-checked", message=message, fix="name another arch with --arch")
+            )
         return cells
 
     def _explain(self, has_own_runs: bool) -> None:

@@ -27,6 +27,7 @@ class Definition(NamedTuple):
     is_tuned: bool = False
     returns_value: bool = False
     uses: frozenset[str] = frozenset()
+    parameters: tuple[str, ...] = ()
 
 
 class Call(NamedTuple):
@@ -144,7 +145,8 @@ def _with_body(definition: Definition, function: ast.FunctionDef, module: Module
         if isinstance(node, ast.Name):
             uses.add(module.bound.get(node.id, Import(0, node.id)).dotted.split(".")[-1])
     returns_value = any(isinstance(node, ast.Return) and node.value for node in inside)
-    return definition._replace(returns_value=returns_value, uses=frozenset(uses))
+    parameters = tuple(node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg))
+    return definition._replace(returns_value=returns_value, uses=frozenset(uses), parameters=parameters)
 
 
 def _launched(call: ast.Call) -> ast.expr | None:

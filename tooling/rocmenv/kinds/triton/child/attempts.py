@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import re
-import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, cast
+from functools import partial
+from typing import Any
 
-from . import compiling, guesses, isolation, launches, variants
-from .absent import MissingModuleStub
-from .inputs import Inputs
+from . import compiling, guesses, isolation, launches
 from .launches import Kernel, Launch
 from .messages import Reply, Work
 from .sites import Site
 
-# Triton can print one of these, exit 0 and return a code object.
-LLVM_ERROR = re.compile(r"(?m)^(?:\S+: )?(?:LLVM ERROR|error): ")
-_MOST_VARIANTS = 40
+_MOST_CONFIGS = 32
 # A loop that is unrolled over a guessed size can take hours.
 _SECONDS_FOR_A_GUESS = 90
+_HOLDS_INTEGERS = re.compile(r"(?i)len|idx|ind(ex|ic)|offs|table|cu_|pos|ids?(_|$)|loc|count|start|seed")
 
 
-def answer(job: Work, modules: dict[str, Any], target: Any, folder: Path, inputs: Inputs) -> Reply:
+def answer(job: Work, modules: dict[str, Any], compiler: compiling.Compiler) -> Reply:
     name, module = job["kernel"], modules[job["file"]]
     try:
         kernel = Kernel(_attribute(module, name))
@@ -36,23 +32,24 @@ def answer(job: Work, modules: dict[str, Any], target: Any, folder: Path, inputs
         return {"state": "skipped", "error": f"{name} is defined inside a function", "fix": fix}
     if not (job["sites"] or job["named"]) and kernel.usage.only_prints():
         return {"state": "unused"}
-    trial = Trial(job, target, folder, inputs)
-    with isolation.watched(folder / "sites.log", job.get("timeout", 0)):
+    with isolation.watched(compiler.folder / "sites.log", job.get("timeout", 0)):
         sites = [Site(file, line, column, modules.get(file)) for file, line, column, _ in job["sites"]]
         reached: list[Site | None] = [site for site in sites if site.is_reached()]
         if not reached and (job["named"] or not sites):
             reached = [None]
-        distinct = {}
-        for site in reached:
-            tuned = _as_launched(kernel, site, module)
-            distinct[str(launches.make(tuned, job, site, (tuned.tunings or [{}])[0]))] = tuned, site
-    results = [trial.of_site(tuned, site) for tuned, site in distinct.values()]
-    if not results:
-        return {"state": "unused"}
-    reply = min(results, key=_rank)
-    guessed = {key: value for result in results for key, value in result.get("guessed", {}).items()}
-    shown = [result["launch"] for result in results]
-    return {**reply, "guessed": guessed, "launches": shown, "inputs": trial.read, "unsteady": trial.unsteady}
+        trials = [Trial(job, _as_launched(kernel, site, module), site, compiler) for site in reached]
+    distinct = {tuple(trial.launches): trial for trial in trials}
+    shown = [launch for each in distinct for launch in each]
+    if not distinct or job["only_lists"]:
+        return {"state": "unused", "launches": shown}
+    results = [trial.result() for trial in distinct.values()]
+    return {
+        **min(results, key=_rank),
+        "codes": list(dict(code for result in results for code in result.get("codes", ())).items()),
+        "guessed": {key: value for result in results for key, value in result.get("guessed", {}).items()},
+        "has_guesses": any(launch.guessed for trial in trials for launch, _ in trial.launches.values()),
+        "launches": shown,
+    }
 
 
 def _attribute(module: Any, dotted: str) -> Any:
@@ -64,10 +61,12 @@ def _attribute(module: Any, dotted: str) -> Any:
 
 
 def _rank(reply: Reply) -> int:
-    """A sure failure at one site comes before a doubtful one at another, and that before a pass."""
+    """A sure failure comes before a doubtful one, and that before a pass."""
     if reply["state"] == "built":
         return 3
-    return 0 if not reply["blamed"] else 1 if reply.get("persists") else 2
+    return (
+        2 if reply["state"] == "skipped" else 0 if not reply["blamed"] else 1 if reply.get("persists") else 2
+    )
 
 
 def _as_launched(kernel: Kernel, site: Site | None, module: Any) -> Kernel:
@@ -81,120 +80,121 @@ def _as_launched(kernel: Kernel, site: Site | None, module: Any) -> Kernel:
 
 
 class Trial:
-    def __init__(self, job: Work, target: Any, folder: Path, inputs: Inputs) -> None:
-        self._job, self._target, self._folder, self._inputs = job, target, folder, inputs
-        self.read: dict[str, list[str]] = {}
-        self.unsteady = False
-        """A compile crashed or hung, which may not happen again."""
+    """Of one launch site, with each autotune config."""
 
-    def of_site(self, kernel: Kernel, site: Site | None) -> Reply:
-        was_unsteady = self.unsteady
-        reply, launch, tuned = self._first_that_fits(kernel, site)
-        if _is_doubtful(reply):
-            reply, launch = self._past_the_front_end(kernel, reply, launch, set()) or (reply, launch)
-        other = self._with_the_other_branches(kernel, site, tuned, launch)
+    def __init__(self, job: Work, kernel: Kernel, site: Site | None, compiler: compiling.Compiler) -> None:
+        self._job, self._kernel, self._site, self._compiler = job, kernel, site, compiler
+        made = [(launches.make(kernel, job, site, tuned), tuned) for tuned in kernel.tunings or [{}]]
+        self.launches = {str(launch): (launch, tuned) for launch, tuned in made}
+
+    def result(self) -> Reply:
+        """As the autotuner does, this passes over a config that fails a static_assert or is too large."""
+        every = list(self.launches.values())
+        replies = [reply for launch, _ in every if (reply := self._refusal(launch))][:1]
+        # One that does not compile with a config will seldom do so with the next, and each takes seconds.
+        for launch, tuned in every[:_MOST_CONFIGS]:
+            replies.append(self._of_config(launch, tuned))
+            if replies[-1]["state"] != "built" and not _is_passed_over(replies[-1]):
+                break
+        built = [reply for reply in replies if reply["state"] == "built"]
+        faults = [reply for reply in replies if reply["state"] != "built" and not _is_passed_over(reply)]
+        if faults and built and self._kernel.is_pruned_at_run_time:
+            error = f"a config of {self._job['kernel']} fails, which its prune function may rule out: "
+            faults = [_skipped(error + faults[0].get("error", "it does not compile"))]
+        elif not faults and len(every) > _MOST_CONFIGS:
+            faults = [
+                _skipped(
+                    f"{_MOST_CONFIGS} of the {len(every)} configs of {self._job['kernel']} were compiled"
+                )
+            ]
+        least = min(replies, key=lambda reply: reply.get("lds_bytes", float("inf")))
+        reply = min(faults, key=_rank) if faults else built[0] if built else least
+        also = [
+            each for each in faults if each is not reply and reply["state"] == "option" and _rank(each) < 2
+        ]
+        return {**reply, "codes": [code for each in built for code in each["codes"]], "also": also}
+
+    def _refusal(self, launch: Launch) -> Reply | None:
+        """Whatever its value, the name of an option must be one of the back end's."""
+        unknown = sorted(launch.options - self._compiler.option_names())
+        if not unknown:
+            return None
+        reply: Reply = {"state": "option", "error": unknown[0], "blamed": {}}
+        if self._site and unknown[0] in self._site.arguments([]):
+            reply.update({"file": self._site.file, "line": self._site.call.lineno})
+        return reply
+
+    def _of_config(self, launch: Launch, tuned: dict[str, Any]) -> Reply:
+        if launch.unset:
+            for name in launch.unset:
+                launch.values[name] = [*guesses.values(name, self._kernel.usage), None][0]
+            error = f"{self._job['kernel']} needs a value for {', '.join(launch.unset)}"
+            return {"state": "skipped", "error": error, "blamed": launch.spelt(launch.unset)}
+        was_unsteady, reply = self._compiler.is_unsteady, self._compile(launch)
+        for other in self._other_guesses(launch, reply):
+            second = self._compile(other)
+            is_further = bool(reply.get("front_end")) and second.get("error") != reply["error"]
+            if is_further or second["state"] in ("built", "lds"):
+                reply, launch, self._compiler.is_unsteady = second, other, was_unsteady
+            if reply["state"] == "built":
+                break
+        if reply["state"] == "lds":  # The guesses were as small as they can be, but for those of the source.
+            reply["suspects"] = [name for name in launch.guessed if name in launch.values]
+        other = self._with_the_other_branches(tuned, launch)
         has_other = other != launch
-        if reply["state"] == "built" and has_other and kernel.usage.has_assembly:
-            second = self._compile(kernel, other)
+        if reply["state"] == "built" and has_other and self._kernel.usage.assembly:
+            second = self._compile(other)
             if _is_in_the_back_end(second):
                 reply, launch = second, other
         elif _is_in_the_back_end(reply):
-            reply["persists"] = not has_other or _is_in_the_back_end(self._compile(kernel, other))
-        elif (reply["state"] == "lds" or reply.get("timed_out")) and reply["suspects"]:
-            for variant in variants.smaller(launch, kernel, only_tiles=reply["state"] != "lds"):
-                if (second := self._compile(kernel, variant))["state"] == "built":
-                    reply, launch, self.unsteady = second, variant, was_unsteady
-                    break
-        elif reply.get("not_there"):
-            if not has_other or self._compile(kernel, other).get("error") == reply["error"]:
-                reply["suspects"] = []
+            reply["persists"] = not has_other or _is_in_the_back_end(self._compile(other))
+        elif reply.get("not_there") and (
+            not has_other or self._compile(other).get("error") == reply["error"]
+        ):
+            reply["suspects"] = []
         reply["guessed"] = launch.spelt(launch.guessed).get("constants", {})
-        return {**reply, "blamed": launch.spelt(reply["suspects"]), "launch": str(launch)}
+        return {**reply, "blamed": launch.spelt(reply["suspects"])}
 
-    def _with_the_other_branches(
-        self, kernel: Kernel, site: Site | None, tuned: dict[str, Any], launch: Launch
-    ) -> Launch:
+    def _other_guesses(self, launch: Launch, reply: Reply) -> Iterator[Launch]:
+        """Only what was made up is changed, and never a flag, which would leave the failing code out."""
+        pointers = [name for name in launch.guessed if launch.types.get(name) == "*fp32"]
+        if reply.get("front_end"):
+            named = [name for name in pointers if name in reply["suspects"] and _HOLDS_INTEGERS.search(name)]
+            yield from [launch.typed(named, "*i32")] if named else []
+        if reply["state"] == "lds" and pointers:
+            yield (launch := launch.typed(pointers, "*fp16"))
+        large = [name for name in self._made_up_sizes(launch) if launch.values[name] > 16]
+        if large and (reply["state"] == "lds" or reply.get("timed_out")):
+            yield replace(launch, values={**launch.values, **dict.fromkeys(large, 16)})
+
+    def _made_up_sizes(self, launch: Launch) -> list[str]:
+        sizes = [name for name in launch.made_up if "size" in self._kernel.usage.roles.get(name, ())]
+        return [name for name in sizes if isinstance(launch.values.get(name), int)]
+
+    def _with_the_other_branches(self, tuned: dict[str, Any], launch: Launch) -> Launch:
         """It keeps the guesses that were corrected in `launch`."""
-        first = launches.make(kernel, self._job, site, tuned).values
-        second = launches.make(kernel, self._job, site, tuned, other_branch=True).values
+        make = partial(launches.make, self._kernel, self._job, self._site, tuned)
+        first, second = make().values, make(other_branch=True).values
         flipped = {name: value for name, value in second.items() if value != first.get(name)}
         return replace(launch, values={**launch.values, **flipped})
 
-    def _past_the_front_end(
-        self, kernel: Kernel, reply: Reply, launch: Launch, tried: set[str]
-    ) -> tuple[Reply, Launch] | None:
-        """Change one guess after another, and keep each change that moves the error further on."""
-        tried.add(str(launch))
-        for variant in variants.for_error(launch, kernel, reply):
-            if str(variant) in tried or len(tried) > _MOST_VARIANTS:
-                continue
-            tried.add(str(variant))
-            second = self._compile(kernel, variant)
-            if not second.get("front_end"):
-                return second, variant
-            if second["reached"] <= reply["reached"]:
-                continue
-            if not _is_doubtful(second):
-                return second, variant
-            if found := self._past_the_front_end(kernel, second, variant, tried):
-                return found
-        return None
-
-    def _first_that_fits(self, kernel: Kernel, site: Site | None) -> tuple[Reply, Launch, dict[str, Any]]:
-        """As the autotuner does, pass over a config that fails a static_assert or is too large."""
-        refused: dict[str, tuple[Reply, Launch, dict[str, Any]]] = {}
-        for tuned in kernel.tunings or [{}]:
-            launch = launches.make(kernel, self._job, site, tuned)
-            if launch.unset:
-                error = f"{self._job['kernel']} needs a value for {', '.join(launch.unset)}"
-                for name in launch.unset:
-                    launch.values[name] = [*guesses.values(name, kernel.usage), None][0]
-                return {"state": "skipped", "error": error, "suspects": launch.unset}, launch, tuned
-            if str(launch) in refused:
-                continue
-            reply = self._compile(kernel, launch)
-            if reply["state"] not in ("lds", "threads") and not reply.get("assertion"):
-                return reply, launch, tuned
-            refused[str(launch)] = reply, launch, tuned
-        return min(refused.values(), key=lambda each: each[0].get("lds_bytes", float("inf")))
-
-    def _compile(self, kernel: Kernel, launch: Launch) -> Reply:
-        threads = (launch.values.get("num_warps") or 4) * self._target.warp_size
-        if isinstance(threads, int) and threads > self._job["threads"]:
-            suspects = [name for name in launch.guessed if name == "num_warps"]
-            return {"state": "threads", "threads": threads, "suspects": suspects}
-        folder = Path(tempfile.mkdtemp(dir=self._folder))
-
+    def _compile(self, launch: Launch) -> Reply:
         seconds = self._job.get("timeout", 0)
-        if variants.guessed_sizes(launch, kernel):
+        if self._made_up_sizes(launch):
             seconds = min(seconds, _SECONDS_FOR_A_GUESS)
+        return self._compiler.of_launch(self._kernel, launch, seconds)
 
-        def work() -> None:
-            MissingModuleStub.is_compiling = True
-            with isolation.watched(folder / "log", seconds):
-                reply = compiling.attempt(kernel, launch, self._job, self._target, folder)
-            isolation.write(folder / "reply.json", {**reply, "inputs": self._inputs.so_far()})
 
-        status = isolation.apart(work)
-        if not (folder / "reply.json").exists():
-            reply = isolation.death(status, folder / "log")
-            self.unsteady |= reply["timed_out"] or not LLVM_ERROR.search(reply["log"])
-            # A type cannot make a compile endless, as a size or a count can.
-            suspects = [name for name in launch.guessed if name in launch.values or not reply["timed_out"]]
-            return {**reply, "suspects": suspects}
-        reply = cast(Reply, json.loads((folder / "reply.json").read_bytes()))
-        reply["log"] = isolation.text_of(folder / "log")
-        for kind, paths in reply.pop("inputs").items():
-            self.read[kind] = [*self.read.get(kind, ()), *paths]
-        if reply["state"] != "broken" and LLVM_ERROR.search(reply["log"]):
-            return {"state": "broken", "status": 1, "log": reply["log"], "suspects": launch.guessed}
-        return reply
+def _skipped(error: str) -> Reply:
+    fix = (
+        "have `smoke --launches` compile what its tests launch, or choose a config in the target's constants"
+    )
+    return {"state": "skipped", "error": error, "fix": fix, "blamed": {}}
+
+
+def _is_passed_over(reply: Reply) -> bool:
+    return reply["state"] in ("lds", "threads") or bool(reply.get("assertion"))
 
 
 def _is_in_the_back_end(reply: Reply) -> bool:
     return bool(reply["state"] == "broken" and not reply.get("front_end") and not reply.get("timed_out"))
-
-
-def _is_doubtful(reply: Reply) -> bool:
-    """Whether another guess could take the front end past its error."""
-    return bool(reply.get("front_end") and reply["suspects"] and not reply["not_there"])

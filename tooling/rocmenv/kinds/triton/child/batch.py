@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-import importlib.util
 import json
 import os
 import re
@@ -19,8 +18,9 @@ from typing import Any
 
 from . import attempts, isolation, loading
 from .absent import MissingModules
+from .compiling import Compiler
 from .inputs import Inputs
-from .machine import Machine
+from .machine import Machine, why_not
 from .messages import Job, Reply, Request, Work
 
 # A crash or a full disk may not happen again, so it is not cached.
@@ -37,24 +37,33 @@ class Batch:
         self.with_stubs: dict[str, Any] = {}
         """The modules that could be imported only so, by their files."""
         self.lost_with_stubs: set[str] = set()
+        self._started = 0.0
 
     def run(self) -> None:
         # Line tables would put the checkout's path in the code object.
         os.environ.update(TRITON_INTERPRET="0", TRITON_DISABLE_LINE_INFO="1")
         os.environ["TRITON_CACHE_DIR"] = str(self.folder / "cache")
         self.inputs.watch()
-        if problem := _why_not():
+        if problem := why_not():
             for number in self.jobs:
                 self._answer(number, {"state": "absent", "error": problem})
             return
         self._import_tools()
+        self.machine.take_over()
+        launched = [
+            partial(self._compile_variant, number) for number, job in self.jobs.items() if job["variant"]
+        ]
+        isolation.together(launched, self.request["cores"])
         packages: dict[Path, list[int]] = {}
-        for number, job in self.jobs.items():
+        for number, job in self._of_files().items():
             packages.setdefault(loading.package_of(Path(job["file"]), self.request["paths"]), []).append(
                 number
             )
         for numbers in packages.values():
             self._finish(numbers)
+
+    def _of_files(self) -> dict[int, Job]:
+        return {number: job for number, job in self.jobs.items() if not job["variant"]}
 
     def _import_tools(self) -> None:
         importlib.import_module("triton.compiler.code_generator")
@@ -62,7 +71,7 @@ class Batch:
         cache: Any = importlib.import_module("triton.runtime.cache")
         cache.triton_key = lambda: ""
         self.machine.watch_for_torch()
-        files = {file for job in self.jobs.values() for file in self._files(job)}
+        files = {file for job in self._of_files().values() for file in self._files(job)}
         if any(re.search(rb"(?m)^(import|from) torch\b", Path(file).read_bytes()) for file in files):
             # Here, all packages and archs share its seconds. If it fails, so will their own import.
             with contextlib.suppress(Exception):
@@ -92,7 +101,7 @@ class Batch:
 
     def _import_and_compile(self, numbers: list[int], lost: dict[tuple[str, str], Reply]) -> None:
         first, paths = self.jobs[numbers[0]], self.request["paths"]
-        self.machine.aim_at(first["arch"], first["wave_size"])
+        self.machine.aim_at(first["arch"], first["wave_size"], first["lds_bytes"])
         modules: dict[str, Any] = {}
         failures: dict[str, Reply] = {}
         for file in dict.fromkeys(file for number in numbers for file in self._files(self.jobs[number])):
@@ -145,22 +154,30 @@ class Batch:
         ]
         return [job["file"], *launchers]
 
-    def _compile(self, number: int, modules: dict[str, Any], failures: dict[str, Reply]) -> None:
+    def _start(self, number: int) -> tuple[Work, Compiler]:
         job: Work = {**self.request, **self.jobs[number]}
-        started = time.monotonic()
-        self.machine.aim_at(job["arch"], job["wave_size"])
+        self.machine.aim_at(job["arch"], job["wave_size"], job["lds_bytes"])
+        (self.folder / str(number)).mkdir(exist_ok=True)
+        self._started = time.monotonic()
+        return job, Compiler(job, self.machine.target, self.folder / str(number), self.inputs)
+
+    def _compile_variant(self, number: int) -> None:
+        job, compiler = self._start(number)
+        self.inputs.pass_over(os.path.dirname(job["variant"]))
+        self._answer(number, compiler.of_variant(Path(job["variant"])), compiler)
+
+    def _compile(self, number: int, modules: dict[str, Any], failures: dict[str, Reply]) -> None:
+        job, compiler = self._start(number)
         own = {file: modules[file] for file in self._files(job) if file in modules}
         # How a test or a benchmark launches it counts only if the library itself does not.
         job["sites"] = [site for site in job["sites"] if site[0] in self._files(job)] or job["sites"]
-        folder = self.folder / str(number)
-        folder.mkdir(exist_ok=True)
         reply = failure = failures.get(job["file"], {})
         if job["file"] in self.with_stubs:
             own |= {file: self.with_stubs[file] for file in own if file in self.with_stubs}
         # A script may stop at its first use of the GPU, after it has defined its kernels.
         if not failure or (failure["state"] == "skipped" and own.get(job["file"])):
             with contextlib.suppress(Exception) if failure else contextlib.nullcontext():
-                reply = attempts.answer(job, own, self.machine.target, folder, self.inputs)
+                reply = attempts.answer(job, own, compiler)
         # What the import would have defined may be the cause of any fault, but for what Triton has removed.
         is_sure = reply.get("is_removed") and not reply["blamed"]
         if failure and reply["state"] != "built" and not is_sure:
@@ -169,25 +186,21 @@ class Batch:
                 reply = {**reply, "fix": f"{reply['fix']}. It lacks {', '.join(sorted(self.stubs.names))}"}
         elif job["file"] in self.with_stubs:
             reply["stubs"] = self.stubs.names
-        version = sys.modules["triton"].__version__
-        self._answer(number, {**reply, "seconds": time.monotonic() - started, "version": version})
+        self._answer(number, reply, compiler)
 
-    def _answer(self, number: int, reply: Reply) -> None:
-        log, inputs = reply.get("log", ""), self.inputs.so_far()
-        for kind, later in reply.pop("inputs", {}).items():
-            inputs[kind] = sorted({*inputs[kind], *later})
-        if not reply.get("unsteady") and not _ACCIDENT.search(log):
+    def _answer(self, number: int, reply: Reply, compiler: Compiler | None = None) -> None:
+        reply, inputs = reply.copy(), self.inputs.so_far()
+        if compiler:
+            reply["seconds"], reply["version"] = (
+                time.monotonic() - self._started,
+                sys.modules["triton"].__version__,
+            )
+            reply["unsteady"] = reply.get("unsteady") or compiler.is_unsteady
+            for kind, later in compiler.read.items():
+                inputs[kind] = sorted({*inputs[kind], *later})
+        if not reply.get("unsteady") and not _ACCIDENT.search(reply.get("log", "")):
             reply["inputs"] = inputs
         isolation.write(self.folder / f"{number}.json", reply)
-
-
-def _why_not() -> str | None:
-    if importlib.util.find_spec("triton") is None:
-        return f"Triton is not installed for {sys.executable}"
-    version = importlib.import_module("triton").__version__
-    if [int(number) for number in re.findall(r"\d+", version)[:2]] < [3, 2]:
-        return f"{sys.executable} has Triton {version}, and rocmenv needs 3.2 or later"
-    return None
 
 
 def _with_the_error_of(attempt: Reply, failure: Reply) -> Reply:

@@ -17,7 +17,7 @@ _NEGATED = re.compile(r"(?i)(^|_)(no|not|disable|without)_")
 _FOR_NVIDIA = re.compile(r"(?i)(?<![a-z])(tma|pdl|warp_?specializ\w*|hopper|blackwell)(?![a-z])")
 # A kernel can take these as parameters too.
 _OPTIONS = {"num_warps": 4, "num_stages": 2, "waves_per_eu": 0, "matrix_instr_nonkdim": 0, "kpack": 1}
-ELEMENTS = {
+_ELEMENTS = {
     "int8": "i8",
     "uint8": "u8",
     "int16": "i16",
@@ -65,8 +65,8 @@ def kind(name: str, usage: Usage, passed: ast.expr | None, is_tensor: bool) -> s
         return "tensordesc<fp16[64,64]>"
     if is_tensor or "pointer" in roles or ("ptr" in name.lower() and "stride" not in name.lower()):
         for keyword in getattr(passed, "keywords", ()):
-            if keyword.arg == "dtype" and getattr(keyword.value, "attr", "") in ELEMENTS:
-                return "*" + ELEMENTS[keyword.value.attr]
+            if keyword.arg == "dtype" and getattr(keyword.value, "attr", "") in _ELEMENTS:
+                return "*" + _ELEMENTS[keyword.value.attr]
         if "bytes" in roles:
             return "*u8"
         return "*i32" if "index" in roles else "*fp32"

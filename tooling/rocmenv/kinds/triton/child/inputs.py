@@ -20,11 +20,23 @@ def is_installed(path: str) -> bool:
     )
 
 
+def _is_for_the_project() -> bool:
+    """Whether the call comes from the project's code, be it through pathlib or glob."""
+    frame: Any = sys._getframe(2)
+    while frame and frame.f_code.co_filename.startswith((_STANDARD, "<frozen")):
+        if "importlib._bootstrap" in frame.f_code.co_filename or "-packages" in frame.f_code.co_filename:
+            break
+        frame = frame.f_back
+    return bool(frame) and not is_installed(frame.f_code.co_filename)
+
+
 class Inputs:
     def __init__(self, scratch: str) -> None:
-        self._scratch = scratch
+        self._passing: tuple[str, ...] = (scratch, "/proc/", "/sys/", "/dev/")
+        self._listed: set[str] = set()
         self._opened: set[str] = set()
         self._sought: set[str] = set()
+        self._asked: set[str] = set()
         self._variables: set[str] = set()
 
     def watch(self) -> None:
@@ -42,6 +54,27 @@ class Inputs:
             return look_up(environment, name)
 
         table.__getitem__ = recorded
+        for name in ("stat", "lstat", "access"):  # These raise no event.
+            setattr(os, name, self._noting(getattr(os, name)))
+
+    def pass_over(self, folder: str) -> None:
+        self._passing += (folder,)
+
+    def _noting(self, function: Any) -> Any:
+        def noted(path: Any, *args: Any, **kwargs: Any) -> Any:
+            if self._is_watched(path) and _is_for_the_project():
+                self._asked.add(os.path.abspath(os.fsdecode(path)))
+            return function(path, *args, **kwargs)
+
+        for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            able.update([noted] if function in able else [])
+        return noted
+
+    def _is_watched(self, path: Any) -> bool:
+        if not isinstance(path, (str, bytes, os.PathLike)):
+            return False
+        name = os.path.abspath(os.fsdecode(path))
+        return not (is_installed(name) or name.startswith(self._passing) or name.endswith(".pyc"))
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
         """Finds nothing. A file that appears in one of these places later would change the import."""
@@ -51,12 +84,18 @@ class Inputs:
                 self._sought.update((stem, f"{stem}.py", os.path.join(stem, "__init__.py")))
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "open" or isinstance(arguments[0], int) or arguments[2] & (os.O_WRONLY | os.O_RDWR):
-            return
-        path = os.path.abspath(os.fsdecode(arguments[0]))
-        passing = (self._scratch, "/proc/", "/sys/", "/dev/")
-        if not is_installed(path) and not path.startswith(passing) and not path.endswith(".pyc"):
-            self._opened.add(path)
+        if (
+            event == "open"
+            and not arguments[2] & (os.O_WRONLY | os.O_RDWR)
+            and self._is_watched(arguments[0])
+        ):
+            self._opened.add(os.path.abspath(os.fsdecode(arguments[0])))
+        elif (
+            event in ("os.listdir", "os.scandir")
+            and self._is_watched(arguments[0] or ".")
+            and _is_for_the_project()
+        ):
+            self._listed.add(os.path.abspath(os.fsdecode(arguments[0] or ".")))
 
     def so_far(self) -> dict[str, list[str]]:
         # Not getattr, which would wake a lazy module.
@@ -70,5 +109,7 @@ class Inputs:
         for folder in filter(os.path.isdir, _PACKAGES):
             read.update(os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(".pth"))
         read = set(filter(os.path.isfile, read))
-        sought = {path for path in self._sought | self._opened if os.path.isdir(os.path.dirname(path))}
-        return {"read": sorted(read), "sought": sorted(sought - read), "variables": sorted(self._variables)}
+        sought = {path for path in self._sought if os.path.isdir(os.path.dirname(path))}
+        sought |= self._asked | self._opened
+        found = {"read": read, "sought": sought - read, "listed": self._listed, "variables": self._variables}
+        return {kind: sorted(names) for kind, names in found.items()}

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import ast
 import contextlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 from unittest import mock
 
 from . import guesses
 from .absent import MissingModuleStub
-from .messages import Work
+from .messages import OPTIONS, Work
 from .sites import Site, Unknown
 from .usage import Usage
 
-OPTIONS = ("num_warps", "num_stages", "waves_per_eu", "matrix_instr_nonkdim", "kpack")
 _MISSING = object()
 
 
@@ -27,18 +26,41 @@ class Kernel:
 
         self.tunings: list[dict[str, Any]] = []
         self.heuristics: dict[str, Any] = {}
+        self.is_pruned_at_run_time = False
         while not isinstance(wrapped, JITFunction):
             # A blank for an unbuilt extension has every attribute, without end.
             if not hasattr(wrapped, "fn") or isinstance(wrapped, mock.Mock):
                 raise LookupError
-            for config in getattr(wrapped, "configs", []):
-                self.tunings.append(
-                    {**config.kwargs, "num_warps": config.num_warps, "num_stages": config.num_stages}
-                )
+            self.tunings += [config.all_kwargs() for config in self._pruned(wrapped)]
             if isinstance(getattr(wrapped, "values", None), dict):
                 self.heuristics.update(wrapped.values)
             wrapped = wrapped.fn
         self.function, self.usage = wrapped, Usage(wrapped)
+
+    def _pruned(self, tuner: Any) -> Any:
+        """A prune function that asks only about the GPU has its say."""
+        configs, prune = getattr(tuner, "configs", []), getattr(tuner, "early_config_prune", None)
+        try:
+            arguments = dict.fromkeys(getattr(tuner, "arg_names", ()), _OnTheGpu())
+            return prune(list(configs), arguments, **arguments) if prune else configs
+        except Exception:
+            self.is_pruned_at_run_time = True
+            return configs
+
+
+class _OnTheGpu:
+    """An argument of which nothing else is known."""
+
+    device = "cuda"
+
+    def __eq__(self, _: object) -> bool:
+        raise Unknown
+
+    def __bool__(self) -> bool:
+        raise Unknown
+
+    def __hash__(self) -> int:
+        raise Unknown
 
 
 @dataclass
@@ -47,7 +69,17 @@ class Launch:
     """Of the constexprs, and of options such as num_warps."""
     types: dict[str, str] = field(default_factory=dict)
     guessed: list[str] = field(default_factory=list)
+    made_up: list[str] = field(default_factory=list)
+    """The guessed values that are not even one of those that the source gives."""
     unset: list[str] = field(default_factory=list)
+    options: set[str] = field(default_factory=set)
+    """The names of those that it is given."""
+
+    def typed(self, names: list[str], kind: str) -> Launch:
+        return replace(self, types={**self.types, **dict.fromkeys(names, kind)})
+
+    def label(self) -> str:
+        return ", ".join(f"{name}={_spelt(value)}" for name, value in self.values.items()) or "no constants"
 
     def spelt(self, names: Any) -> dict[str, Any]:
         """As rocmenv.toml would have them, under its keys."""
@@ -62,6 +94,7 @@ class Launch:
 
     def __str__(self) -> str:
         every = {**self.types, **{name: _spelt(value) for name, value in self.values.items()}}
+        every |= dict.fromkeys(sorted(self.options - every.keys()), "?")
         return ", ".join(
             f"{name}={value}{'?' if name in self.guessed else ''}" for name, value in every.items()
         )
@@ -111,24 +144,23 @@ def make(
         options = guesses.values(name, usage) if name in parameters else []
         # A flag that may be either is on, which compiles more of the kernel.
         is_either = first is False and options == [True, False]
-        is_too_wide = (
-            name == "num_warps" and isinstance(first, int) and first * job["wave_size"] > job["threads"]
-        )
         # So is a number that may be None.
         is_either = is_either or (first is None and bool(options))
         # A flag for another vendor's hardware has one value.
         is_either = is_either or (len(options) == 1 and isinstance(options[0], bool))
-        known = [] if first is _MISSING or is_either else [4 if is_too_wide else first]
+        known = [] if first is _MISSING or is_either else [first]
         others = [option for option in options if option not in known] if len(options) > 1 else []
         if other_branch and others:
             known = others[-1:]
         if known or options:
             launch.values[name] = [*known, *options][0]
             launch.guessed.append(name)
+            launch.made_up += [] if known else [name]
         elif name in parameters:
             launch.unset.append(name)
 
-    for name in dict.fromkeys([*parameters, *OPTIONS]):
+    launch.options = {*passed, *tuned} - parameters.keys() - {"grid", "warmup"}
+    for name in dict.fromkeys([*parameters, *OPTIONS, *sorted(launch.options)]):
         parameter = parameters.get(name)
         is_constant = parameter is None or parameter.is_constexpr
         given = _look_up(job["constants"], job["kernel"], name, bool(parameter) and is_constant)
@@ -167,6 +199,8 @@ def make(
             launch.values[name] = heuristic(asked)
         if name not in launch.values or not asked.names.isdisjoint(launch.guessed):
             guess(name, launch.values.get(name, _MISSING))
+            launch.made_up += [] if asked.names.isdisjoint(launch.made_up) else [name]
+    launch.options |= (launch.values.keys() | kernel.heuristics.keys()) - parameters.keys()
     return launch
 
 
@@ -179,6 +213,9 @@ def _type(
 ) -> None:
     name = parameter.name
     kind = _look_up(job["signature"], job["kernel"], name)
+    if "unit" in kernel.usage.roles[name]:  # A launch makes a constant of it.
+        launch.values[name] = 1
+        return
     if kind is _MISSING:
         kind = job["signature"].get("default") or parameter.annotation_type or guesses.kind_of_literal(passed)
     if not kind:

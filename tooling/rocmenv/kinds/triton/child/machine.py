@@ -2,33 +2,51 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
+import importlib.util
+import re
 import sys
 from collections.abc import Callable
-from importlib.machinery import PathFinder
 from types import SimpleNamespace
 from typing import Any
 
 from .inputs import is_installed
+from .tensors import CpuDevice
 
-# They differ between the GPUs of one arch. These are a middling one's, with the least LDS of any arch.
-_UNITS, _MEMORY_BYTES, _LDS_BYTES = 64, 16 << 30, 64 << 10
+# They differ between the GPUs of one arch. These are a middling one's.
+_UNITS, _MEMORY_BYTES = 64, 16 << 30
+_DO_NOTHING = ("synchronize", "empty_cache", "set_device", "reset_peak_memory_stats", "init")
+
+
+def why_not(least: tuple[int, int] = (3, 2)) -> str | None:
+    if "triton" not in sys.modules and importlib.util.find_spec("triton") is None:
+        return f"Triton is not installed for {sys.executable}"
+    version = importlib.import_module("triton").__version__
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < least:
+        return f"{sys.executable} has Triton {version}, and this needs {least[0]}.{least[1]} or later"
+    return None
 
 
 class Machine:
     """Stands in for Triton's driver."""
 
     def __init__(self) -> None:
-        self.target: Any = None
+        self.arch, self.wave_size, self.lds_bytes = "", 0, 0
+        self.more_utils: dict[str, Any] = {}
+        self.launcher_cls: Any = None
         self.was_asked = False
         """Whether anything depends on the arch, such as a branch that a module took as it was imported."""
 
-    def aim_at(self, arch: str, wave_size: int) -> None:
-        from triton.backends.compiler import GPUTarget
-        from triton.runtime import driver
+    def aim_at(self, arch: str, wave_size: int, lds_bytes: int | None) -> None:
+        self.arch, self.wave_size, self.lds_bytes = arch, wave_size, lds_bytes or 64 << 10
 
-        self.target = GPUTarget("hip", arch, wave_size)
-        driver.set_active(self)
+    def take_over(self) -> None:
+        importlib.import_module("triton.runtime").driver.set_active(self)
+
+    @property
+    def target(self) -> Any:
+        return importlib.import_module("triton.backends.compiler").GPUTarget("hip", self.arch, self.wave_size)
 
     def get_current_target(self) -> Any:
         self.was_asked = True
@@ -37,14 +55,17 @@ class Machine:
     def get_current_device(self) -> int:
         return 0
 
+    def get_current_stream(self, _device: object = None) -> int:
+        return 0
+
     @property
     def utils(self) -> SimpleNamespace:
         def properties(_device: object) -> dict[str, Any]:
             target = self.get_current_target()
-            sizes = {"multiprocessor_count": _UNITS, "max_shared_mem": _LDS_BYTES}
+            sizes = {"multiprocessor_count": _UNITS, "max_shared_mem": self.lds_bytes}
             return {"arch": target.arch, "warpSize": target.warp_size, **sizes}
 
-        return SimpleNamespace(get_device_properties=properties)
+        return SimpleNamespace(get_device_properties=properties, **self.more_utils)
 
     def get_benchmarker(self) -> None:
         """Some releases fetch it as soon as `autotune` wraps a kernel."""
@@ -58,9 +79,9 @@ class Machine:
         return getattr(driver.default, name)
 
     def watch_for_torch(self) -> None:
-        sys.meta_path.insert(0, _AfterImport("torch", self._pose_in))
+        sys.meta_path.insert(0, AfterImport("torch", lambda torch: self.pose_in(torch, CpuDevice(torch))))
 
-    def _pose_in(self, torch: Any) -> None:
+    def pose_in(self, torch: Any, device: CpuDevice) -> None:
         """Projects test `torch.version.hip`, and would take their NVIDIA branch under any other build."""
         torch.version.hip, torch.version.cuda = torch.version.hip or "7.2.0", None
         answers = {
@@ -71,34 +92,49 @@ class Machine:
             "get_device_capability": lambda: (self._properties().major, self._properties().minor),
             "get_device_properties": self._properties,
             "is_bf16_supported": lambda: True,
+            "mem_get_info": lambda: (_MEMORY_BYTES, _MEMORY_BYTES),
+            "is_current_stream_capturing": lambda: False,
+            "current_stream": _Stream,
+            "stream": contextlib.nullcontext,
+            **dict.fromkeys(_DO_NOTHING, lambda: None),
         }
         for name, answer in answers.items():
             setattr(torch.cuda, name, _for_the_project(answer, getattr(torch.cuda, name)))
-        _keep_tensors_on_the_cpu(torch)
+        torch.cuda.device.__enter__ = torch.cuda.device.__exit__ = lambda *_: None
+        torch.cuda.device.__init__ = lambda *_: None
+        device.install()
 
     def _properties(self) -> SimpleNamespace:
-        target = self.get_current_target()
-        digits = target.arch[3:]
+        self.was_asked, digits = True, self.arch[3:]
         return SimpleNamespace(
-            name=f"AMD {target.arch}",
-            gcnArchName=target.arch,
-            warp_size=target.warp_size,
+            name=f"AMD {self.arch}",
+            gcnArchName=self.arch,
+            warp_size=self.wave_size,
             major=int(digits[:-2]),
             minor=int(digits[-2], 16),
             multi_processor_count=_UNITS,
             total_memory=_MEMORY_BYTES,
-            shared_memory_per_block=_LDS_BYTES,
+            shared_memory_per_block=self.lds_bytes,
         )
 
 
-class _AfterImport:
+class _Stream:
+    cuda_stream = 0
+
+    def synchronize(self) -> None:
+        """All work is done at once."""
+
+
+class AfterImport:
     """Calls `then` with a module as soon as it has been imported, by whoever imports it."""
 
     def __init__(self, name: str, then: Callable[[Any], None]) -> None:
         self._name, self._then = name, then
 
     def find_spec(self, name: str, path: Any, target: object = None) -> Any:
-        spec: Any = PathFinder.find_spec(name, path) if name == self._name else None
+        # An editable install has a finder of its own.
+        finders = (each for each in sys.meta_path if name == self._name and not isinstance(each, AfterImport))
+        spec: Any = next(filter(None, (finder.find_spec(name, path) for finder in finders)), None)
         if spec is None or spec.loader is None:
             return None
         execute = spec.loader.exec_module
@@ -109,24 +145,6 @@ class _AfterImport:
 
         spec.loader.exec_module = execute_then
         return spec
-
-
-def _keep_tensors_on_the_cpu(torch: Any) -> None:
-    """A module may put a table on the GPU as it is imported."""
-
-    def on_cpu(value: Any) -> Any:
-        is_gpu = isinstance(value, (str, torch.device)) and str(value).partition(":")[0] == "cuda"
-        return "cpu" if is_gpu else value
-
-    def call(_mode: Any, function: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, keywords = getattr(function, "__name__", ""), dict(kwargs or {})
-        if name == "cuda":
-            return args[0]
-        if "device" in keywords:
-            keywords["device"] = on_cpu(keywords["device"])
-        return function(*(map(on_cpu, args) if name == "to" else args), **keywords)
-
-    type("OnTheCpu", (torch.overrides.TorchFunctionMode,), {"__torch_function__": call})().__enter__()
 
 
 def _for_the_project(answer: Any, real: Any) -> Any:

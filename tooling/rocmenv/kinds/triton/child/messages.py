@@ -4,17 +4,27 @@ from __future__ import annotations
 
 from typing import Any, Literal, TypedDict
 
+OPTIONS = ("num_warps", "num_stages", "waves_per_eu", "matrix_instr_nonkdim", "kpack")
+"""Those that a target's constants may give."""
 
-class Job(TypedDict):
+
+class Gpu(TypedDict):
+    arch: str
+    wave_size: int
+    lds_bytes: int | None
+
+
+class Job(Gpu):
     file: str
     kernel: str
     nested: bool
     named: bool
     sites: list[tuple[str, int, int, bool]]
     """Where it is launched: file, line, column, and whether the target names that file."""
-    arch: str
-    wave_size: int
-    lds_bytes: int | None
+    only_lists: bool
+    """Say how it is launched, and compile nothing."""
+    variant: str
+    """For a launch that a test has made: the file of its IR. The kernel's file is then not imported."""
 
 
 class Settings(TypedDict):
@@ -39,9 +49,10 @@ class Work(Request, Job):
 
 
 class Reply(TypedDict, total=False):
-    state: Literal["built", "broken", "lds", "threads", "skipped", "invalid", "unused", "absent"]
+    state: Literal["built", "broken", "lds", "threads", "skipped", "option", "invalid", "unused", "absent"]
     """"unused" if this arch never launches the kernel, and "absent" if there is no Triton."""
-    code: str
+    codes: list[tuple[str, str]]
+    """For each variant that was built: what sets it apart, and its file."""
     status: int
     timed_out: bool
     log: str
@@ -55,6 +66,12 @@ class Reply(TypedDict, total=False):
     blamed: dict[str, dict[str, Any]]
     """The guesses that could be the cause, as rocmenv.toml would have them."""
     guessed: dict[str, Any]
+    also: list[Reply]
+    """What else is wrong with a kernel that has an unknown option."""
+    has_guesses: bool
+    """Of values or of types."""
+    assembly: tuple[str, int] | None
+    """Where it has inline assembly that is not AMD's."""
     launches: list[str]
     stubs: list[str]
     persists: bool
@@ -64,12 +81,59 @@ class Reply(TypedDict, total=False):
     version: str
     inputs: dict[str, list[str]]
     """What it read. Only a reply that has this may be cached."""
-    # The rest are for the search for values that build.
+    # The rest stay among these modules.
     suspects: list[str]
-    launch: str
     unsteady: bool
+    is_crash: bool
     front_end: bool
     assertion: bool
     not_there: bool
-    reached: list[list[int]]
     lacks_a_module: bool
+
+
+class Tests(Gpu):
+    """tests.json, for a run of a target's tests."""
+
+    runtime: str
+    """The HIP library that executes the launches. Empty if they are only noted."""
+
+
+class Event(TypedDict, total=False):
+    """A line in a file PID.events, which each process of such a run writes."""
+
+    kind: Literal[
+        "start",
+        "end",
+        "absent",
+        "broken",
+        "begin",
+        "passed",
+        "failed",
+        "not-run",
+        "variant",
+        "launch",
+        "refused",
+    ]
+    """"broken" is a file of tests that cannot be imported, and "refused" a launch that Triton turns down."""
+    test: str
+    why: str
+    site: tuple[str, int]
+    """The line that makes a launch, or the test that has failed."""
+    file: str
+    kernel: str
+    line: int
+    variant: str
+    label: str
+    num_warps: int
+    assembly: tuple[str, int] | None
+    has_tiny_size: bool
+    """A constant is 0 or 1, as it would be if it were worked out from a made-up number."""
+    variants: list[str]
+    """Of a launch: several, if the autotuner chooses between them."""
+    grid: list[int]
+    times: int
+    is_made_up: bool
+    """The test has been given an integer that no kernel has computed."""
+    is_sure: bool
+    """The autotuner would have raised the error, whatever the test then does."""
+    reply: Reply

@@ -31,6 +31,7 @@ class Value(NamedTuple):
 
 class Site:
     def __init__(self, file: str, line: int, column: int, module: Any) -> None:
+        self.file = file
         self._tree = ast.parse(Path(file).read_bytes())
         self._globals = {**vars(builtins), **(vars(module) if module else {})}
         self._parents: dict[Any, Any] = {

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import inspect
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +14,15 @@ _MEMORY = ("load", "store", "make_block_ptr", "make_tensor_descriptor")
 _SHAPED = ("arange", "zeros", "full", "reshape", "broadcast_to")
 # A compare-and-swap is nearly always a lock.
 _ON_INTEGERS = ("atomic_cas", "atomic_and", "atomic_or", "atomic_xor")
+_AMDS = re.compile(r"\s*(v|s|ds|global|buffer|flat)_")
 _BITWISE = (ast.LShift, ast.RShift, ast.BitAnd, ast.BitOr, ast.BitXor)
+
+
+def line_in_the_file(function: Any, line: int) -> int:
+    """Triton counts from `def`, and Python from the first decorator."""
+    lines, first = inspect.getsourcelines(function.fn)
+    decorators = next(number for number, text in enumerate(lines) if text.lstrip().startswith("def "))
+    return first + decorators + line - 1
 
 
 def names_in(node: ast.AST) -> set[str]:
@@ -28,10 +38,13 @@ class Usage:
     def __init__(self, function: Any, callers: tuple[Any, ...] = ()) -> None:
         self._globals, self._callers = function.fn.__globals__, (*callers, function)
         self.tree = function.parse()
-        self.has_assembly: bool = "inline_asm" in function.src
+        self._function = function
+        self.assembly: list[tuple[str, int, str]] = []
+        """The file, the line and the text of each piece of inline assembly."""
         self.roles: dict[str, set[str]] = {name: set() for name in function.arg_names}
         """Of: pointer, index (points at integers), bytes (at packed numbers), descriptor, size,
-        factor (of a size), count, bound (of a loop), flag, tested, dtype, precision (of a dot), called."""
+        factor (of a size), unit (the last stride of a descriptor),
+        count, bound (of a loop), flag, tested, dtype, precision (of a dot), called."""
         self.choices: dict[str, list[Any]] = {name: [] for name in function.arg_names}
         """What it is compared with."""
         self._assigned: dict[str, list[ast.expr]] = {}
@@ -58,6 +71,14 @@ class Usage:
             for value in self._assigned.get(name, ()):
                 pending |= names_in(value) - found
         return found & self.roles.keys()
+
+    def first_assembly(self, ir: str = "") -> tuple[str, int] | None:
+        """Of those that are not AMD's. With `ir`, one that is in that."""
+        foreign = [
+            (file, line, text.split()[:1]) for file, line, text in self.assembly if not _AMDS.match(text)
+        ]
+        used = [each for each in foreign if "".join(each[2]) in ir]
+        return next(((file, line) for file, line, _ in (*used, *foreign)), None)
 
     def only_prints(self) -> bool:
         """As a helper for debugging does, whose calls have been taken out."""
@@ -104,6 +125,13 @@ class Usage:
         types = [keywords.get("dtype"), keywords.get("out_dtype")]
         self._mark([getattr(call.func, "id", "")], "called")
         self._mark([getattr(keywords.get("input_precision"), "id", "")], "precision")
+        if name == "inline_asm_elementwise":
+            text = getattr([*call.args, keywords.get("asm")][0], "value", "")
+            place = self._function.fn.__code__.co_filename, line_in_the_file(self._function, call.lineno)
+            self.assembly.append((*place, text if isinstance(text, str) else ""))
+        if name == "make_tensor_descriptor":
+            strides = getattr([*call.args[2:3], keywords.get("strides")][0], "elts", [])
+            self._mark([getattr(stride, "id", "") for stride in strides[-1:]], "unit")
         if name in ("load", "store") and owner in self.roles:
             self._mark([owner], "descriptor")
         elif name in _MEMORY or name.startswith("atomic_"):
@@ -151,7 +179,7 @@ class Usage:
 
     def _inherit(self, helper: Any, passed: dict[Any, ast.expr]) -> None:
         inner = Usage(helper, self._callers)
-        self.has_assembly |= inner.has_assembly
+        self.assembly += inner.assembly
         for name, argument in passed.items():
             plain = getattr(argument, "id", "")
             for role in inner.roles.get(name, ()):

@@ -1,0 +1,47 @@
+"""Tells the session which of pytest's tests is running, and how each has ended."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+from _pytest.assertion import rewrite
+
+from .session import SESSION, NotRun
+
+if not SESSION.executes:
+    # A test's assert is worked out, since it may launch a kernel, and no result stops the test.
+    _any: Any = rewrite
+    _any.AssertionRewriter.visit_Assert = lambda _, node: [ast.copy_location(ast.Expr(node.test), node)]
+    _any._read_pyc = _any._write_pyc = lambda *_: None
+
+
+def pytest_runtest_logstart(nodeid: str) -> None:
+    SESSION.begin(nodeid)
+    SESSION.note({"kind": "begin"})
+
+
+def pytest_collectreport(report: Any) -> None:
+    if report.failed:
+        SESSION.note({"kind": "broken", "why": f"{report.nodeid}: {_last_line(report.longreprtext)}"})
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    if call.excinfo and call.excinfo.errisinstance(NotRun):
+        report.outcome, report.longrepr = "skipped", (*report.location[:2], f"not run: {call.excinfo.value}")
+    elif report.failed:
+        crash = getattr(report.longrepr, "reprcrash", None)
+        why = crash.message.strip().partition("\n")[0] if crash else _last_line(report.longreprtext)
+        SESSION.note(
+            {"kind": "failed", "why": why[:200], "site": (str(item.path), (report.location[1] or 0) + 1)}
+        )
+    elif report.when == "call" and report.passed:
+        SESSION.note({"kind": "passed", "times": SESSION.launches})
+
+
+def _last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2].removeprefix("E ").strip()[:200]
