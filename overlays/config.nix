@@ -81,7 +81,7 @@ let
   };
 in
 if unknown != [ ] then
-  fail (head unknown) ''is an unknown key. Did you mean "${names.nearest (head unknown) keys}"?''
+  fail (head unknown) "is an unknown key.${names.suggestion (head unknown) keys}"
 else if settings.archs == [ ] then
   fail "archs" ''must name a GPU, as in archs = ["gfx1100"]''
 else if !builtins.isBool settings.cuda_compat then

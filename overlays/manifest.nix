@@ -14,7 +14,7 @@ let
     inherit lib;
     fail = null;
   };
-  nearest = name: spelling.nearest name (builtins.filter (other: rocmPackages ? ${other}) spelling.known);
+  suggestion = name: spelling.suggestion name (builtins.filter (other: rocmPackages ? ${other}) spelling.known);
 
   # By name only: some attributes of rocmPackages throw when they are evaluated.
   package =
@@ -22,7 +22,7 @@ let
     if rocmPackages.${name}.type or null == "derivation" then
       rocmPackages.${name}
     else
-      throw ''rocmenv: the component "${name}" is not a package in this nixpkgs' rocmPackages. Did you mean "${nearest name}"?'';
+      throw ''rocmenv: the component "${name}" is not a package in this nixpkgs' rocmPackages.${suggestion name}'';
   outputs = name: map (get: get (package name)) [ (p: p) lib.getLib lib.getDev ];
   fromNix = builtins.filter (name: !settings.overrides ? ${name}) names;
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from rocmenv.base.text import printable
 from rocmenv.building.cell import Cell
-from rocmenv.cli.render import junit, matrix
+from rocmenv.cli.render import grid, junit
 from rocmenv.cli.render.annotations import annotation
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.smoke.report import SmokeReport
@@ -44,8 +44,7 @@ def test_an_annotation_is_one_line_whose_fields_cannot_be_broken(text):
 
 
 def test_a_wide_matrix_is_split_to_fit():
-    grid = {("attention", f"gfx{number}"): None for number in range(1100, 1116)}
-    lines = matrix.lines(grid, 80)
+    lines = grid.lines({("attention", f"gfx{number}"): None for number in range(1100, 1116)}, 80)
     assert max(map(len, lines)) <= 80
     assert " ".join(lines).count("...") == 16
 

@@ -43,7 +43,13 @@ class Compiler:
         """The one task of `unit`. Plan them all before any runs."""
         if unit not in self._tasks:
             name = f"{unit.source.parent.name}/{unit.source.name} {unit.arch}"
-            self._tasks[unit] = Task(lambda: self._outcome(unit), name=name, size=_size(unit))
+            self._tasks[unit] = Task(
+                lambda: self._outcome(unit),
+                name=name,
+                size=_size(unit),
+                file=original(str(unit.named)),
+                reads=lambda: self.includes.reach(unit).paths,
+            )
             if self._prefixes:
                 self._prefixes.expect(unit)
         return self._tasks[unit]
@@ -117,7 +123,6 @@ class Compiler:
     ) -> ToolResult:
         output = scratch / ("code.bc" if flags.is_relocatable(unit.flags) else "code.o")
         arguments = ["-c", *unit.input(), "-o", str(output)]
-        # A failure is never left to a shortcut: the plain compile has the last word.
         made = self._by_shortcuts(unit, arguments, output, lists_skipped=not shared)
         made = made or unit.invoke(self.builder, arguments, scratch)
         if made.trace:
@@ -190,9 +195,10 @@ class Compiler:
         if not options:
             return None
         made = unit.invoke(self.builder, [*options, *arguments], output.parent, lists_skipped=lists_skipped)
-        if made.timed_out or (made.ok and (not unlinked or code.cannot_fail_to_link(output))):
-            return made
-        return None
+        # The plain compile has the last word on a failure, unless it would differ only in the link.
+        if not made.ok:
+            return made if made.timed_out or (unlinked and made.is_repeatable()) else None
+        return made if not unlinked or code.cannot_fail_to_link(output) else None
 
 
 def _findings_of(made: ToolResult) -> list[Finding]:

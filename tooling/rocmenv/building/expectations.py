@@ -34,7 +34,8 @@ def unmet(planned: PlannedCell, built: list[Built], is_whole: bool) -> Iterator[
                     reported.add((kernel.template_name, key))
                     yield Finding(
                         code="expectation-failed",
-                        message=f"{kernel.name} {problem}",
+                        message=f"{kernel.short_name} {problem}",
+                        kernel=kernel.name,
                         fix=f'fix the kernel, or change {key} of "{glob}" in the target\'s expect',
                         archs=[planned.arch],
                         subject=f"{kernel.template_name} {key}",

@@ -223,7 +223,9 @@ def _empty_kernels(file: str, kernels: list[Built]) -> Iterator[Finding]:
             templates.setdefault(kernel.template_name, []).append(kernel)
     for template, instances in templates.items():
         first = min(instances, key=lambda kernel: kernel.name)
-        said = wording.empty_kernel(first.name, first.bare_name, len(instances))
+        said = wording.empty_kernel(first.short_name, first.bare_name, len(instances))
         # Generic code is rightly empty for some types, as when it runs a trivial destructor.
         severity: Severity = "warning" if all(k.runs_a_generic_functor for k in instances) else "error"
-        yield Finding.worded(said, severity, subject=template, **place_of_kernel(file, first.bare_name))
+        yield Finding.worded(
+            said, severity, subject=template, kernel=first.name, **place_of_kernel(file, first.bare_name)
+        )

@@ -7,7 +7,7 @@ import queue
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from rocmenv.base import process
@@ -18,7 +18,6 @@ from rocmenv.findings.model import Finding
 
 # A compile that includes rocWMMA or rocPRIM peaks near this.
 _BYTES_PER_JOB = 1 << 30
-_BYTES_PER_SECOND = 10_000
 
 
 def default_jobs(sysroot: Path = Path("/")) -> int:
@@ -41,26 +40,35 @@ def default_jobs(sysroot: Path = Path("/")) -> int:
     return max(1, min([wanted, *(free // _BYTES_PER_JOB for free in memory)]))
 
 
+class Watcher:
+    """Is told of each task and each cell, from any thread."""
+
+    def started(self, task: Task) -> None: ...
+    def ended(self, task: Task, outcome: Outcome, cells: list[PlannedCell]) -> None: ...
+    def finished(self, planned: PlannedCell, cell: Cell) -> None: ...
+
+
+def tasks_of(cells: list[PlannedCell]) -> list[Task]:
+    """A target's first file for every arch, then its second."""
+    found: list[Task] = []
+    for _, of_target in itertools.groupby(cells, lambda cell: cell.target):
+        found += filter(None, itertools.chain(*itertools.zip_longest(*(cell.tasks for cell in of_target))))
+    return list(dict.fromkeys(found))
+
+
 class _Run:
-    def __init__(self, cells: list[PlannedCell], jobs: int, seconds: dict[str, float]) -> None:
-        self.users: dict[Task, list[PlannedCell]] = {}
-        # A target's first file for every arch, then its second: each arch's shared prefix is
-        # then preprocessed by a different worker.
-        for _, of_target in itertools.groupby(cells, lambda cell: cell.target):
-            rows = [[(task, cell) for task in cell.tasks] for cell in of_target]
-            for task, cell in filter(None, itertools.chain(*itertools.zip_longest(*rows))):
-                self.users.setdefault(task, []).append(cell)
-        self.seconds = seconds
-        self.pending: Iterator[Task] = iter(sorted(self.users, key=self._longest_first))
+    def __init__(self, cells: list[PlannedCell], jobs: int, order: list[Task], watcher: Watcher) -> None:
+        self.users: dict[Task, list[PlannedCell]] = {task: [] for task in order}
+        for cell in cells:
+            for task in cell.tasks:
+                self.users[task].append(cell)
+        self.watcher = watcher
+        self.pending: Iterator[Task] = iter(order)
         self.outcomes: dict[PlannedCell, dict[Task, Outcome]] = {cell: {} for cell in cells}
         self.done: queue.SimpleQueue[tuple[PlannedCell, Cell] | BaseException] = queue.SimpleQueue()
         self.cores = threading.Semaphore(jobs)
         self.taking = threading.Lock()
         self.recording = threading.Lock()
-
-    def _longest_first(self, task: Task) -> float:
-        """A task with no name is a whole build, and keeps its place at the front."""
-        return -self.seconds.get(task.name, task.size / _BYTES_PER_SECOND) if task.name else -math.inf
 
     def work(self) -> None:
         try:
@@ -80,11 +88,11 @@ class _Run:
             return task
 
     def _perform(self, task: Task) -> None:
+        self.watcher.started(task)
         started = time.monotonic()
         outcome = task.run()
         outcome.seconds = time.monotonic() - started
-        if task.name and not outcome.cached:
-            self.seconds[task.name] = round(outcome.seconds, 2)
+        self.watcher.ended(task, outcome, self.users[task])
         for cell in self.users[task]:
             with self.recording:
                 self.outcomes[cell][task] = outcome
@@ -97,16 +105,13 @@ class _Run:
 def run(
     cells: list[PlannedCell],
     jobs: int,
-    on_cell: Callable[[Cell], None] = lambda _: None,
-    seconds: dict[str, float] | None = None,
+    order: list[Task] | None = None,
+    watcher: Watcher | None = None,
 ) -> list[Cell]:
-    """The judged cells, in the order planned. `on_cell` sees each as it ends.
-
-    `seconds` has the time of each named task, from earlier runs, and gets this run's.
-    """
+    """The judged cells, in the order planned. `order` has all their tasks, as they are to start."""
     for model in (Finding, Cell):  # Otherwise built at first use, which threads would race for.
         model.model_rebuild()
-    state = _Run(cells, jobs, {} if seconds is None else seconds)
+    state = _Run(cells, jobs, order or tasks_of(cells), watcher or Watcher())
     workers = [threading.Thread(target=state.work, daemon=True) for _ in range(min(jobs, len(state.users)))]
     judged: dict[PlannedCell, Cell] = {}
     try:
@@ -121,7 +126,7 @@ def run(
             if isinstance(event, BaseException):
                 raise event
             judged[event[0]] = event[1]
-            on_cell(event[1])
+            state.watcher.finished(*event)
     except BaseException as error:
         state.pending = iter(())
         if isinstance(error, Exception):

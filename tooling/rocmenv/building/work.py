@@ -1,6 +1,6 @@
 """The plan of a run: cells, the tasks that they share, and what a task finds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -55,10 +55,14 @@ class Task:
     cores: int = 1
     name: str = ""
     """If given, its time is remembered under this, so that the longest can start first."""
-    label: str = ""
-    """What the user is told is being built."""
     size: int = 0
     """What stands for that time until it is known."""
+    file: str = ""
+    """The user's file, if it is a pass of the compiler over one."""
+    reads: Callable[[], Iterable[str]] = tuple
+    """The files that such a pass may read."""
+    label: str = ""
+    """For any other task: what the user is told is going on."""
 
 
 @dataclass(eq=False)

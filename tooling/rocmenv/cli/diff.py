@@ -11,7 +11,7 @@ from rocmenv.base.report_file import Kind, ReportFile
 from rocmenv.building.build_run import Options
 from rocmenv.cli import options, user
 from rocmenv.cli.render import annotations, changes, changes_markdown, progress
-from rocmenv.cli.render.output import finish
+from rocmenv.cli.render.output import INTERRUPTED, finish
 from rocmenv.gpu.present import resolve_archs
 from rocmenv.jobs.diff import job
 from rocmenv.jobs.diff.report import DiffReport
@@ -85,11 +85,12 @@ def command(
         revision = what[0] if what else "HEAD"
         request = job.Request(revision, asked, list(targets), rocm_path, base_rocm_path, settings)
         prepared = job.Job(request, config, user.at_terminal())
-        with progress.live() as watcher:
-            report = prepared.run(watcher)
+        with progress.shown() as so_far:
+            report = prepared.run(so_far)
     _write_markdown(report, markdown)
     annotations.show(report.findings, err=as_json)
-    return finish(report, partial(changes.show, verbose=verbose, isa=isa), as_json=as_json, strict=strict)
+    status = finish(report, partial(changes.show, verbose=verbose, isa=isa), as_json=as_json, strict=strict)
+    return INTERRUPTED if report.interrupted else status
 
 
 def _write_markdown(report: DiffReport, file: ReportFile | None) -> None:

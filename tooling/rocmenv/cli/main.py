@@ -46,7 +46,8 @@ class _Commands(click.Group):
         if not ctx.resilient_parsing:
             from rocmenv.base.spelling import nearest
 
-            ctx.fail(f'no such command "{cmd_name}". Did you mean "{nearest(cmd_name, COMMANDS)}"?')
+            close = nearest(cmd_name, COMMANDS)
+            ctx.fail(f'no such command "{cmd_name}"' + (f'. Did you mean "{close}"?' if close else ""))
         return None
 
 

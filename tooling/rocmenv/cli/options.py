@@ -26,7 +26,7 @@ arch = click.option(
     multiple=True,
     metavar="ARCH",
     shell_complete=_complete_arch,
-    help="An arch, a comma list, or native for the GPUs present. Repeatable.",
+    help="An arch, a card such as mi300x, a comma list, or native for the GPUs present. Repeatable.",
 )
 jobs = click.option(
     "-j",

@@ -11,7 +11,7 @@ from rocmenv.building.build_run import Options
 from rocmenv.building.builder import Purpose
 from rocmenv.cli import options, user
 from rocmenv.cli.render import annotations, matrix, progress
-from rocmenv.cli.render.output import finish
+from rocmenv.cli.render.output import INTERRUPTED, finish
 from rocmenv.gpu.present import resolve_archs
 from rocmenv.jobs.smoke import job
 from rocmenv.project import config as config_file
@@ -102,11 +102,12 @@ def command(
     config = config_file.find()
     chosen = job.choose(request, config)
     toolchain = choice.choose(rocm_path, user.at_terminal())
-    with progress.live() as watcher:
-        report = job.Job(request, config, toolchain).run(chosen, watcher)
+    with progress.shown() as so_far:
+        report = job.Job(request, config, toolchain).run(chosen, so_far)
     if junit:
         from rocmenv.cli.render.junit import render
 
         junit.write(render(report))
     annotations.show(report.findings, err=as_json)
-    return finish(report, partial(matrix.show, verbose=verbose), as_json=as_json, strict=strict)
+    status = finish(report, partial(matrix.show, verbose=verbose), as_json=as_json, strict=strict)
+    return INTERRUPTED if report.interrupted else status

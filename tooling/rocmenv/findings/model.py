@@ -55,6 +55,8 @@ class Finding(Model):
     """Other places with the same cause."""
     log: str | None = None
     rerun: str | None = None
+    kernel: str | None = None
+    """The full name of the kernel that the message names in short."""
     subject: str | None = Field(default=None, exclude=True)
     """The header, name or reason that the message is about, for code that needs to know."""
 

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from rocmenv.base.errors import UserError
 from rocmenv.base.spelling import nearest, split_names
-from rocmenv.gpu.catalogue import ARCHS, FAMILY_CODE, Arch
+from rocmenv.gpu.catalogue import ARCHS, FAMILY_CODE, MODELS, Arch
 
 PROCESSOR = r"gfx(?:1250-strict|(?:[6-9]|1[0-9])(?:[0-9][0-9a-f]|(?:-[0-9])?-generic))"
 """The form of a name. overlays/names.nix and the CMake guard have copies, which a test holds to this."""
@@ -14,6 +14,7 @@ SPIRV = "amdgcnspirv"
 """No processor: code that the runtime compiles for whichever GPU it finds."""
 _FEATURE = r"(?:sramecc|xnack)[+-]"
 TARGET_ID = rf"{PROCESSOR}(?::{_FEATURE}){{0,2}}"
+_CARD = re.compile(r"(?:amd|radeon|instinct|ai|pro|rx)*(\w+?)(?:xtx|xt|gre|x|a)?")
 _WILDCARDS = frozenset("*?[")
 
 
@@ -53,14 +54,20 @@ def facts(arch: str) -> Arch | None:
     return ARCHS.get(processor(arch))
 
 
+def of_card(name: str) -> str | None:
+    """The arch of a card as people write it: 7900xtx, "RX 9070 XT", MI300X."""
+    found = _CARD.fullmatch(re.sub(r"[\s_-]", "", name.lower()))
+    return MODELS.get(found[1]) if found else None
+
+
 def unknown_arch(arch: str, why: str = "is not an AMD GPU arch") -> UserError:
     name = processor(arch)
-    suggestion = nearest(name if name.startswith("g") else f"gfx{name}", ARCHS)
+    close = of_card(name.removeprefix("gfx")) or nearest(
+        name if name.startswith("g") else f"gfx{name}", ARCHS
+    )
+    fix = f'did you mean "{close}"? ' if close else ""
     return UserError(
-        "arch-unknown",
-        f'"{arch}" {why}',
-        f'did you mean "{suggestion}"? `rocmenv archs` lists the known ones',
-        subject=arch,
+        "arch-unknown", f'"{arch}" {why}', fix + "`rocmenv archs` lists the known ones", subject=arch
     )
 
 

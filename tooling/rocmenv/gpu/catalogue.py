@@ -51,6 +51,7 @@ COMPONENTS = {name: Component(name, **facts) for name, facts in _raw["components
 BASE: list[str] = _raw["base"]
 ALIASES: dict[str, str] = _raw["aliases"]
 REFUSED_COMPONENTS: dict[str, str] = _raw["refused_components"]
+MODELS: dict[str, str] = {model: arch for arch, models in _raw["models"].items() for model in models}
 FAMILY_CODE = {member: code for code, members in _raw["family_code"].items() for member in members}
 """Processor -> the one whose code it runs under nixpkgs' ROCm."""
 INSTRUCTION_SETS: list[list[list[str]]] = _raw["instruction_sets"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from rocmenv.base.errors import UserError
 from rocmenv.base.spelling import split_names
 from rocmenv.gpu import kfd, visibility
-from rocmenv.gpu.archs import parse_archs
+from rocmenv.gpu.archs import of_card, parse_archs
 
 
 def present_archs(sysroot: Path = Path("/")) -> list[str]:
@@ -17,13 +17,14 @@ def present_archs(sysroot: Path = Path("/")) -> list[str]:
 
 
 def resolve_archs(texts: Sequence[str], sysroot: Path = Path("/")) -> list[str]:
-    """The archs of --arch: `parse_archs`, with "native" standing for the GPUs present."""
+    """The archs of --arch: `parse_archs`, with a card for its arch, and "native" for the GPUs present."""
     # In CI, --arch "$UNSET" must not stand for the default.
     if texts and not split_names(texts):
         raise UserError("usage", "--arch is empty", "give an arch, as in --arch gfx1100")
     archs: list[str] = []
-    for word in split_names(texts):
-        archs += _native(sysroot) if word == "native" else parse_archs([word])
+    parts = (part for text in texts for part in text.split(","))
+    for word in split_names(of_card(part) or part for part in parts):
+        archs += _native(sysroot) if word == "native" else parse_archs([of_card(word) or word])
     return list(dict.fromkeys(archs))
 
 

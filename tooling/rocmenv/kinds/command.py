@@ -41,7 +41,9 @@ class OwnCommand(Kind):
             return outcome
 
         # The command writes in the project, where two archs would overwrite each other: it takes every core.
-        cell = PlannedCell(target.name, arch, [Task(build, cores=context.builder.jobs)])
+        cell = PlannedCell(
+            target.name, arch, [Task(build, cores=context.builder.jobs, label=f"building {target.name}")]
+        )
         return cell
 
 

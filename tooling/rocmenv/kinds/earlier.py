@@ -29,7 +29,9 @@ class Earlier:
         self.revision, self.today, work = revision, today, run.builder.store.work
         with cache.explained():
             self.export = revisions.export(revision, work.hold(work.own_folder("revision", today.root)))
-        self.tree = Tree(today.root, revision.top, self.export.changes, is_confined=True, is_revision=True)
+        self.tree = Tree(
+            today.root, revision.top, self.export.changes, is_confined=True, is_revision=True, is_base=True
+        )
         self.changed = [revision.top / name for name in self.export.files]
         self.config = today
         """Today's will do where it had none, or a broken one."""

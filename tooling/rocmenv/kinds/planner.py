@@ -63,7 +63,11 @@ class Planner:
 
     def build(self, requests: Sequence[BuildRequest], beside: Sequence[PlannedCell] = ()) -> list[Cell]:
         """The cells of `requests`. `beside` are built with the first."""
-        return [cell for planned in self._batches(requests, list(beside)) for cell in self.run.run(planned)]
+        return [
+            cell
+            for planned in self._batches(requests, list(beside))
+            for cell in self.run.run(planned, self.tree)
+        ]
 
     def _batches(
         self, requests: Sequence[BuildRequest], planned: list[PlannedCell]
@@ -128,7 +132,8 @@ class Planner:
 
         with ThreadPoolExecutor(self.run.builder.jobs) as pool:
             try:
-                return list(pool.map(lambda arch: context.once((settings, arch), lambda: make(arch)), archs))
+                with self.run.progress.step(f"asking {target.name} what it compiles"):
+                    return list(pool.map(lambda a: context.once((settings, a), lambda: make(a)), archs))
             except (KeyboardInterrupt, SystemExit):
                 process.stop_all()
                 raise

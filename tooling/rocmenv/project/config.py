@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from rocmenv.base.errors import UserError
-from rocmenv.base.spelling import distance, nearest, split_names
+from rocmenv.base.spelling import distance, split_names, suggestion
 from rocmenv.gpu.archs import parse_archs, parse_patterns
 from rocmenv.gpu.catalogue import ALIASES, COMPONENT_NAMES, REFUSED_COMPONENTS
 from rocmenv.project import config_text
@@ -46,11 +46,10 @@ def parse_components(texts: Iterable[str]) -> list[str]:
                 subject=name,
             )
         if name not in COMPONENT_NAMES:
-            close = nearest(name, COMPONENT_NAMES)
-            if not re.fullmatch(r"[a-z][a-z0-9_-]{0,63}", name) or distance(name, close) <= 2:
-                raise UserError(
-                    "config-invalid", f'"{name}" is not a component', f'did you mean "{close}"?', subject=name
-                )
+            is_a_name = re.fullmatch(r"[a-z][a-z0-9_-]{0,63}", name)
+            if not is_a_name or any(distance(name, known) <= 2 for known in COMPONENT_NAMES):
+                fix = suggestion(name, COMPONENT_NAMES)
+                raise UserError("config-invalid", f'"{name}" is not a component', fix, subject=name)
     return names
 
 
@@ -281,7 +280,7 @@ def targets_named(config: Config | None, names: Sequence[str]) -> list[Target]:
     known = {target.name: target for target in config.targets} if config else {}
     for name in names:
         if name not in known:
-            fix = f'did you mean "{nearest(name, known)}"?' if known else "add a [[target]] to rocmenv.toml"
+            fix = suggestion(name, known) if known else "add a [[target]] to rocmenv.toml"
             raise UserError("usage", f'there is no target "{name}"', fix)
     return [known[name] for name in dict.fromkeys(names or known)]
 
@@ -331,11 +330,11 @@ def _explain(invalid: ValidationError, text: str) -> UserError:
     problem, fix = first["msg"].removeprefix("Value error, "), "see docs/config.md"
     if first["type"] == "extra_forbidden" and len(where) > 1:
         inner = str(where[-1])
-        close = nearest(inner, _keys(Expectation if key == "expect" else DiffLimits))
-        problem, fix = f'{key}: unknown key "{inner}"', f'did you mean "{close}"?'
+        problem = f'{key}: unknown key "{inner}"'
+        fix = suggestion(inner, _keys(Expectation if key == "expect" else DiffLimits))
     elif first["type"] == "extra_forbidden":
         keys = _keys(Target if table else Config)
-        problem, fix = f'unknown key "{key}"', f'did you mean "{nearest(key, keys)}"?'
+        problem, fix = f'unknown key "{key}"', suggestion(key, keys)
         if key in _keys(Config if table else Target):
             fix = _MOVE_UP if table else "move it under a [[target]]"
     elif first["type"] == "missing":

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from rocmenv.base import process
+from rocmenv.project.file_types import kind_of
 
 
 def top_of(folder: Path) -> Path | None:
@@ -51,3 +52,13 @@ def outside_a_hook(environment: Mapping[str, str] = os.environ) -> dict[str, str
     """`environment`, less the variables by which a hook is tied to its own repository and index."""
     tied = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
     return {name: value for name, value in environment.items() if name not in tied}
+
+
+def uncommitted(top: Path) -> set[str]:
+    """The C and C++ files of the repository at `top` that are edited or new. Empty if git cannot say."""
+    if not in_repository(top):
+        return set()
+    argv = ["git", "--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uall"]
+    result = process.run([*argv, "--ignore-submodules"], cwd=top, env=outside_a_hook(), timeout=60)
+    names = (entry[3:] for entry in result.stdout.split("\0")[:-1])
+    return {os.path.join(top, name) for name in names if kind_of(name) in ("source", "header")}

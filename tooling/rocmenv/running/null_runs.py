@@ -102,7 +102,7 @@ class NullRuns:
     def _build(self, listing: Listing) -> _Programs:
         target, arch = listing.target, listing.arch
         if not target.runs_its_program:
-            with self._planner.run.step(f"the host code of {target.name}"):
+            with self._planner.run.progress.step(f"building the host code of {target.name}"):
                 return _Programs(kind_of_target(target).build_host_side(listing), arch)
         linker = Linker(self._builder, target, listing.root, self._components, host_side.HOST_ONLY)
         programs, steps = linker.build([arch])[arch]
@@ -126,7 +126,7 @@ class NullRuns:
             return Outcome()
 
         ready = [index for index, (_, programs) in enumerate(waiting) if not programs.side.failure]
-        with self._planner.run.step("the tests, on the null GPU"):
+        with self._planner.run.progress.step("running the tests on the null GPU"):
             schedule.perform(
                 [Task(functools.partial(run, i, self._library)) for i in ready], self._builder.jobs
             )

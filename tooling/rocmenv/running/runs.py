@@ -186,7 +186,7 @@ class Runs:
         return PlannedCell(
             f"{name} (run)",
             site.arch,
-            [Task(run_all, cores)],
+            [Task(run_all, cores, label=f"running {name}")],
             conclude=lambda timed: [*outcomes, *timed],
             is_run=True,
             emulated=site.emulated,

@@ -92,7 +92,9 @@ class Probes:
     def _task(self, program: Program) -> Task:
         if self.builder.toolchain.lacks_devel:
             return settled(Outcome([Finding.worded(wording.WHEEL_LACKS_DEVEL)]))
-        return self._tasks.setdefault(program, Task(lambda: programs.build(self.builder, program)))
+        return self._tasks.setdefault(
+            program, Task(lambda: programs.build(self.builder, program), label="building the probes")
+        )
 
     def _matrix(self, arch: str) -> Task:
         facts = arch_names.facts(arch)

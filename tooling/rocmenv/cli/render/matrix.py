@@ -5,11 +5,9 @@ import sys
 
 from rocmenv.base.text import counted, printable
 from rocmenv.building.cell import Cell
+from rocmenv.cli.render.grid import lines
 from rocmenv.cli.render.output import say, show_findings, wrapped
-from rocmenv.cli.render.progress import lines
 from rocmenv.jobs.smoke.report import SmokeReport
-
-_MOST_WARNINGS = 10
 
 
 def show(report: SmokeReport, verbose: bool = False) -> None:
@@ -17,7 +15,7 @@ def show(report: SmokeReport, verbose: bool = False) -> None:
     say(wrapped(report.rocm, hang="  "))
     say()
     if not report.cells:
-        show_findings(report.findings)
+        show_findings(report.findings, brief=not verbose)
         unchanged = f"No target's code has changed since {report.changed_since}"
         say(
             wrapped(
@@ -45,13 +43,12 @@ def show(report: SmokeReport, verbose: bool = False) -> None:
         if cell.tests and cell.tests.not_run:
             say(wrapped(f"These tests were not run to their end on {cell.arch}:"))
             say("".join(f"  {printable(f'{test}: {why}')}\n" for test, why in cell.tests.not_run.items()))
-    more_warnings = [f for f in report.findings if f.code == "compiler-warning"][_MOST_WARNINGS:]
-    left_out = set(map(id, more_warnings))
-    show_findings([finding for finding in report.findings if id(finding) not in left_out])
-    if more_warnings:
-        say(f"\n{counted(len(more_warnings), 'more compiler warning')}: --json has them all")
-    if report.findings:
+    shown = [f for f in report.findings if verbose or f.code != "compiler-warning"]
+    show_findings(shown, brief=not verbose)
+    if shown:
         say()
+    if warnings := len(report.findings) - len(shown):
+        say(f"{counted(warnings, 'compiler warning')}: -v shows {'them' if warnings > 1 else 'it'}.")
     say(wrapped(account(report, verbose)))
 
 
@@ -67,6 +64,9 @@ def account(report: SmokeReport, verbose: bool = False) -> str:
         )
     files = report.coverage
     built = [cell for cell in report.cells if cell.files or (cell.kernels and not cell.is_run)]
+    if report.interrupted:
+        after = f" after {files.sources - len(files.not_checked)} of {counted(files.sources, 'file')}"
+        return f"{verdict} Interrupted{after if files.sources else ''}."
     if not report.project_code:
         parts = ["None of the project's own code was built"]
     else:

@@ -17,6 +17,8 @@ from rocmenv.findings.model import Finding, Report
 R = TypeVar("R", bound=Report)
 _COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
 _MOST_PLACES = 5
+INTERRUPTED = 130
+"""The exit status after Ctrl-C."""
 
 
 def say(text: str = "", *, err: bool = False) -> None:
@@ -49,24 +51,31 @@ def wrapped(text: str, indent: str = "", hang: str = "", terminal: bool | None =
     return "\n".join(folded).replace("\0", " ")
 
 
-def show_findings(findings: Sequence[Finding], *, err: bool = False) -> None:
+def headline(finding: Finding, terminal: bool) -> str:
+    """What is wrong, and where."""
+    label = f"{finding.severity}[{finding.code}]"
+    archs = f" ({', '.join(finding.archs)})" if finding.archs else ""
+    head = wrapped(f"{label}: {finding.message}{archs}", hang="  ", terminal=terminal)
+    head = click.style(label, fg=_COLOURS[finding.severity], bold=True) + head[len(label) :]
+    place = printable("  ".join(filter(None, [finding.place, finding.excerpt])))
+    return f"{head}\n  {place}" if place else head
+
+
+def show_findings(findings: Sequence[Finding], *, err: bool = False, brief: bool = False) -> None:
+    """`brief` leaves out a kernel's full name, and the command that runs a compile again."""
     terminal = (sys.stderr if err else sys.stdout).isatty()
     for index, finding in enumerate(findings):
         if index:
             say(err=err)
-        label = f"{finding.severity}[{finding.code}]"
-        archs = f" ({', '.join(finding.archs)})" if finding.archs else ""
-        head = wrapped(f"{label}: {finding.message}{archs}", hang="  ", terminal=terminal)
-        say(click.style(label, fg=_COLOURS[finding.severity], bold=True) + head[len(label) :], err=err)
-        if finding.place or finding.excerpt:
-            say("  " + printable("  ".join(filter(None, [finding.place, finding.excerpt]))), err=err)
+        say(headline(finding, terminal), err=err)
         places = finding.also[:_MOST_PLACES]
         if len(finding.also) > _MOST_PLACES:
             places.append(f"and {len(finding.also) - _MOST_PLACES} more")
         for title, text in (("also", ", ".join(places)), ("fix", finding.fix)):
             if text:
                 say(wrapped(text, f"  {title}: ", "    ", terminal), err=err)
-        for title, text in (("log", finding.log), ("rerun", finding.rerun)):
+        details = [] if brief else [("rerun", finding.rerun), ("kernel", finding.kernel)]
+        for title, text in [("log", finding.log), *details]:
             if text:
                 say(f"  {title}: {printable(text)}", err=err)
 

@@ -1,94 +1,106 @@
-"""The target × arch table, and its live drawing on a terminal."""
+"""Shows a run as it goes, on stderr: drawn live on a terminal, and a line now and then elsewhere."""
 
 import contextlib
+import os
 import sys
-from collections.abc import Callable, Iterator
-
-import click
+import threading
+import time
+from collections.abc import Iterator
 
 from rocmenv.base.text import counted, printable
-from rocmenv.building.cell import Cell
-from rocmenv.cli.render.output import aligned
+from rocmenv.building.progress import Progress, State
+from rocmenv.cli.render import grid
+from rocmenv.cli.render.output import headline, say
+from rocmenv.findings.model import Finding, merge
 
-COLOURS = {"passed": "green", "failed": "red", "unsupported": "yellow", "skipped": "yellow"}
-Grid = dict[tuple[str, str], Cell | None]
-
-
-def _label(cell: Cell | None) -> str:
-    if cell is None:
-        return "..."
-    stubs = f" +{counted(cell.stubs, 'stub')}" if cell.stubs else ""
-    built = "linked" if cell.host_only else f"ok {cell.kernels}{stubs}"
-    where = " (emulated)" if cell.emulated else ""
-    ran = f"ran{where}"
-    if cell.tests and cell.emulated:
-        ran = f"{counted(cell.tests.passed, 'test')} passed{where}"
-    if cell.launches is not None:
-        launches = "1 launch" if cell.launches == 1 else f"{cell.launches:,} launches"
-        ran = f"{launches} of {counted(cell.kernels_launched or 0, 'kernel')}"
-    words = {
-        "passed": ran if cell.is_run else built,
-        "failed": f"FAILED{where}",
-        "unsupported": "n/a",
-        "skipped": "not checked",
-    }
-    return click.style(words[cell.status], fg=COLOURS[cell.status])
+# A run that ends before the first tick says all in its report.
+_TICK_SECONDS = 0.25
+_FIRST_LINE_SECONDS, _LINE_SECONDS = 5, 20
+_MOST_ERRORS, _MOST_NAMES = 20, 3
 
 
-def lines(grid: Grid, width: int) -> list[str]:
-    """The table, in as many blocks of archs as `width` needs."""
-    targets, archs = (list(dict.fromkeys(names)) for names in zip(*grid, strict=True))
-    room = width - max(len(printable(target)) for target in targets)
-    widths = [len(click.unstyle(_label(cell))) for cell in grid.values()]
-    count = max(1, room // (2 + max(7, *map(len, archs), *widths))) if room >= 27 else len(archs)
-    table: list[str] = []
-    for block in (archs[at : at + count] for at in range(0, len(archs), count)):
-        rows = [
-            [
-                printable(target),
-                *(_label(grid[target, arch]) if (target, arch) in grid else "" for arch in block),
-            ]
-            for target in targets
-        ]
-        if table:
-            table.append("")
-        table += aligned([["", *block], *(row for row in rows if any(row[1:]))])
-    return table
+def status(state: State) -> str:
+    parts = [f"{state.files_done} of {counted(state.files, 'file')}"] if state.files else []
+    if state.seconds_left is not None:
+        minutes, seconds = round(state.seconds_left / 60), max(5, 5 * round(state.seconds_left / 5))
+        parts.append(f"about {minutes} min left" if seconds > 90 else f"about {seconds} s left")
+    if names := [os.path.basename(file) for file in state.compiling]:
+        more = f" and {len(names) - _MOST_NAMES} more" if names[_MOST_NAMES:] else ""
+        parts.append(f"compiling {', '.join(names[:_MOST_NAMES])}{more}")
+    return printable("; ".join([*parts, *state.doing]))
 
 
-class Live:
-    def __init__(self, draw: Callable[[Grid], None]) -> None:
-        self._grid: Grid = {}
-        self._draw = draw
+class _Lines:
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _FIRST_LINE_SECONDS
 
-    def planned(self, cells: list[tuple[str, str]]) -> None:
-        self._grid |= dict.fromkeys(cells)
-        self._draw(self._grid)
+    def draw(self, state: State) -> None:
+        if time.monotonic() >= self._due and (line := status(state)):
+            self._due = time.monotonic() + _LINE_SECONDS
+            say(line, err=True)
 
-    def finished(self, cell: Cell) -> None:
-        self._grid[cell.target, cell.arch] = cell
-        self._draw(self._grid)
+    def print(self, text: str) -> None:
+        say(text, err=True)
 
-    @contextlib.contextmanager
-    def step(self, what: str) -> Iterator[None]:
-        yield
+    def close(self) -> None: ...
+
+
+class _Terminal:
+    def __init__(self) -> None:
+        import rich.console
+        import rich.live
+        import rich.text
+
+        self._text, self._console = rich.text.Text.from_ansi, rich.console.Console(stderr=True)
+        self._live = rich.live.Live(
+            console=self._console,
+            transient=True,
+            auto_refresh=False,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._live.start()
+
+    def draw(self, state: State) -> None:
+        table = grid.lines(state.grid, self._console.width) if state.grid else []
+        lines = [*table[: max(0, self._console.height - 3)], status(state)]
+        self._live.update(self._text("\n".join(lines), no_wrap=True, overflow="ellipsis"), refresh=True)
+
+    def print(self, text: str) -> None:
+        self._console.print(self._text(text), soft_wrap=True)
+
+    def close(self) -> None:
+        self._live.stop()
+
+
+def _follow(progress: Progress, has_ended: threading.Event) -> None:
+    if has_ended.wait(_TICK_SECONDS):
+        return
+    seen, told = 0, set[object]()
+    with contextlib.closing(_Terminal() if sys.stderr.isatty() else _Lines()) as display:
+        while True:
+            errors = progress.errors(after=seen)
+            seen += len(errors)
+            for error in merge(errors):
+                if _which(error) not in told and len(told) < _MOST_ERRORS:
+                    told.add(_which(error))
+                    display.print(headline(error, sys.stderr.isatty()))
+            display.draw(progress.state())
+            if has_ended.wait(_TICK_SECONDS):
+                return
+
+
+def _which(error: Finding) -> object:
+    return error.place if error.line else (error.place, error.cause)
 
 
 @contextlib.contextmanager
-def live() -> Iterator[Live | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    import rich.console
-    import rich.live
-    import rich.text
-
-    console = rich.console.Console(stderr=True)
-    with rich.live.Live(
-        console=console, transient=True, redirect_stdout=False, redirect_stderr=False
-    ) as display:
-
-        def draw(grid: Grid) -> None:
-            display.update(rich.text.Text.from_ansi("\n".join(lines(grid, console.width))), refresh=True)
-
-        yield Live(draw)
+def shown() -> Iterator[Progress]:
+    progress, has_ended = Progress(), threading.Event()
+    follower = threading.Thread(target=_follow, args=(progress, has_ended), daemon=True)
+    follower.start()
+    try:
+        yield progress
+    finally:
+        has_ended.set()
+        follower.join()

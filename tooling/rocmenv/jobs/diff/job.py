@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rocmenv.base.errors import UserError
-from rocmenv.building.build_run import BuildRun, Options, Watcher, use
-from rocmenv.findings.model import Finding, as_warnings
+from rocmenv.building.build_run import BuildRun, Options, use
+from rocmenv.building.progress import Progress, stopped
+from rocmenv.findings.model import Finding, as_warnings, merge
 from rocmenv.jobs.diff import toolchains
 from rocmenv.jobs.diff.comparison import Comparison
-from rocmenv.jobs.diff.report import DiffReport
+from rocmenv.jobs.diff.report import ArchVerdict, DiffReport
 from rocmenv.jobs.diff.sides import Sides, is_one_rocm
 from rocmenv.kinds.earlier import Earlier
 from rocmenv.kinds.planner import BuildRequest
@@ -47,13 +48,26 @@ class Job:
         self._toolchain = choice.choose(request.rocm_path, user)
         self._archs = request.archs or targeted.default_archs(config, self._toolchain)
 
-    def run(self, watcher: Watcher | None = None) -> DiffReport:
+    def run(self, progress: Progress) -> DiffReport:
         try:
-            return use(self._toolchain, self._request.options, self._run, watcher)
+            return use(self._toolchain, self._request.options, self._run, progress)
+        except KeyboardInterrupt:
+            return self._so_far(progress)
         except UserError as error:
             if error.code == "target-invalid":
                 raise config_file.placed(error, self._config.path) from None
             raise
+
+    def _so_far(self, progress: Progress) -> DiffReport:
+        """Nothing has been compared, so it is not known which of the errors are new."""
+        doubt = stopped(self._archs)
+        return DiffReport(
+            base=self._revision.name,
+            commit=self._revision.commit,
+            archs=[ArchVerdict(arch=arch, verdict="unchecked", reason=doubt.message) for arch in self._archs],
+            findings=merge([*progress.errors(), doubt]),
+            interrupted=True,
+        )
 
     def _run(self, run: BuildRun) -> DiffReport:
         request, config = self._request, self._config

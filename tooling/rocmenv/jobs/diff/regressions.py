@@ -10,7 +10,6 @@ from rocmenv.jobs.diff.pairs import Pair
 from rocmenv.project.config import DiffLimits
 from rocmenv.sources.kernels import place as place_of_kernel
 
-_LONGEST_NAME = 120
 _FIXES = {
     "stub-kernel": "look for an #if that now leaves the real body out. If that is meant, give the target "
     'allow_empty = {{ "{name}" = ["<arch>"] }}',
@@ -66,17 +65,17 @@ def findings(regressions: list[Regression], arch: str) -> Iterator[Finding]:
     for regression in regressions:
         template = regression.pair.latest.kernel.template_name
         groups.setdefault((regression.code, template), []).append(regression)
-    for (code, template), group in groups.items():
+    for (code, _), group in groups.items():
         worst = max(group, key=lambda regression: (regression.pair.after is not None, regression.size))
         file, kernel, _ = worst.pair.latest
-        name = kernel.name if len(kernel.name) <= _LONGEST_NAME else template
         others = f"; {counted(len(group) - 1, 'more instance')} of it too" if len(group) > 1 else ""
         is_mild = code == "occupancy-regression" or all(each.pair.after is None for each in group)
         severity: Severity = "warning" if is_mild else "error"
         yield Finding(
             code=code,
             severity=severity,
-            message=f"{name} {worst.what}{others}",
+            message=f"{kernel.short_name} {worst.what}{others}",
+            kernel=kernel.name,
             fix=_FIXES[code].format(name=kernel.bare_name),
             archs=[arch],
             **place_of_kernel(file, kernel.bare_name),

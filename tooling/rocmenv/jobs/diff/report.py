@@ -96,6 +96,7 @@ class DiffReport(Report):
     """None unless they were asked for."""
     host_changed: list[str] = Field(default_factory=list)
     fixed: list[Finding] = Field(default_factory=list)
+    interrupted: bool = False
 
     def has_skips(self) -> bool:
         return any(each.reason for each in self.archs)

@@ -15,8 +15,6 @@ from rocmenv.findings import wording
 from rocmenv.findings.model import Finding, Model, Report, Severity, merge, worst_first
 from rocmenv.gpu.archs import processor, sort_key
 
-_LONGEST_NAME = 160
-
 
 # A library has a hundred thousand of these, and a model takes ten times the memory.
 @dataclass(slots=True)
@@ -83,7 +81,7 @@ def _inspect_one(path: Path) -> tuple[list[CodeObjectFacts], list[Finding]]:
                 empty.setdefault((found.file, kernel.template_name), []).append((found.arch, kernel))
             elif kernel.stub and not kernel.from_rocm:
                 stubs.append((found.arch, kernel))
-    findings = [_empty_kernel(place, template, cases) for (place, template), cases in empty.items()]
+    findings = [_empty_kernel(place, cases) for (place, _), cases in empty.items()]
     if stubs:
         names = list(dict.fromkeys(kernel.template_name for _, kernel in stubs))
         said = wording.stub_kernels(names, len({kernel.symbol for _, kernel in stubs}))
@@ -167,11 +165,12 @@ def _sorted(archs: Iterable[str]) -> list[str]:
     return sorted(set(archs), key=sort_key)
 
 
-def _empty_kernel(file: str, template: str, cases: list[tuple[str, Kernel]]) -> Finding:
+def _empty_kernel(file: str, cases: list[tuple[str, Kernel]]) -> Finding:
     instances, first = len({kernel.symbol for _, kernel in cases}), cases[0][1]
-    name = first.name if len(first.name) <= _LONGEST_NAME else template
-    said = wording.empty_kernel(name, first.bare_name, instances)
-    return Finding.worded(said, "warning", file=file, archs=_sorted(arch for arch, _ in cases))
+    said = wording.empty_kernel(first.short_name, first.bare_name, instances)
+    return Finding.worded(
+        said, "warning", file=file, kernel=first.name, archs=_sorted(arch for arch, _ in cases)
+    )
 
 
 def _unchecked(file: str, facts: list[CodeObjectFacts]) -> Iterator[Finding]:

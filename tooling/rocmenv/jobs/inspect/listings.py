@@ -40,11 +40,9 @@ def of(paths: Sequence[Path], glob: str, archs: Sequence[str]) -> IsaReport:
                     for k in wanted
                 ]
     if not report.listings:
-        from rocmenv.base.spelling import nearest
+        from rocmenv.base.spelling import suggestion
 
         where = f" for {', '.join(archs)}" if archs else ""
-        fix = (
-            f'did you mean "{nearest(glob, sorted(names))}"?' if names else "see what it holds without --isa"
-        )
+        fix = suggestion(glob, names) if names else "see what it holds without --isa"
         raise UserError("usage", f'no kernel{where} has a bare name that matches "{glob}"', fix)
     return report

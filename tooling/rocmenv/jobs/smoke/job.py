@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rocmenv.base.errors import UserError
 from rocmenv.building import judge, matrix_use
-from rocmenv.building.build_run import Options, Watcher, use
+from rocmenv.building.build_run import Options, use
 from rocmenv.building.cell import Cell
+from rocmenv.building.progress import Progress, stopped
 from rocmenv.building.work import PlannedCell
 from rocmenv.findings.model import Finding, as_warnings, merge
 from rocmenv.jobs.smoke import named_files, selection, tally
@@ -88,7 +89,7 @@ class Job:
 
             self._emulator = emulator.find(toolchain)
 
-    def run(self, chosen: Chosen, watcher: Watcher | None = None) -> SmokeReport:
+    def run(self, chosen: Chosen, progress: Progress) -> SmokeReport:
         try:
             report = use(
                 self.toolchain,
@@ -96,8 +97,10 @@ class Job:
                 lambda run: self._run(
                     Planner(run, Tree.of(self.root), self.config.exclude if self.config else ()), chosen
                 ),
-                watcher,
+                progress,
             )
+        except KeyboardInterrupt:
+            return self._so_far(progress)
         except UserError as error:
             if self.config and error.code == "target-invalid":
                 raise config_file.placed(error, self.config.path) from None
@@ -105,11 +108,28 @@ class Job:
         findings = [finding for cell in report.cells for finding in cell.findings]
         # Where the launches were checked, a stub that matters has been launched.
         watched = {cell.target.removesuffix(" (run)") for cell in report.cells if cell.launches}
+        watched |= {
+            file.label(each) for file in chosen.files for each in file.targets if each.name in watched
+        }
         findings += judge.stub_warnings([cell for cell in report.cells if cell.target not in watched])
         findings += matrix_use.gaps(report.cells, self.config.targets if self.config else [])
         findings += staleness.misleading(self.toolchain.shell, self.config)
         report.findings = merge(findings + report.findings)
         return report
+
+    def _so_far(self, progress: Progress) -> SmokeReport:
+        """No program can be started now, so it has only what is in words already."""
+        cells = progress.cells()
+        unfinished = [cell.arch for cell in cells if cell.status != "passed"]
+        findings = [finding for cell in cells for finding in cell.findings]
+        return SmokeReport(
+            rocm=str(self.toolchain),
+            cells=cells,
+            findings=merge([*findings, stopped(list(dict.fromkeys(unfinished or self.archs)))]),
+            project_code=any(progress.files().values()),
+            coverage=tally.so_far(progress),
+            interrupted=True,
+        )
 
     def _request_for(self, target: Target) -> BuildRequest:
         return BuildRequest(target, targeted.archs_of(target, self.archs, asked=bool(self.request.archs)))

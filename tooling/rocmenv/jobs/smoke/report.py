@@ -23,6 +23,7 @@ class SmokeReport(Report):
     """Whether any of the project's own code was built."""
     coverage: Coverage = Field(default_factory=Coverage)
     changed_since: str | None = None
+    interrupted: bool = False
 
     def has_skips(self) -> bool:
         return super().has_skips() or any(cell.status == "skipped" for cell in self.cells)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from rocmenv.building.cell import Cell
+from rocmenv.building.progress import Progress
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.smoke.report import Coverage
 from rocmenv.kinds import coverage
@@ -31,6 +32,17 @@ def of(cells: Sequence[Cell], account: Account | None, gaps: Gaps) -> Coverage:
         failed=sorted(map(shown, failed)),
         excluded=sorted(map(shown, excluded)),
         not_checked=sorted(map(shown, {*gaps, *skipped})),
+    )
+
+
+def so_far(progress: Progress) -> Coverage:
+    """For a run that was stopped."""
+    files, failed = progress.files(), progress.failed_files
+    return Coverage(
+        sources=len(files),
+        built=sum(files[name] for name in files.keys() - failed),
+        failed=sorted(map(shown, failed)),
+        not_checked=sorted(shown(name) for name in files.keys() - failed if not files[name]),
     )
 
 

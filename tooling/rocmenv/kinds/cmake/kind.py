@@ -105,7 +105,13 @@ class CMake(Kind):
         for listing in by_ninja:
             cores = max(1, listing.context.builder.jobs // len(listings))
             build = functools.partial(ninja_build.run, listing.project, listing.entries, listing, cores)
-            planned.append(PlannedCell(listing.target.name, listing.arch, [Task(build, cores)]))
+            planned.append(
+                PlannedCell(
+                    listing.target.name,
+                    listing.arch,
+                    [Task(build, cores, label=f"building {listing.target.name}")],
+                )
+            )
         if listings[0].left_out is None and arch_option.is_given(listings[0].target):
             check = Task(functools.partial(arch_option.check, listings[0]))
             for cell in planned:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocmenv.base.errors import UserError
-from rocmenv.base.spelling import nearest
+from rocmenv.base.spelling import suggestion
 from rocmenv.building.builder import Builder
 from rocmenv.building.cache import identity
 from rocmenv.building.cache.inputs import PRESENT
@@ -217,7 +217,7 @@ class Triton(Kind):
 
         # One task for all cells, so that a package is imported once. Each cell then takes its own answers.
         shared = Task(
-            compile_all, cores=max(1, min(builder.jobs, len(wanted))), label=f"{len(wanted)} Triton kernels"
+            compile_all, cores=max(1, min(builder.jobs, len(wanted))), label="compiling Triton kernels"
         )
 
         def cell(listing: TritonListing) -> PlannedCell:
@@ -294,9 +294,9 @@ def _idle_key(target: Target, found: _Found) -> UserError | None:
     for table in ("signature", "constants"):
         for key in getattr(target, table).keys() - ({"default"} if table == "signature" else set()):
             if not any(fnmatchcase(name, key.removeprefix(f"{kernel}.")) for kernel, name in pairs):
-                close = nearest(key, [f"{kernel}.{name}" if "." in key else name for kernel, name in pairs])
+                fix = suggestion(key, [f"{kernel}.{name}" if "." in key else name for kernel, name in pairs])
                 message = f'"{key}", in the {table} of {target.name}, matches no parameter of its kernels'
-                return UserError("target-invalid", message, f'did you mean "{close}"?', subject=key)
+                return UserError("target-invalid", message, fix, subject=key)
     return None
 
 

@@ -38,6 +38,8 @@ class Tree(NamedTuple):
     is_confined: bool = False
     """The user's own `prepare` and `command` run in the sandbox too."""
     is_revision: bool = False
+    is_base: bool = False
+    """It is only what a change is compared with."""
 
     @classmethod
     def of(cls, root: Path) -> "Tree":
