@@ -15,7 +15,8 @@ from rocmenv.base.ends import Ends
 Argv = Sequence[str | os.PathLike[str]]
 Env = Mapping[str, str]
 
-_GRACE_SECONDS = 0.4
+_GRACE_SECONDS, _POLL_SECONDS = 0.4, 0.02
+Until = Callable[[Callable[[], str]], bool]
 
 
 class _Manner(NamedTuple):
@@ -55,6 +56,7 @@ def run(
     on_stderr: Callable[[str], None] | None = None,
     keep_terminal: bool = False,
     most_bytes: int | None = None,
+    until: Until | None = None,
     grace: float = _GRACE_SECONDS,
 ) -> Result:
     """Run `argv` to its end and capture its output; bytes that are not UTF-8 survive as surrogates.
@@ -62,6 +64,7 @@ def run(
     `on_stderr` sees each line as it comes. `keep_terminal` leaves the child in our process group,
     where it can ask for a passphrase; otherwise it gets its own, so that its children stop with it.
     With `most_bytes`, only the start and the end of a longer output are kept; it needs `merge_stderr`.
+    With that, `until` is asked now and then, and given a way to the output so far. True stops the child.
     A child that is told to stop has `grace` seconds before it is killed.
     """
     with _registry:
@@ -86,7 +89,7 @@ def run(
             if most_bytes is None:
                 out, err, timed_out = _wait(child, data, timeout)
             else:
-                out, err, timed_out = _wait_bounded(child, data, timeout, most_bytes)
+                out, err, timed_out = _wait_bounded(child, data, timeout, most_bytes, until)
     except BaseException:
         _stop([child])
         raise
@@ -116,7 +119,7 @@ def _wait(
 
 
 def _wait_bounded(
-    child: subprocess.Popen[bytes], stdin: bytes | None, timeout: float, most: int
+    child: subprocess.Popen[bytes], stdin: bytes | None, timeout: float, most: int, until: Until | None
 ) -> tuple[bytes | None, None, bool]:
     deadline, ends = time.monotonic() + timeout, Ends(most)
     reader = threading.Thread(target=ends.read, args=(child.stdout,), daemon=True)
@@ -126,7 +129,11 @@ def _wait_bounded(
         with contextlib.suppress(OSError), child.stdin:
             child.stdin.write(stdin or b"")
         child.stdin = None
-    reader.join(timeout)
+    while reader.is_alive() and (left := deadline - time.monotonic()) > 0:
+        reader.join(min(left, _POLL_SECONDS) if until else left)
+        if until and reader.is_alive() and until(lambda: _text(ends.joined())):
+            _signal(child, hard=True)
+            until = None
     timed_out = _wait(child, None, max(deadline - time.monotonic(), 0))[2]
     if reader.is_alive():  # Something that the child started still holds the pipe.
         _stop([child])

@@ -162,11 +162,16 @@ def decode(isa: Isa, word: int, following: int) -> tuple[int, Does]:
             is_global = word >> (16 if isa.major == 9 else 17) & 1
             return 2, Does.EFFECT if is_global else Does.LDS
         case "flat":
-            segment = word >> {9: 14, 10: 14, 11: 16, 12: 24}[isa.major] & 3
-            return _memory(isa, word, isa.flat_loads, is_scratch=segment == _SCRATCH, caches=isa.major == 12)
+            is_scratch = is_for_scratch(isa, word)
+            return _memory(isa, word, isa.flat_loads, is_scratch=is_scratch, caches=isa.major == 12)
         case "buffer":
             return _memory(isa, word, isa.buffer_loads, is_scratch=False, caches=isa.major < 12)
     return _OTHER_LENGTHS.get((isa.major, word >> 26), 2), Does.EFFECT
+
+
+def is_for_scratch(isa: Isa, word: int) -> bool:
+    """For an instruction in the flat encoding."""
+    return word >> {9: 14, 10: 14, 11: 16, 12: 24}[isa.major] & 3 == _SCRATCH
 
 
 def words_of(code: bytes) -> tuple[int, ...]:

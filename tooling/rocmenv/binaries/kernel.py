@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from rocmenv.binaries import demangle
 
+CLASSES = ("matrix", "vector", "scalar", "lds", "global", "scratch", "branch")
 _ROCM_NAMESPACES = {"rocprim", "hipcub", "thrust", "rocwmma", "rocrand_impl", "ck", "ck_tile", "hip_impl"}
 # The inline namespace that marks these libraries even inside a namespace of the user's.
 _VERSIONED_NAMESPACE = re.compile(r"(ROCPRIM|HIPCUB|THRUST)_\d+\w*_NS")
@@ -45,6 +46,8 @@ class Kernel:
     most_threads: int = 0
     """In a workgroup: 1,024, or its launch bound. 0 if it does not say."""
     fingerprint: str = ""
+    mix: Sequence[int] = ()
+    """Its instructions and those of what it calls, by CLASSES. Counted only with the fingerprint."""
     variant: str = ""
     """For a Triton kernel: the constants that it was compiled with."""
     listing: str = ""

@@ -1,6 +1,6 @@
 """Works out a kernel's figures from its metadata and its machine code."""
 
-from rocmenv.binaries import effects, fingerprint, matrix_ops, occupancy, stubs
+from rocmenv.binaries import effects, fingerprint, matrix_ops, mix, occupancy, stubs
 from rocmenv.binaries.containers import elf
 from rocmenv.binaries.containers.span import Damaged
 from rocmenv.binaries.device_elf import DeviceElf
@@ -27,6 +27,7 @@ class KernelReader:
         self._stubs = stubs.Stubs(self._items, self._isa) if self._items and self._isa else None
         self._symbols: list[str] = []
         self._matrix_ops: dict[Item, int] = {}
+        self._mixes: dict[Item, list[int]] = {}
 
     def kernel(self, symbol: str, record: Record) -> Kernel:
         self._symbols.append(symbol)
@@ -53,6 +54,7 @@ class KernelReader:
             descriptor=descriptor,
         )
         vector_spills = _number(record, ".vgpr_spill_count")
+        scratch_bytes = _number(record, ".private_segment_fixed_size")
         return Kernel(
             symbol=symbol,
             empty=empty,
@@ -63,7 +65,7 @@ class KernelReader:
             spills=vector_spills + _number(record, ".sgpr_spill_count"),
             vector_spills=vector_spills,
             sgprs=needs.sgprs,
-            scratch_bytes=_number(record, ".private_segment_fixed_size"),
+            scratch_bytes=scratch_bytes,
             occupancy=occupancy.of(self.arch, needs),
             matrix_ops=self._count_matrix_ops(function),
             code_bytes=function.size if function else 0,
@@ -71,6 +73,7 @@ class KernelReader:
             reads_arguments=reads_arguments,
             most_threads=needs.most_threads,
             fingerprint=fingerprint.of(device, self._items, symbol, record) if self._fingerprints else "",
+            mix=self._count_classes(function, bool(scratch_bytes)) if self._fingerprints else (),
             neighbours=self._symbols,
         )
 
@@ -83,11 +86,24 @@ class KernelReader:
             return None
         if kernel is None or (self._facts and not self._facts.matrix):
             return 0
-        functions = [item for item in self._items.reached(kernel) or [kernel] if item.kind == elf.FUNCTION]
+        functions = _functions(self._items, kernel)
         for function in functions:
             if function not in self._matrix_ops:
                 self._matrix_ops[function] = matrix_ops.count(self._isa, self._items.content(function))
         return sum(self._matrix_ops[function] for function in functions)
+
+    def _count_classes(self, kernel: Item | None, has_scratch: bool) -> list[int]:
+        if self._isa is None or self._items is None or kernel is None:
+            return []
+        functions = _functions(self._items, kernel)
+        for function in functions:
+            if function not in self._mixes:
+                self._mixes[function] = mix.count(self._isa, self._items.content(function), has_scratch)
+        return list(map(sum, zip(*map(self._mixes.__getitem__, functions), strict=True)))
+
+
+def _functions(items: Items, kernel: Item) -> list[Item]:
+    return [item for item in items.reached(kernel) or [kernel] if item.kind == elf.FUNCTION]
 
 
 def _number(record: Record, key: str) -> int:

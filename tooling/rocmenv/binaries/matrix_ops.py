@@ -17,6 +17,10 @@ def count(isa: Isa, code: bytes) -> int:
     return sum(1 for word, _, _ in instructions.each(isa, code) if word >> 16 in halves)
 
 
+def upper_halves(isa: Isa) -> frozenset[int]:
+    return _upper_halves(isa.major, isa.matrix_ops)[0] if isa.matrix_ops else frozenset()
+
+
 @functools.cache
 def _upper_halves(major: int, opcodes: frozenset[int]) -> tuple[frozenset[int], re.Pattern[bytes]]:
     """The upper 16 bits of such instructions, and a pattern that finds their last byte."""

@@ -59,6 +59,8 @@ class ToolResult:
     """Of preprocessed text, or of the code of a host pass."""
     is_portable: bool = True
     """False if it holds the project's path, so that another checkout cannot use it."""
+    holds_lines: bool = False
+    """Its code has a name with a line number in it, as that of a lambda."""
     trace: Trace | None = None
     cached: bool = False
     refused: str | None = None
@@ -116,14 +118,15 @@ class Builder:
             toolchain, self.store, self.jobs, self._timeout, self.isa, self.sandboxed, self.purpose
         )
 
-    def code_in(self, path: Path) -> list[Code]:
+    def code_in(self, path: Path, is_listed: bool = True) -> list[Code]:
+        """`is_listed`: with the listings that `isa` asks for, which the key of a cached result must hold."""
         codes = code.read(path)
-        return code.with_listings(codes, path, self.isa, self.toolchain) if self.isa else codes
+        return code.with_listings(codes, path, self.isa, self.toolchain) if self.isa and is_listed else codes
 
-    def read_code(self, made: ToolResult, path: Path) -> None:
+    def read_code(self, made: ToolResult, path: Path, is_listed: bool = True) -> None:
         """Give `made` the code in `path`, or make it a failure."""
         try:
-            made.code = self.code_in(path)
+            made.code = self.code_in(path, is_listed)
         except UserError as error:
             if error.code == "tool-missing":
                 raise
@@ -140,7 +143,15 @@ class Builder:
         return self._timeout or configured
 
     def run(
-        self, argv: process.Argv, cwd: Path, timeout: float, scratch: Path, stdin: str = "", **variables: str
+        self,
+        argv: process.Argv,
+        cwd: Path,
+        timeout: float,
+        scratch: Path,
+        stdin: str = "",
+        until: process.Until | None = None,
+        /,
+        **variables: str,
     ) -> ToolResult:
         """Run a build tool. Its temporary files go in `scratch`, where a killed one cannot leave them."""
         env = outside_a_hook({**self.toolchain.env, "TMPDIR": str(scratch), "LC_MESSAGES": "C", **variables})
@@ -152,6 +163,7 @@ class Builder:
             stdin=stdin,
             merge_stderr=True,
             most_bytes=MOST_LOG_BYTES,
+            until=until,
         )
         if not (result.ok or self.store.problem) and _NO_SPACE.search(result.stdout):
             raise results.Full
@@ -170,9 +182,7 @@ class Builder:
         """
         name = ""
         if self.store.reuse:
-            name = identity.digest(
-                self.identity.digest, self.isa, path_map.hide(json.dumps(key, default=os.fspath))
-            )
+            name = identity.digest(self.identity.digest, path_map.hide(json.dumps(key, default=os.fspath)))
         value = self.store.get(name, self.files, path_map)
         if value and value["made_in"] in (None, identity.digest(path_map)):
             return ToolResult(

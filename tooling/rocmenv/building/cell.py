@@ -1,11 +1,12 @@
 """The verdict on one target for one arch."""
 
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, InstanceOf, SkipValidation
 
 from rocmenv.binaries.kernel import Kernel
+from rocmenv.building.origin import Origin
 from rocmenv.findings.model import Finding, Model
 
 Status = Literal["passed", "failed", "unsupported", "skipped"]
@@ -16,6 +17,11 @@ class Built(NamedTuple):
     kernel: InstanceOf[Kernel]
     may_be_hollow: bool
     """It is ROCm's own, or `allow_empty` covers it. Known only for one that is empty or a stub."""
+    origin: InstanceOf[Origin] | None = None
+
+    def place(self) -> dict[str, Any]:
+        """The fields of a finding about it."""
+        return (self.origin or Origin(self.file)).place(self.kernel.bare_name)
 
 
 class BuiltIn(NamedTuple):

@@ -5,15 +5,17 @@ import os
 import re
 import shlex
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from rocmenv.base.once import Once
-from rocmenv.building import code, headers
+from rocmenv.building import code, headers, listed
 from rocmenv.building.builder import Builder, ToolResult
-from rocmenv.building.cache import identity
+from rocmenv.building.cache import identity, same_code
 from rocmenv.building.cache.inputs import PRESENT, Trace
 from rocmenv.building.headers import Headers
 from rocmenv.building.includes import Includes, is_own
+from rocmenv.building.origin import Origin
 from rocmenv.building.prefix.leading import SharedPrefix
 from rocmenv.building.prefix.shared import SharedPrefixes
 from rocmenv.building.unit import Unit
@@ -113,6 +115,7 @@ class Compiler:
             launched=[(name, made.launched)] if made.launched else (),
             cached=made.cached,
             file=original(name),
+            origin=Origin(name, lambda: self.includes.reach(unit).paths, partial(listed.of, builder, unit)),
             host=made.digest,
             product=made.product,
             log_and_rerun=lambda: builder.log_and_rerun(log, rerun, unit.cwd),
@@ -124,23 +127,27 @@ class Compiler:
         output = scratch / ("code.bc" if flags.is_relocatable(unit.flags) else "code.o")
         arguments = ["-c", *unit.input(), "-o", str(output)]
         made = self._by_shortcuts(unit, arguments, output, lists_skipped=not shared)
-        made = made or unit.invoke(self.builder, arguments, scratch)
+        if made is None:
+            made = unit.invoke(self.builder, arguments, scratch)
+            self._read_output(unit, made, output)
         if made.trace:
             made.trace.read.append(str(unit.source))
-        if made.ok:
-            self._read_output(unit, made, output)
         if made.ok and made.trace and unit.arch:
             from rocmenv.building.review import review
 
             own = [path for path in dict.fromkeys(made.trace.read) if is_own(path, unit)]
             made.notes = review.notes(self.builder, unit, made, own, scratch)
         if shared and made.ok and made.trace and not made.trace.lists_skipped:
-            made.trace = self._after_prefix(unit, made, made.trace, *shared, output) or made.trace
+            made.trace = self._after_prefix(unit, made, made.trace, *shared) or made.trace
         if any("__has_include" in word for word in unit.flags):
             made.trace = None
         return made
 
     def _read_output(self, unit: Unit, made: ToolResult, output: Path) -> None:
+        if not made.ok:
+            return
+        content = output.read_bytes()
+        made.holds_lines = bool(_HOLDS_LINES.search(content))
         if unit.arch is None:
             from rocmenv.binaries import host_code
 
@@ -149,17 +156,16 @@ class Compiler:
         if output.suffix == ".bc":
             made.product = output
         else:
-            self.builder.read_code(made, output)
+            self.builder.read_code(made, output, is_listed=False)
             if made.ok and not made.code:
                 made.status, made.log = 1, f"{made.log}error: the compiler wrote no GPU code\n"
         if made.ok and not any(map(_RECORDS_LINES.fullmatch, unit.flags)):
-            content = output.read_bytes()
             made.is_portable = not any(
                 os.fsencode(folder) + b"/" in content for folder in unit.path_map.folders
             )
 
     def _after_prefix(
-        self, unit: Unit, made: ToolResult, trace: Trace, prefix: SharedPrefix, text: ToolResult, output: Path
+        self, unit: Unit, made: ToolResult, trace: Trace, prefix: SharedPrefix, text: ToolResult
     ) -> Trace | None:
         """`trace` without the prefix's headers, if their preprocessed text, which is in the key, says all."""
         # The source must have come to the prefix by the way that was foreseen.
@@ -177,7 +183,7 @@ class Compiler:
                 if is_own(path, unit)
             )
             or any(path.endswith("/source_location") for path in trace.read)
-            or _HOLDS_LINES.search(output.read_bytes())
+            or made.holds_lines
         )
         return None if depends_on_lines else trace._replace(read=later)
 
@@ -194,11 +200,27 @@ class Compiler:
             options = flags.for_clang(["-disable-llvm-passes"])
         if not options:
             return None
-        made = unit.invoke(self.builder, [*options, *arguments], output.parent, lists_skipped=lists_skipped)
+        watch = self._watch(unit, output.parent) if unlinked else None
+        options += watch.options if watch else []
+        until = watch.has_seen_it if watch else None
+        made = unit.invoke(self.builder, [*options, *arguments], output.parent, "", lists_skipped, until)
+        if watch and watch.complete(made):
+            return made
         # The plain compile has the last word on a failure, unless it would differ only in the link.
         if not made.ok:
             return made if made.timed_out or (unlinked and made.is_repeatable()) else None
-        return made if not unlinked or code.cannot_fail_to_link(output) else None
+        if unlinked and not code.cannot_fail_to_link(output):
+            return None
+        self._read_output(unit, made, output)
+        if watch:
+            watch.keep(made)
+        return made
+
+    def _watch(self, unit: Unit, scratch: Path) -> same_code.Watch | None:
+        builder, arch = self.builder, unit.arch or ""
+        if builder.store.reuse and self._once("dumps", lambda: same_code.is_possible(builder, arch)):
+            return same_code.Watch(builder, unit, scratch, self.includes.reach(unit).paths)
+        return None
 
 
 def _findings_of(made: ToolResult) -> list[Finding]:

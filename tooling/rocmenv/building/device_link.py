@@ -71,7 +71,7 @@ def link(
 
     # Read afresh: a build of this very run has just written them.
     files = Files()
-    made = builder.cached([command, [files.digest(str(path)) for path in inputs]], name, make)
+    made = builder.cached([command, builder.isa, [files.digest(str(path)) for path in inputs]], name, make)
     findings = builder.findings(made, shlex.join([*command, "-o", os.devnull]), name.parent)
     return Outcome(
         findings,

@@ -28,7 +28,7 @@ def unmet(planned: PlannedCell, built: list[Built], is_whole: bool) -> Iterator[
                 archs=[planned.arch],
             )
         reported = set()
-        for file, kernel, may_be_hollow in named:
+        for file, kernel, may_be_hollow, _ in named:
             for key, problem in _problems(kernel, expected, planned.arch) if not may_be_hollow else ():
                 if (kernel.template_name, key) not in reported:
                     reported.add((kernel.template_name, key))

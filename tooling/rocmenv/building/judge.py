@@ -8,6 +8,7 @@ from rocmenv.binaries.kernel import Kernel
 from rocmenv.building import matrix_use
 from rocmenv.building.cell import Built, Cell, Status
 from rocmenv.building.code import Code
+from rocmenv.building.origin import Origin
 from rocmenv.building.work import Outcome, PlannedCell
 from rocmenv.findings import wording
 from rocmenv.findings.model import Finding, Severity, merge
@@ -32,7 +33,8 @@ def judge(planned: PlannedCell, outcomes: list[Outcome]) -> Cell:
             own = [
                 kernel for code in codes if archs.serves(code.arch, planned.arch) for kernel in code.kernels
             ]
-            kernels = [Built(file, kernel, _may_be_hollow(planned, kernel)) for kernel in own]
+            origin = outcome.origin or Origin(file)
+            kernels = [Built(file, kernel, _may_be_hollow(planned, kernel), origin) for kernel in own]
             found += [*_empty_kernels(file, kernels), *_unseen(planned.target, own)]
             found += matrix_use.partial_waves(kernels)
             built += kernels
@@ -126,14 +128,14 @@ def stub_warnings(cells: Sequence[Cell]) -> list[Finding]:
     for stubs in targets.values():
         symbols = {built.kernel.symbol: built.kernel for _, built in stubs}
         names = list(dict.fromkeys(kernel.template_name for kernel in symbols.values()))
-        first, *others = dict.fromkeys(built.file for _, built in stubs)
+        _, *others = dict.fromkeys(built.file for _, built in stubs)
         findings.append(
             Finding.worded(
                 wording.stub_kernels(names, len(symbols)),
                 "warning",
                 archs=list(dict.fromkeys(arch for arch, _ in stubs)),
                 also=[shown(file) for file in others],
-                **place_of_kernel(first, stubs[0][1].kernel.bare_name),
+                **stubs[0][1].place(),
             )
         )
     return findings
@@ -218,7 +220,7 @@ def _unseen(target: str, kernels: list[Kernel]) -> Iterator[Finding]:
 
 def _empty_kernels(file: str, kernels: list[Built]) -> Iterator[Finding]:
     templates: dict[str, list[Kernel]] = {}
-    for _, kernel, may_be_hollow in kernels:
+    for _, kernel, may_be_hollow, _ in kernels:
         if kernel.empty and not may_be_hollow:
             templates.setdefault(kernel.template_name, []).append(kernel)
     for template, instances in templates.items():

@@ -20,7 +20,7 @@ def partial_waves(kernels: Sequence[Built]) -> Iterator[Finding]:
         for each in reversed(kernels)
         if each.kernel.matrix_ops and 0 < each.kernel.most_threads < each.kernel.wave_size
     }
-    for template, (file, kernel, _) in narrow.items():
+    for template, (file, kernel, *_) in narrow.items():
         what = f"{kernel.short_name} is bounded to {kernel.most_threads} threads"
         said = wording.partial_wave(what, kernel.wave_size)
         yield Finding.worded(said, subject=template, **place_of_kernel(file, kernel.bare_name))
@@ -64,5 +64,5 @@ def _gap(built: Built, arch: str, other: str) -> Finding:
         fix="look for a list of archs in an #if that lacks this one. If that is meant, give the target "
         f'expect = {{ "{kernel.bare_name}" = {{ matrix = ["{other}"] }} }}',
         archs=[arch],
-        **place_of_kernel(built.file, kernel.bare_name),
+        **built.place(),
     )

@@ -7,8 +7,10 @@ import queue
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 from rocmenv.base import process
 from rocmenv.building.cell import Cell
@@ -16,6 +18,8 @@ from rocmenv.building.judge import judge
 from rocmenv.building.work import Outcome, PlannedCell, Task
 from rocmenv.findings.model import Finding
 
+T = TypeVar("T")
+U = TypeVar("U")
 # A compile that includes rocWMMA or rocPRIM peaks near this.
 _BYTES_PER_JOB = 1 << 30
 
@@ -150,3 +154,13 @@ def perform(tasks: list[Task], jobs: int) -> dict[Task, Outcome]:
     if tasks:
         run([PlannedCell("", "", tasks, conclude=keep)], jobs)
     return found
+
+
+def in_parallel(work: Callable[[T], U], items: Iterable[T], jobs: int) -> list[U]:
+    """For work that is no task of a cell."""
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            return list(pool.map(work, items))
+        except (KeyboardInterrupt, SystemExit):
+            process.stop_all()
+            raise

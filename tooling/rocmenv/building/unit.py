@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from rocmenv.base.process import Until
 from rocmenv.building.builder import Builder, ToolResult
 from rocmenv.building.cache import trace
 from rocmenv.building.cache.path_map import PathMap
@@ -48,11 +49,12 @@ class Unit(NamedTuple):
         scratch: Path,
         stdin: str = "",
         lists_skipped: bool = True,
+        until: Until | None = None,
     ) -> ToolResult:
         """Run the compiler, and find out what it read."""
         tracing = trace.clang_flags(scratch, lists_skipped)
         argv = [*self.command(builder), "-fno-crash-diagnostics", *tracing, *arguments]
-        made = builder.run(argv, self.cwd, self.timeout, scratch, stdin)
+        made = builder.run(argv, self.cwd, self.timeout, scratch, stdin, until)
         made.log, made.trace = trace.of_compile(made.log, scratch, self.cwd, self.flags)
         made.trace = made.trace and made.trace._replace(lists_skipped=lists_skipped)
         return made

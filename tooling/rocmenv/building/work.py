@@ -7,6 +7,7 @@ from typing import Literal
 
 from rocmenv.building.cell import BuiltIn, TestCounts
 from rocmenv.building.code import Code
+from rocmenv.building.origin import Origin
 from rocmenv.findings.model import Finding
 from rocmenv.project.config import Expectation
 from rocmenv.project.sandbox.view import View
@@ -32,6 +33,7 @@ class Outcome:
     seconds: float = 0
     file: str | None = None
     """The user's file, for one pass of the compiler."""
+    origin: Origin | None = None
     host: str = ""
     """A digest of the code of a host pass."""
     is_build: bool = True

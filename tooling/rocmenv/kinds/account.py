@@ -1,6 +1,7 @@
 """The account of a run: each GPU source is, for each arch, built, failed, excluded or not checked."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -61,20 +62,26 @@ class Account:
         if own and kind_of_target(target).is_opaque:
             cells = (cell for cell in self._cells if (cell.target, cell.arch) == (target.name, arch))
             built = {each.kernel.bare_name for cell in cells for each in cell.code}
-            left = {path for path in left if built.isdisjoint(self._only_in(path))}
+            left = {path for path in left if built.isdisjoint(self._own_kernels[path])}
         others = archs_of(target, self._config.archs, asked=False)[:1] if self._config else []
         if left and not any(each.target == target for each in self.listings(arch)):
             return coverage.uncovered(left, self._planner.listings(target, own or others))
         return left
 
-    def _only_in(self, source: Path) -> set[str]:
-        others = (names for path, names in self._kernels.items() if path != source)
-        return self._kernels[source].difference(*others)
+    def place(self, path: Path) -> Path:
+        """Where to read a file as this state has it."""
+        return self._planner.view.place(path)
+
+    def files(self) -> list[Path]:
+        return coverage.own_files(self.root, self._planner.view)
 
     @functools.cached_property
-    def _kernels(self) -> dict[Path, set[str]]:
-        code = filter(coverage.is_code, coverage.own_files(self.root))
-        return {path: kernels.names(self._planner.view.place(path)) for path in {*self.sources, *code}}
+    def _own_kernels(self) -> dict[Path, set[str]]:
+        """For each file, those that no other defines."""
+        code = {*self.sources, *filter(coverage.is_code, self.files())}
+        names = {path: kernels.names(self.place(path)) for path in code}
+        files = Counter(name for each in names.values() for name in each)
+        return {path: {name for name in each if files[name] == 1} for path, each in names.items()}
 
 
 def findings(gaps: Gaps, root: Path) -> Iterator[Finding]:

@@ -33,8 +33,9 @@ class Context:
         return self.tree.root
 
     def is_own(self, path: str) -> bool:
-        """Whether it is a file of the working tree, and not ignored."""
-        return path in self.once("own files", lambda: set(files.own(self.root)))
+        """Whether it is a file of the working tree, and not ignored. Or one of this revision's."""
+        is_own = path in self.once("own files", lambda: set(files.own(self.root)))
+        return is_own or (self.tree.is_revision and path in self.tree.tracked)
 
     def timeout(self, target: Target) -> float:
         return self.builder.timeout(target.timeout)

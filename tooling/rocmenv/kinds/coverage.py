@@ -14,8 +14,13 @@ from rocmenv.project.sandbox.view import View, original
 from rocmenv.sources import c_text, kernels
 
 
-def own_files(root: Path) -> list[Path]:
-    """Without what is ignored or vendored, and without a project within this one that has a config."""
+def own_files(root: Path, view: View | None = None) -> list[Path]:
+    """Without what is ignored or vendored, and without a project within this one that has a config.
+
+    With a `view`: those that it has, by their paths in the project.
+    """
+    if view:
+        return [Path(original(str(path))) for path in own_files(view.place(root))]
     paths = list(map(Path, files.own(root)))
     inner = {path.parent for path in paths if path.name == CONFIG_NAME} - {root}
     return [path for path in paths if not files.is_vendored(path, root) and inner.isdisjoint(path.parents)]
@@ -76,10 +81,11 @@ def translated(wanted: set[Path], listing: Listing) -> set[Path]:
     reached = {path for each in listing.gpu if not each.original for path in listing.reach(each).paths}
     made = [path for path in reached if _is_made(path, listing)]
     marks = [(_mark(Path(path)), Path(path)) for path in made if os.path.isfile(path)]
+    places = {path: listing.context.view.place(path) for path in wanted if marks}
     return {
         path
-        for path, own in ((path, _mark(path)) for path in wanted if marks)
-        if any(mark == own and _words(path) <= _words(other) for mark, other in marks)
+        for path, own in ((path, _mark(place)) for path, place in places.items() if place.is_file())
+        if any(mark == own and _words(places[path]) <= _words(other) for mark, other in marks)
     }
 
 

@@ -1,22 +1,19 @@
-"""An earlier revision beside the working tree, and which compiles of each the other does not have."""
+"""An earlier revision beside today's state, and which compiles of each the other does not have."""
 
-import contextlib
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from rocmenv.base import cache
-from rocmenv.base.errors import UserError
 from rocmenv.building.build_run import BuildRun
 from rocmenv.building.cell import Cell
 from rocmenv.kinds.account import Account, Gaps
 from rocmenv.kinds.kind import kind_of_target
 from rocmenv.kinds.listing import Compile, Listing
 from rocmenv.kinds.planner import BuildRequest, Planner
-from rocmenv.nix.shell import revision as shells
-from rocmenv.project import config as config_file
+from rocmenv.kinds.snapshot import Snapshot
 from rocmenv.project import flags, revisions
 from rocmenv.project.config import Config, Target
 from rocmenv.project.revisions import Revision
-from rocmenv.project.root import CONFIG_NAME
 from rocmenv.project.sandbox.tree import Tree
 from rocmenv.toolchain.targeted import archs_of
 
@@ -24,32 +21,27 @@ from rocmenv.toolchain.targeted import archs_of
 _NO_PART_OF_THE_BUILD = {"name", "allow_empty", "expect", "run", "timeout", "archs"}
 
 
-class Earlier:
-    def __init__(self, run: BuildRun, revision: Revision, today: Config) -> None:
-        self.revision, self.today, work = revision, today, run.builder.store.work
-        with cache.explained():
-            self.export = revisions.export(revision, work.hold(work.own_folder("revision", today.root)))
-        self.tree = Tree(
-            today.root, revision.top, self.export.changes, is_confined=True, is_revision=True, is_base=True
-        )
-        self.changed = [revision.top / name for name in self.export.files]
-        self.config = today
-        """Today's will do where it had none, or a broken one."""
-        with contextlib.suppress(UserError):
-            if path := self.file(today.root / CONFIG_NAME):
-                self.config = config_file.load(path, today.path)
+class Earlier(Snapshot):
+    def __init__(
+        self, run: BuildRun, revision: Revision, working: Config, later: Snapshot | None = None
+    ) -> None:
+        """Today's side is `later`, or else the working tree."""
+        self.later, self.today = later, later.config if later else working
+        super().__init__(run, revision, working, fallback=self.today)
+        top = revision.top
+        self.changed = [
+            top / name for name in sorted({*self.export.files, *(later.export.files if later else ())})
+        ]
+        if later:
+            self.changed = [p for p in self.changed if _content(self.file(p)) != _content(later.file(p))]
+        renamed = revisions.renamed(revision, later.revision) if later else self.export.renamed
+        self.renamed = {str(top / old): str(top / new) for old, new in renamed.items()}
+        # Confined like the revision: so neither writes what the other reads.
+        self.tree_today = later.tree if later else Tree(working.root, top, is_confined=True)
 
-    def file(self, path: Path) -> Path | None:
-        """Where to read what that revision had at `path`, if anything."""
-        changes = self.tree.changes
-        if changes.deleted.isdisjoint(map(str, (path, *path.parents))):
-            return Path(changes.written.get(str(path), path))
-        return None
-
-    def had_another_shell(self) -> bool:
-        locks = (self.file(folder / "flake.lock") for folder in (self.tree.root, *self.tree.root.parents))
-        had_a_lock = any(lock and lock.exists() for lock in locks)
-        return shells.differs(self.export.files, self.revision.top, self.today, self.config, had_a_lock)
+    def file_today(self, path: Path) -> Path | None:
+        found = self.later.file(path) if self.later else path
+        return found if found and found.exists() else None
 
     def target(self, today: Target) -> Target | None:
         """That revision's, by its name or else by what it builds."""
@@ -97,6 +89,12 @@ class Earlier:
         return {name: each for name, each in new.items() if each}
 
 
+def _content(path: Path | None) -> object:
+    if path and path.is_symlink():
+        return path.readlink()
+    return (path.read_bytes(), os.access(path, os.X_OK)) if path and path.is_file() else None
+
+
 def is_built_alike(one: Target, other: Target) -> bool:
     return one.model_dump(exclude=_NO_PART_OF_THE_BUILD) == other.model_dump(exclude=_NO_PART_OF_THE_BUILD)
 
@@ -105,15 +103,25 @@ class Difference:
     """Of one target: the requests that build what differs, on each side."""
 
     def __init__(
-        self, then: Earlier, planner: Planner, today: BuildRequest, is_same_rocm: bool = True
+        self,
+        then: Earlier,
+        planner: Planner,
+        today: BuildRequest,
+        is_same_rocm: bool = True,
+        paths: Sequence[Path] = (),
     ) -> None:
-        """`planner` is the revision's."""
+        """`planner` is the revision's. With `paths`, only sources that read those on either side count."""
+        self._paths, self._renamed = paths, then.renamed
+        self.chosen: set[tuple[str, str]] = set()
+        """Those sources, by today's names, each with an arch."""
+        self.found: set[Path] = set()
+        """The paths that some source reads."""
         self._today, self._then = today, then.target(today.target)
         self._archs = then.archs(self._then, today.target, today.archs) if self._then else []
         # As that revision built it, and as it is judged today.
         judging = {key: getattr(today.target, key) for key in _NO_PART_OF_THE_BUILD}
         self._target = (self._then or today.target).model_copy(update=judging)
-        self._is_opaque = any(kind_of_target(each).is_opaque for each in (self._target, today.target))
+        self._is_opaque = not paths and any(kind_of_target(t).is_opaque for t in (self._target, today.target))
         if self._is_opaque and self._then:  # Both are built whole, and each is held to its own rules.
             self._target = self._then.model_copy(update={"name": today.target.name})
         is_as_it_was = is_same_rocm and not then.changed and self._archs == today.archs
@@ -126,16 +134,34 @@ class Difference:
         has_whole_checks = bool(today.target.expect) or kind_of_target(today.target).has_whole_checks(
             today.target
         )
-        self.needs_whole = not self._is_opaque and (is_judged_anew or (has_whole_checks and not is_as_it_was))
+        needs_whole = is_judged_anew or (has_whole_checks and not is_as_it_was)
+        self.needs_whole = needs_whole and not (self._is_opaque or paths)
         """Whether it can fail in a way that no part of it shows, as a link or an `expect` can."""
         self._before: dict[str, set[str | None]] = {arch: set() for arch in today.archs}
         self._after: dict[str, set[str | None]] = {arch: set() for arch in today.archs}
         for listing in () if self._is_opaque else planner.listings(self._target, self._archs):
             self._before[listing.arch].update(map(listing.fingerprint, () if listing.doubt else listing.gpu))
+            self._choose(listing, self._renamed)
+
+    def _choose(self, listing: Listing, renamed: dict[str, str]) -> None:
+        for path in self._paths:
+            files = [str(each.file) for each in listing.within(path).gpu]
+            self.chosen.update((renamed.get(file, file), listing.arch) for file in files)
+            self.found.update([path] if files else [])
+
+    def _narrowed(self, listing: Listing, renamed: dict[str, str]) -> Listing:
+        if not self._paths:
+            return listing
+        return listing.only(
+            lambda each: (renamed.get(str(each.file), str(each.file)), listing.arch) in self.chosen
+        )
 
     def today(self) -> BuildRequest:
         def select(listing: Listing) -> Listing:
-            return _differing(listing, self._after[listing.arch], self._before[listing.arch])
+            self._choose(listing, {})
+            return self._narrowed(
+                _differing(listing, self._after[listing.arch], self._before[listing.arch]), {}
+            )
 
         return self._today._replace(select=None if self._is_opaque else select)
 
@@ -143,7 +169,7 @@ class Difference:
         """Once today's is built. The revision may lack the target's files."""
 
         def select(listing: Listing) -> Listing:
-            return _differing(listing, set(), self._after[listing.arch])
+            return self._narrowed(_differing(listing, set(), self._after[listing.arch]), self._renamed)
 
         return BuildRequest(self._target, self._archs, None if self._is_opaque else select, is_optional=True)
 

@@ -135,6 +135,19 @@ class Listing:
             named if named.gpu and is_source else self.only(lambda each: _is_of(each, file) or reads_it(each))
         )
 
+    def within(self, path: Path) -> Self:
+        """`reaching`, where `path` may be a folder too."""
+        if not self.context.view.place(path).is_dir():
+            return self.reaching(path)
+        inside = tuple(os.path.join(name, "") for name in self.places_of(path))
+
+        def reads_one(each: Compile) -> bool:
+            reach = self.reach(each)
+            there = (name for name in reach.paths if name.startswith(inside))
+            return each.file.is_relative_to(path) or not reach.is_whole or any(map(os.path.isfile, there))
+
+        return self.only(reads_one)
+
     def of_host_file(self, file: Path) -> Self:
         """With the compiles of `file` as plain C++, to be built as HIP with the flags that suit clang."""
         extra = flags.of_target(self.target, self.root)

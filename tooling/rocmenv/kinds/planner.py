@@ -2,12 +2,10 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from rocmenv.base import process
 from rocmenv.base.errors import UserError
-from rocmenv.building import commands
+from rocmenv.building import commands, schedule
 from rocmenv.building.build_run import BuildRun
 from rocmenv.building.cell import Cell
 from rocmenv.building.compiling import Compiler
@@ -130,13 +128,10 @@ class Planner:
             self.listed.append(listing := stopped if failure else _compiles(target, arch, context))
             return listing
 
-        with ThreadPoolExecutor(self.run.builder.jobs) as pool:
-            try:
-                with self.run.progress.step(f"asking {target.name} what it compiles"):
-                    return list(pool.map(lambda a: context.once((settings, a), lambda: make(a)), archs))
-            except (KeyboardInterrupt, SystemExit):
-                process.stop_all()
-                raise
+        with self.run.progress.step(f"asking {target.name} what it compiles"):
+            return schedule.in_parallel(
+                lambda arch: context.once((settings, arch), lambda: make(arch)), archs, self.run.builder.jobs
+            )
 
     def _plan(self, request: BuildRequest, archs: list[str]) -> list[PlannedCell]:
         target, kind = request.target, kind_of_target(request.target)

@@ -121,6 +121,18 @@ def for_any_compiler(words: Sequence[str]) -> Iterator[str]:
             yield word
 
 
+def after_preprocessing(words: Sequence[str]) -> Iterator[str]:
+    """Without those that only the preprocessor reads."""
+    rest = iter(words)
+    for word in rest:
+        if word in (*SEARCH_OPTIONS, "-D", "-U"):
+            next(rest, None)
+        elif takes_a_value(word):
+            yield from (word, next(rest, ""))
+        elif not word.startswith((*SEARCH_OPTIONS, "-D", "-U")):
+            yield word
+
+
 def optimised_by_default(words: Sequence[str]) -> list[str]:
     """As hipcc does it."""
     return [*words] if any(word.startswith("-O") for word in words) else ["-O3", *words]

@@ -66,16 +66,39 @@ def top_of(folder: Path) -> Path:
 
 def resolve(root: Path, name: str) -> Revision:
     """`name` is a commit, or as "main..." the commit at which HEAD left that branch."""
-    top = top_of(root)
-    branch, dots, tip = name.partition("...")
-    if tip not in ("", "HEAD") or ".." in branch:
-        message = f'"{name}" is a range, and only the working tree can be compared'
+    base, tip = resolve_range(root, name.removesuffix("HEAD") if name.endswith("...HEAD") else name)
+    if tip:
+        message = f'"{name}" is a range, and only the working tree can be built'
         raise UserError("usage", message, 'give one revision, or "main..." for where this branch left main')
-    found = _git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{branch}^{{commit}}")
-    problem = f'git knows no revision "{branch}"'
-    if found.ok and dots:
-        found = _git(top, "merge-base", found.stdout.strip(), "HEAD")
-        problem = f"{branch} and HEAD have no common commit"
+    return base._replace(name=name)
+
+
+def resolve_range(root: Path, text: str) -> tuple[Revision, Revision | None]:
+    """The two sides of A, A..B or A...B, as git reads them. Without B, the second is the working tree."""
+    top = top_of(root)
+    first, dots, second = text.partition("..." if "..." in text else "..")
+    base = _commit(top, first or ("HEAD" if dots else ""))
+    tip = _commit(top, second) if second else None
+    if dots == "...":
+        found = _git(top, "merge-base", base.commit, tip.commit if tip else "HEAD")
+        problem = f"{base.name} and {second or 'HEAD'} have no common commit"
+        base = _found(top, found, f"{first}...", problem)
+    return base, tip
+
+
+def renamed(old: Revision, new: Revision) -> dict[str, str]:
+    """Old name -> new."""
+    options = ["--name-status", "-z", "-M", "--diff-filter=R", "--no-ext-diff"]
+    fields = _lines(old.top, "diff", *options, old.commit, new.commit, "--")
+    return dict(zip(fields[1::3], fields[2::3], strict=True))
+
+
+def _commit(top: Path, name: str) -> Revision:
+    found = _git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+    return _found(top, found, name, f'git knows no revision "{name}"')
+
+
+def _found(top: Path, found: process.Result, name: str, problem: str) -> Revision:
     if found.ok:
         return Revision(top, found.stdout.strip(), name)
     if _git(top, "rev-parse", "--is-shallow-repository").stdout.strip() == "true":

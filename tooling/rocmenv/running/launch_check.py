@@ -21,7 +21,6 @@ from rocmenv.running import launch_rules, null_gpu
 from rocmenv.running.launch_rules import Fault
 from rocmenv.running.null_gpu import Launch, Recording
 from rocmenv.running.start import last_words
-from rocmenv.sources.kernels import place as place_of_kernel
 
 _BUILD_ERROR = re.compile(
     r"(?m)^\S+:\d+:\d+: (fatal )?error: .*|^.*(undefined reference to|undefined symbol).*"
@@ -99,7 +98,7 @@ class LaunchCheck:
         if not kernels:
             self._without_a_kernel(launch)
             return
-        faults = [list(launch_rules.faults(launch, k, device, self._is_hollow(k))) for _, k, _ in kernels]
+        faults = [list(launch_rules.faults(launch, k, device, self._is_hollow(k))) for _, k, *_ in kernels]
         if len({tuple(fault.said.code for fault in each) for each in faults}) > 1:
             self._unknown.append(launch)
             return
@@ -236,4 +235,4 @@ def _by_symbol(cells: Sequence[Cell]) -> dict[str, list[Built]]:
 
 
 def _place_of(built: Built | None) -> dict[str, Any]:
-    return place_of_kernel(built.file, built.kernel.bare_name) if built and built.file else {}
+    return built.place() if built and built.file else {}

@@ -48,7 +48,9 @@ def names(path: str | os.PathLike[str]) -> set[str]:
 def place(file: str, name: str) -> dict[str, Any]:
     """The fields of a finding about the kernel with the bare name `name`, which `file` may define."""
     text = _text(file)
-    start = next((found.start(1) for found in _definitions(text) if found[1] == name), None)
+    start = next(
+        (found.start(1) for found in _definitions(text if name in text else "") if found[1] == name), None
+    )
     if start is None:
         return {"file": shown(file), "line": None, "excerpt": None}
     line = text.count("\n", 0, start)

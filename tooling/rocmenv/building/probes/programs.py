@@ -113,7 +113,7 @@ def _make(builder: Builder, program: Program, scratch: Path) -> ToolResult:
 
 
 def _lacks_code(builder: Builder, program: Program, made: ToolResult, path: Path) -> str | None:
-    builder.read_code(made, path)
+    builder.read_code(made, path, is_listed=False)
     # SPIR-V lists no kernels until the runtime has compiled it.
     has_code = any(code.kernels or code.arch == archs.SPIRV for code in made.code)
     return "error: the program holds no kernel" if program.arch and not has_code else None

@@ -127,7 +127,7 @@ def _compile(texts: Texts, source: str, text: Literal, made: ToolResult) -> Iter
         yield from _faults(texts, text, run.log, options)
         made.log += f"hipRTC, for the text at {text.path}:{text.lines[0]}:\n{run.log}\n"
         return
-    codes = builder.code_in(output)
+    codes = builder.code_in(output, is_listed=False)
     if not any(code.kernels for code in codes):
         raise _UncheckedError(
             "the text compiles, but the program chooses its templates' instances at run time"

@@ -30,6 +30,8 @@ def _lines(report: DiffReport) -> Iterator[str]:
         verdict = f"**{each.verdict}**" if each.verdict == "regressed" else each.verdict
         details = [changes.verdict_text(report, each), each.reason and _span(each.reason)]
         yield _table_row(_span(each.arch), verdict, "; ".join(filter(None, details)))
+    if report.tip or report.paths or report.interrupted:
+        yield from ("", changes.scope_text(report, _span))
     if report.host_changed:
         yield from ("", changes.host_text(report, _span))
     if report.base_rocm:
@@ -50,9 +52,10 @@ def _lines(report: DiffReport) -> Iterator[str]:
     for arch in archs:
         rows = changes.rows([change for change in report.changes if change.arch == arch])
         most = max(3, _MOST_ROWS // len(archs))
-        for name, instances, change in rows[:most]:
+        for name, instances, change, why in rows[:most]:
             count = f" (worst of {instances:,})" if instances > 1 else ""
-            yield _table_row(_span(arch), _span(name) + count, change.replace("->", "→"))
+            texts = [_span(text.replace("->", "→")) for text in (change, why) if text]
+            yield _table_row(_span(arch), _span(name) + count, "<br>".join(texts))
         if rest := sum(row.instances for row in rows[most:]):
             yield _table_row(_span(arch), f"and {counted(rest, 'more kernel')}", "")
     if launched := report.launch_changes:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rocmenv.base.errors import UserError
 from rocmenv.binaries import code_objects, host_code
-from rocmenv.building import code, judge
+from rocmenv.building import code, judge, schedule
 from rocmenv.building.cell import Cell
 from rocmenv.building.code import Code
 from rocmenv.building.work import Outcome, PlannedCell
@@ -34,7 +34,7 @@ def compare(old: Path, new: Path, asked: Sequence[str], isa: str | None, limits:
     comparison.add(_cells(before, old, str(new), archs), _cells(after, new, str(new), archs))
     if _host_code(old) != _host_code(new):
         report.host_changed = [str(new)]
-    return comparison.finish()
+    return comparison.finish(isa, schedule.default_jobs())
 
 
 def _host_code(path: Path) -> str | None:

@@ -1,6 +1,5 @@
 """Fills a report from the cells of two builds."""
 
-import difflib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -8,17 +7,14 @@ from rocmenv.building import judge, matrix_use
 from rocmenv.building.cell import Cell
 from rocmenv.findings.codes import CODES
 from rocmenv.findings.model import Finding, merge
-from rocmenv.jobs.diff import failures, pairs, regressions
-from rocmenv.jobs.diff.pairs import Pair
+from rocmenv.jobs.diff import details, failures, pairs, regressions
 from rocmenv.jobs.diff.report import (
     WORST_FIRST,
     ArchVerdict,
     Change,
     DiffReport,
-    Figures,
     LaunchChange,
     OtherChange,
-    Status,
     Verdict,
 )
 from rocmenv.project.config import DiffLimits, Target
@@ -34,6 +30,8 @@ _DOUBTS = ("artifact-stale", "command-failed")
 class Comparison:
     def __init__(self, report: DiffReport, archs: Sequence[str], limits: DiffLimits) -> None:
         self._report, self._archs, self._limits = report, archs, limits
+        self._differing: list[details.Differing] = []
+        self._spilling: dict[int, Finding] = {}
         self._doubts: dict[str, str] = {}
 
     def doubt(self, arch: str, reason: str, fix: str = "`rocmenv smoke` shows more of why") -> None:
@@ -115,11 +113,13 @@ class Comparison:
         report.other_changes += [
             OtherChange(target=target, arch=arch, file=shown(file)) for file in pairs.other_files(old, new)
         ]
-        worse: list[regressions.Regression] = []
-        for pair in differing:
-            own = list(regressions.of(pair, self._limits))
-            report.changes.append(_change(target, arch, pair, len(own)))
-            worse += own
+        harms = [list(regressions.of(pair, self._limits)) for pair in differing]
+        worse = list(regressions.findings([each for harm in harms for each in harm], arch))
+        self._spilling |= {id(pair): f for pair, f in worse if f.code == "spill-regression"}
+        self._differing += [
+            details.Differing(target, arch, pair, len(harm), id(pair) in self._spilling)
+            for pair, harm in zip(differing, harms, strict=True)
+        ]
         emptied = {
             after.kernel.template_name
             for before, after in differing
@@ -128,7 +128,7 @@ class Comparison:
         found = failures.sort(
             old.findings if old else [], new.findings if new else [], emptied, not new or new.is_built
         )
-        report.findings += [*found.new, *regressions.findings(worse, arch)]
+        report.findings += [*found.new, *(finding for _, finding in worse)]
         report.findings += [_as_old(f, report.base) for f in found.old if f.severity != "info"]
         report.fixed += found.fixed
         if (
@@ -141,8 +141,14 @@ class Comparison:
         added = [after for before, after in differing if after and not before]
         return Cell(target=target, arch=arch, status="passed", code=added)
 
-    def finish(self) -> DiffReport:
+    def finish(self, isa: str | None, jobs: int) -> DiffReport:
+        """`isa` is a glob for the kernels to list."""
         report = self._report
+        report.changes = details.changes(self._differing, isa, jobs)
+        for each, change in zip(self._differing, report.changes, strict=True):
+            if each.shows_spills and change.spill_lines:
+                finding = self._spilling[id(each.pair)]
+                finding.fix = f"{regressions.spill_places(change.spill_lines)}: {finding.fix}"
         report.findings, report.fixed = merge(report.findings), merge(report.fixed)
         failing = {
             arch
@@ -180,20 +186,3 @@ def _unchecked(cell: Cell) -> str | None:
 def _as_old(finding: Finding, base: str) -> Finding:
     message = f"{finding.message} ({base} has this {finding.severity} too)"
     return finding.model_copy(update={"severity": "info", "message": message})
-
-
-def _change(target: str, arch: str, pair: Pair, harm: int) -> Change:
-    old, new = (built.kernel if built else None for built in pair)
-    status: Status = "changed" if old and new else "added" if new else "removed"
-    was, now = (kernel.listing.splitlines(keepends=True) if kernel else [] for kernel in (old, new))
-    return Change(
-        target=target,
-        arch=arch,
-        kernel=pair.latest.kernel.name,
-        status=status,
-        before=Figures.of(old) if old else None,
-        after=Figures.of(new) if new else None,
-        isa="".join(difflib.unified_diff(was, now, "before", "after")) if was or now else None,
-        template=pair.latest.kernel.template_name,
-        harm=harm,
-    )

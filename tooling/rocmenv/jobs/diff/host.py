@@ -29,7 +29,7 @@ def changed(
         for cells in (before, after)
     )
     same = {key for key in now if was.get(key) == now[key]}
-    edited = {path for path in paths if _differs(then.file(path), path)}
+    edited = {path for path in paths if _differs(path, then.file(path), then.file_today(path))}
     for_the_gpu_only, for_the_host = set[Path](), set[Path]()
     explained: set[str] = set()
     for listing in {each.target.name: each for each in new}.values() if edited else ():
@@ -63,10 +63,10 @@ def _host_flags(listings: list[Listing]) -> set[tuple[Path, str]]:
     }
 
 
-def _differs(old: Path | None, new: Path) -> bool:
-    kind = kind_of(str(new).removesuffix(".in"))
+def _differs(name: Path, old: Path | None, new: Path | None) -> bool:
+    kind = kind_of(str(name).removesuffix(".in"))
     if kind not in ("source", "header", "python"):
-        return new.suffix.lower() in _OTHER_LANGUAGES
+        return name.suffix.lower() in _OTHER_LANGUAGES
     was, now = (
         list(_words(path, kind == "python")) if path and os.path.isfile(path) else [] for path in (old, new)
     )

@@ -1,5 +1,6 @@
-"""`diff REV`: builds what a change can reach, as it was and as it is."""
+"""`diff REV` and `diff A..B`: builds what a change can reach, as it was and as it is."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from rocmenv.jobs.diff.report import ArchVerdict, DiffReport
 from rocmenv.jobs.diff.sides import Sides, is_one_rocm
 from rocmenv.kinds.earlier import Earlier
 from rocmenv.kinds.planner import BuildRequest
+from rocmenv.kinds.snapshot import Snapshot
 from rocmenv.nix.shell import resolve, staleness
 from rocmenv.project import config as config_file
 from rocmenv.project import revisions
@@ -29,6 +31,7 @@ class Request:
     rocm_path: Path | None = None
     base_rocm_path: Path | None = None
     options: Options = field(default_factory=Options)
+    paths: list[str] = field(default_factory=list)
 
 
 class Job:
@@ -38,8 +41,9 @@ class Job:
             message = "diff compares the targets of rocmenv.toml, and there is none"
             raise UserError("usage", message, "run `rocmenv init`, or name two built files")
         self._request, self._config, self._user = request, config, user
-        self._targets = config_file.targets_named(config, request.targets)
-        self._revision = revisions.resolve(config.root, request.revision)
+        self._revision, self._tip = revisions.resolve_range(config.root, request.revision)
+        if self._tip is None:
+            config_file.targets_named(config, request.targets)
         self._base = None
         if request.base_rocm_path:
             from rocmenv.toolchain import discovery
@@ -60,38 +64,57 @@ class Job:
 
     def _so_far(self, progress: Progress) -> DiffReport:
         """Nothing has been compared, so it is not known which of the errors are new."""
-        doubt = stopped(self._archs)
+        doubt, report = stopped(self._archs), self._report()
+        report.archs = [
+            ArchVerdict(arch=arch, verdict="unchecked", reason=doubt.message) for arch in self._archs
+        ]
+        report.findings, report.interrupted = merge([*progress.errors(), doubt]), True
+        return report
+
+    def _report(self) -> DiffReport:
+        base, tip = self._revision, self._tip
         return DiffReport(
-            base=self._revision.name,
-            commit=self._revision.commit,
-            archs=[ArchVerdict(arch=arch, verdict="unchecked", reason=doubt.message) for arch in self._archs],
-            findings=merge([*progress.errors(), doubt]),
-            interrupted=True,
+            base=base.name,
+            commit=base.commit,
+            tip=tip.name if tip else None,
+            tip_commit=tip.commit if tip else None,
+            paths=self._request.paths,
         )
 
     def _run(self, run: BuildRun) -> DiffReport:
-        request, config = self._request, self._config
+        request = self._request
+        later = Snapshot(run, self._tip, self._config) if self._tip else None
+        then = Earlier(run, self._revision, self._config, later)
+        config = then.today
+        if not config.targets:
+            raise UserError(
+                "usage", f"the rocmenv.toml of {request.revision} has no target", "name another revision"
+            )
+        self._archs = request.archs or targeted.default_archs(config, self._toolchain)
         wanted = [
             BuildRequest(t, targeted.archs_of(t, self._archs, asked=bool(request.archs)))
-            for t in self._targets
+            for t in config_file.targets_named(config, request.targets)
         ]
         built_for = [arch for each in wanted for arch in each.archs]
         archs = list(dict.fromkeys([*self._archs, *built_for]))
-        then = Earlier(run, self._revision, config)
         rocms = toolchains.Rocms(self._base or self._toolchain, self._toolchain)
         if not (request.rocm_path or request.base_rocm_path):
-            rocms = toolchains.of_flakes(then, config, self._toolchain, self._user, run.builder.store.work)
+            rocms = toolchains.of_flakes(then, self._toolchain, self._user, run.builder.store.work)
         targeted.require_known(archs, config, rocms.new.clang, rocms.new.env)
         old, new = run.with_toolchain(rocms.old), run.with_toolchain(rocms.new)
-        report = DiffReport(base=self._revision.name, commit=self._revision.commit, rocm=str(rocms.new))
+        report = self._report()
+        report.rocm = str(rocms.new)
         report.base_rocm = None if is_one_rocm(old, new) else str(rocms.old)
         comparison = Comparison(report, archs, config.diff)
-        sides, wanted = Sides(then, old, new, comparison), [each for each in wanted if each.archs]
+        paths = [Path(os.path.abspath(name)) for name in request.paths]
+        sides, wanted = Sides(then, old, new, comparison, paths), [each for each in wanted if each.archs]
         report.host_changed = list(map(shown, sides.compare(wanted, archs, not request.targets)))
         if request.options.purpose == "launches":
             report.launch_changes = []
             sides.compare_launches(wanted)
-        report.findings += staleness.misleading(rocms.new.shell, config)
+        report.findings += staleness.misleading(
+            self._toolchain.shell if later else rocms.new.shell, self._config
+        )
         for arch in archs:
             if arch not in built_for:
                 comparison.excuse(arch, "no target is built for it")
@@ -99,4 +122,5 @@ class Job:
                 comparison.doubt(arch, rocms.doubt)
         if problem := run.builder.store.problem:
             report.findings += as_warnings([Finding.of(problem)])
-        return comparison.finish()
+        with run.progress.step("reading the kernels that differ"):
+            return comparison.finish(request.options.isa, run.builder.jobs)

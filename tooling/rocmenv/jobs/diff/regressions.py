@@ -8,14 +8,13 @@ from rocmenv.binaries.kernel import Kernel
 from rocmenv.findings.model import Finding, Severity
 from rocmenv.jobs.diff.pairs import Pair
 from rocmenv.project.config import DiffLimits
-from rocmenv.sources.kernels import place as place_of_kernel
 
 _FIXES = {
     "stub-kernel": "look for an #if that now leaves the real body out. If that is meant, give the target "
     'allow_empty = {{ "{name}" = ["<arch>"] }}',
     "matrix-lost": "look for an #if or a type that now takes the path with no matrix instructions",
-    "spill-regression": "keep fewer values alive, or change its __launch_bounds__; `rocmenv diff --isa "
-    "{name}` shows where. If the cost is known, raise the limits under [diff] in rocmenv.toml",
+    "spill-regression": "keep fewer values alive, or change its __launch_bounds__. `rocmenv diff --isa "
+    "{name}` shows the code. If the cost is known, raise the limits under [diff] in rocmenv.toml",
     "occupancy-regression": "use fewer registers or less LDS, or measure that it does no harm",
 }
 
@@ -55,28 +54,35 @@ def of(pair: Pair, limits: DiffLimits) -> Iterator[Regression]:
         yield Regression("occupancy-regression", what, old.occupancy - new.occupancy, pair)
 
 
+def spill_places(lines: dict[str, int]) -> str:
+    return "most spills are at " + ", ".join(f"{place} ({count})" for place, count in list(lines.items())[:3])
+
+
 def is_real(kernel: Kernel) -> bool:
     return not (kernel.stub or kernel.empty)
 
 
-def findings(regressions: list[Regression], arch: str) -> Iterator[Finding]:
-    """One for each kind and template, about its worst instance."""
+def findings(regressions: list[Regression], arch: str) -> Iterator[tuple[Pair, Finding]]:
+    """One for each kind and template, with its worst instance, which it is about."""
     groups: dict[tuple[str, str], list[Regression]] = {}
     for regression in regressions:
         template = regression.pair.latest.kernel.template_name
         groups.setdefault((regression.code, template), []).append(regression)
     for (code, _), group in groups.items():
         worst = max(group, key=lambda regression: (regression.pair.after is not None, regression.size))
-        file, kernel, _ = worst.pair.latest
+        kernel = worst.pair.latest.kernel
         others = f"; {counted(len(group) - 1, 'more instance')} of it too" if len(group) > 1 else ""
         is_mild = code == "occupancy-regression" or all(each.pair.after is None for each in group)
         severity: Severity = "warning" if is_mild else "error"
-        yield Finding(
-            code=code,
-            severity=severity,
-            message=f"{kernel.short_name} {worst.what}{others}",
-            kernel=kernel.name,
-            fix=_FIXES[code].format(name=kernel.bare_name),
-            archs=[arch],
-            **place_of_kernel(file, kernel.bare_name),
+        yield (
+            worst.pair,
+            Finding(
+                code=code,
+                severity=severity,
+                message=f"{kernel.short_name} {worst.what}{others}",
+                kernel=kernel.name,
+                fix=_FIXES[code].format(name=kernel.bare_name),
+                archs=[arch],
+                **worst.pair.latest.place(),
+            ),
         )

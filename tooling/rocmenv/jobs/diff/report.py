@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, SkipValidation
 
-from rocmenv.binaries.kernel import Kernel
+from rocmenv.binaries.kernel import CLASSES, Kernel
 from rocmenv.findings.model import Finding, Model, Report
+from rocmenv.jobs.diff.listings import Row
 
 Status = Literal["changed", "added", "removed"]
 Verdict = Literal["regressed", "unchecked", "changed", "identical"]
@@ -25,10 +26,13 @@ class Figures:
     code_bytes: int
     empty: bool
     stub: bool
+    instructions: dict[str, int]
+    """By class. Empty for an arch that cannot be decoded."""
 
     @classmethod
     def of(cls, kernel: Kernel) -> "Figures":
-        return cls(*(getattr(kernel, name) for name in cls.__dataclass_fields__))
+        figures = {name: getattr(kernel, name) for name in cls.__dataclass_fields__ if name != "instructions"}
+        return cls(**figures, instructions=dict(zip(CLASSES, kernel.mix, strict=False)))
 
 
 class Change(Model):
@@ -38,8 +42,15 @@ class Change(Model):
     status: Status
     before: Figures | None
     after: Figures | None
+    file: str | None = None
+    line: int | None = None
+    spill_lines: dict[str, int] = Field(default_factory=dict)
+    """Where it has a spill-regression or was listed: "file:line", and its loads and stores of scratch."""
     isa: str | None = None
-    """A unified diff of its disassembly, where that was asked for."""
+    """How its disassembly changed, where that was asked for."""
+    rows: SkipValidation[list[Row]] = Field(default_factory=list, exclude=True)
+    """The same, side by side."""
+    short_name: str = Field(exclude=True)
     template: str = Field(exclude=True)
     harm: int = Field(exclude=True)
     """Its number of regressions, by which the worst come first."""
@@ -85,6 +96,11 @@ class DiffReport(Report):
     base: str
     """The revision or the file that is compared with."""
     commit: str | None = None
+    tip: str | None = None
+    """The revision that is compared with it, if that is not the working tree."""
+    tip_commit: str | None = None
+    paths: list[str] = Field(default_factory=list)
+    """If any: only the sources that read these were compared."""
     rocm: str | None = None
     base_rocm: str | None = None
     """Given where it is another one."""

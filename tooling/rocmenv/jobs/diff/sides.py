@@ -1,19 +1,22 @@
 """Builds what differs between a revision and the working tree, and hands it to the comparison."""
 
+import re
 from pathlib import Path
 
 from rocmenv.building import renaming
 from rocmenv.building.build_run import BuildRun
 from rocmenv.building.cell import Cell
+from rocmenv.findings.model import Finding
 from rocmenv.jobs.diff import host, uncovered
 from rocmenv.jobs.diff.comparison import Comparison
 from rocmenv.kinds import account, coverage
 from rocmenv.kinds.account import Account
 from rocmenv.kinds.earlier import Difference, Earlier
 from rocmenv.kinds.kind import kind_of_target
+from rocmenv.kinds.listing import Listing
 from rocmenv.kinds.planner import BuildRequest, Planner
 from rocmenv.project.config import Config
-from rocmenv.project.sandbox.tree import Tree
+from rocmenv.project.root import shown
 
 
 def is_one_rocm(old: BuildRun, new: BuildRun) -> bool:
@@ -21,19 +24,28 @@ def is_one_rocm(old: BuildRun, new: BuildRun) -> bool:
 
 
 class Sides:
-    def __init__(self, then: Earlier, old: BuildRun, new: BuildRun, comparison: Comparison) -> None:
+    def __init__(
+        self, then: Earlier, old: BuildRun, new: BuildRun, comparison: Comparison, paths: list[Path]
+    ) -> None:
+        """With `paths`, only the sources that read those are compared."""
         self._then, self._comparison, self._is_one_rocm = then, comparison, is_one_rocm(old, new)
         self._earlier = Planner(old, then.tree, then.config.exclude)
-        # Confined like the revision: so neither writes what the other reads.
-        self._today = Planner(new, Tree(then.tree.root, then.tree.top, is_confined=True), then.today.exclude)
+        self._today = Planner(new, then.tree_today, then.today.exclude)
+        self._paths, self._chosen = paths, set[str]()
 
-    def compare(self, requests: list[BuildRequest], archs: list[str], is_whole_project: bool) -> list[Path]:
+    def compare(self, requests: list[BuildRequest], archs: list[str], has_all_targets: bool) -> list[Path]:
         """Returns the files in which host code has changed."""
-        then, comparison = self._then, self._comparison
-        differences = [Difference(then, self._earlier, request, self._is_one_rocm) for request in requests]
+        then, comparison, root = self._then, self._comparison, self._then.tree.root
+        differences = [
+            Difference(then, self._earlier, each, self._is_one_rocm, self._paths) for each in requests
+        ]
         differences = [each for each in differences if not each.is_none]
         after = self._today.build([each.today() for each in differences])
-        gone = then.dropped(archs) if is_whole_project else []
+        self._chosen = {file for each in differences for file, _ in each.chosen}
+        for path in self._paths:
+            if not any(path in each.found for each in differences):
+                comparison.unchecked(_unread(path, archs))
+        gone = then.dropped(archs) if has_all_targets and not self._paths else []
         before = self._build_earlier([*(each.earlier() for each in differences), *gone])
         comparison.add(before, after)
         comparison.add_gaps(before, after, then.today.targets)
@@ -41,25 +53,36 @@ class Sides:
             whole = self._today.build([each.whole_today()])
             if any(cell.status == "failed" for cell in whole):
                 comparison.add_errors(self._build_earlier([each.whole_earlier()]), whole)
-        for listing in self._earlier.listed:
+        for listing in [*self._earlier.listed, *(self._today.listed if then.later else ())]:
             if listing.doubt and then.changed:
                 comparison.doubt(listing.arch, listing.doubt)
-        own = set(coverage.own_files(then.tree.root)) if then.changed else set()
-        changed = [path for path in then.changed if path in own]
-        if is_whole_project:
+        asked = [path for path in then.changed if self._is_asked(str(path))]
+        own = set(coverage.own_files(root, self._today.view if then.later else None)) if asked else set()
+        changed = [path for path in asked if path in own]
+        if has_all_targets:
             self._account(archs, changed, before, after)
-        gone_files = [
-            path for path in then.changed if not path.exists() and path.is_relative_to(then.tree.root)
-        ]
+        gone_files = [path for path in asked if not then.file_today(path) and path.is_relative_to(root)]
         listed = self._earlier.listed, self._today.listed
-        return sorted(host.changed(then, [*changed, *gone_files], before, after, *listed))
+        found = host.changed(then, [*changed, *gone_files], before, after, *listed)
+        return sorted(path for path in found if self._is_asked(str(path)))
+
+    def _is_asked(self, name: str) -> bool:
+        """`name` is that of a file, or of a kernel as "file:name"."""
+        file = Path(re.sub(r"(?<=\.py):.*", "", name))
+        return not self._paths or str(file) in self._chosen or any(map(file.is_relative_to, self._paths))
+
+    def _narrowed(self, listing: Listing) -> Listing:
+        names = self._then.renamed if listing.context.tree.is_base else {}
+        return listing.only(lambda each: names.get(str(each.file), str(each.file)) in self._chosen)
 
     def compare_launches(self, requests: list[BuildRequest]) -> None:
-        """Each side is built whole, as any of its kernels may be launched."""
+        """Once `compare` is done. Unchanged files are built too, as any kernel may be launched."""
         from rocmenv.building.probes.probes import components_of
         from rocmenv.running.null_runs import Launches, NullRuns, none_to_run
 
         then = self._then
+        if self._paths:
+            requests = [request._replace(select=self._narrowed) for request in requests]
         if not any(request.target.run for request in requests):
             archs = list(dict.fromkeys(arch for request in requests for arch in request.archs))
             self._comparison.unchecked(none_to_run().model_copy(update={"archs": archs}))
@@ -87,8 +110,7 @@ class Sides:
             self._comparison.add_launches(before.get((each.cell.target, each.cell.arch)), each)
 
     def _build_earlier(self, requests: list[BuildRequest]) -> list[Cell]:
-        top = self._then.revision.top
-        renamed = {str(top / old): str(top / new) for old, new in self._then.export.renamed.items()}
+        renamed = self._then.renamed
         return [
             renaming.cell(cell, lambda path: renamed.get(path, path))
             for cell in self._earlier.build(requests)
@@ -101,7 +123,11 @@ class Sides:
         today = Account(self._today, then.today, archs, after)
         # Where a build stopped, that is the cause, and has its own finding.
         listed = [arch for arch in archs if all(each.is_complete for each in today.listings(arch))]
-        gaps = {name: [arch for arch in its if arch in listed] for name, its in today.gaps().items()}
+        gaps = {
+            name: [arch for arch in its if arch in listed]
+            for name, its in today.gaps().items()
+            if self._is_asked(name)
+        }
         for finding in account.findings(then.new_gaps(self._earlier, gaps, before), then.tree.root):
             self._comparison.unchecked(finding)
         has_opaque = any(kind_of_target(target).is_opaque for target in then.today.targets)
@@ -109,3 +135,10 @@ class Sides:
             unseen = uncovered.in_no_artifact(changed, today, arch, after) if has_opaque else []
             for reason in (*uncovered.reasons(changed, today, arch, has_opaque), *unseen):
                 self._comparison.doubt(arch, reason, "have a source of a target use it, or add it to exclude")
+
+
+def _unread(path: Path, archs: list[str]) -> Finding:
+    message = f"no GPU source of a target is or includes {shown(path)}"
+    return Finding(
+        code="not-checked", message=message, fix="name a source, a header or a folder", archs=archs
+    )

@@ -38,11 +38,11 @@ def reasons(changed: list[Path], account: Account, arch: str, has_opaque: bool) 
             left -= reached
     for path in sorted(left & alone):
         yield f"{shown(path)} has changed, and as a header alone it gives no code for its templates"
-    suspects = {path for path in left - alone if _may_hold_gpu_code(path)}
+    suspects = {path for path in left - alone if _may_hold_gpu_code(account.place(path))}
     suspects = suspects.difference(*(coverage.translated(suspects, listing) for listing in listings))
     # An opaque target has been built whole, with all that its sources include.
     others = [path for path in account.sources if has_opaque or account.is_excluded(path)] if suspects else []
-    for path in sorted(suspects - _included_by(others, account.root)):
+    for path in sorted(suspects - _included_by(others, account)):
         if not (kind_of(str(path)) != "header" and any(map(_generates, listings))):
             yield f"{shown(path)} has changed, and no compile includes it"
 
@@ -65,20 +65,22 @@ def in_no_artifact(changed: list[Path], account: Account, arch: str, cells: list
     own = [cell for cell in cells if cell.arch == arch]
     built = {each.kernel.bare_name for cell in own for each in cell.code}
     unseen = {path for path in changed if path in account.sources and not account.is_excluded(path)}
-    unseen = {path for path in unseen if (names := kernels.names(path)) and names.isdisjoint(built)}
+    unseen = {
+        path for path in unseen if (names := kernels.names(account.place(path))) and names.isdisjoint(built)
+    }
     listed = [each for each in account.listings(arch) if not kind_of_target(each.target).is_opaque]
     left = sorted(coverage.uncovered(unseen, listed)) if all(cell.is_built for cell in own) else []
     return [f"{shown(path)} has changed, and no artifact has its kernels" for path in left]
 
 
-def _included_by(sources: list[Path], root: Path) -> set[Path]:
+def _included_by(sources: list[Path], account: Account) -> set[Path]:
     """By their names alone, as nothing gives the flags of these sources."""
     by_name: dict[str, list[Path]] = {}
-    for path in coverage.own_files(root) if sources else ():
+    for path in account.files() if sources else ():
         by_name.setdefault(path.name, []).append(path)
     found, pending = set(sources), list(sources)
     while pending:
-        for name in c_text.included_names(pending.pop()):
+        for name in c_text.included_names(account.place(pending.pop())):
             ends = os.path.normpath(name).rpartition("../")[2]
             new = {path for path in by_name.get(os.path.basename(name), ()) if path.match(ends)} - found
             found |= new

@@ -187,7 +187,7 @@ class Batch:
         )
         for label, product in reply["codes"]:
             read = self._builder.cached(
-                ["triton", Path(product).name], Path(product), partial(self._read, product)
+                ["triton", Path(product).name, self._builder.isa], Path(product), partial(self._read, product)
             )
             made.status, made.log = made.status or read.status, made.log + read.log
             for code in read.code:

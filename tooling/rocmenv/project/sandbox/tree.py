@@ -40,6 +40,8 @@ class Tree(NamedTuple):
     is_revision: bool = False
     is_base: bool = False
     """It is only what a change is compared with."""
+    tracked: frozenset[str] = frozenset()
+    """Those of a revision's files that are not as in the working tree."""
 
     @classmethod
     def of(cls, root: Path) -> "Tree":
