@@ -41,7 +41,7 @@ let
       features = sort builtins.lessThan (tail parts);
       allowed = if catalogue.archs ? ${name} then catalogue.archs.${name}.features or [ ] else [ "sramecc" "xnack" ];
       stated = filter (f: elem "${f}+" features || elem "${f}-" features) allowed;
-      close = nearest (if match "g.*" name == null then "gfx${name}" else name) (attrNames catalogue.archs);
+      close = nearest (if match "[0-9]+[0-9a-f]" name == null then name else "gfx${name}") (attrNames catalogue.archs);
     in
     if word == "amdgcnspirv" then
       word

@@ -49,9 +49,9 @@ def test_a_wide_matrix_is_split_to_fit():
     assert " ".join(lines).count("...") == 16
 
 
-def two_cells(shell):
+def two_cells(shell, more=""):
     shell.write("src/a.hip", bare(before="#ifdef __gfx1200__\n#error [bold]no[/] 100%\n#endif"))
-    shell.configure(["gfx1100", "gfx1200"], rest=bare_target("[red]code", sources=["src/a.hip"]))
+    shell.configure(["gfx1100", "gfx1200"], rest=bare_target("[red]code", sources=["src/a.hip"]) + more)
 
 
 def test_junit_and_annotations(shell):
@@ -68,7 +68,7 @@ def test_junit_and_annotations(shell):
 
 
 def test_a_terminal_gets_a_live_matrix_and_colour_unless_no_color(shell):
-    two_cells(shell)
+    two_cells(shell, target("slow", command="sleep 0.5", artifacts="x"))
 
     def screen(**variables):
         env = shell.environment({"TERM": "xterm", **variables})

@@ -6,7 +6,7 @@ from rocmenv.cli.render import changes_markdown
 from rocmenv.findings.model import Finding
 from rocmenv.jobs.diff.report import ArchVerdict, Change, DiffReport, Figures
 
-FIGURES = Figures(8, 8, 0, 0, 0, 16, 0, 64, empty=False, stub=False)
+FIGURES = Figures(8, 8, 0, 0, 0, 16, 0, 64, empty=False, stub=False, instructions={"vector": 3})
 PIECES = ["|", "`", "``", "\\", "<b>", "*a*", "[a](b)", "\n", "@name", " ", "operator|"]
 
 
@@ -14,7 +14,8 @@ def report(text, kernels=1):
     changes = [
         Change(
             target="t", arch="gfx942", kernel=text, status="added", before=None, after=FIGURES,
-            template=f"{text}{number % 500}", harm=0,
+            template=f"{text}{number % 500}", harm=0, short_name=text, file=text, line=1,
+            spill_lines={text: 1},
         )
         for number in range(kernels)
     ]  # fmt: skip

@@ -63,7 +63,7 @@ def of_card(name: str) -> str | None:
 def unknown_arch(arch: str, why: str = "is not an AMD GPU arch") -> UserError:
     name = processor(arch)
     close = of_card(name.removeprefix("gfx")) or nearest(
-        name if name.startswith("g") else f"gfx{name}", ARCHS
+        f"gfx{name}" if re.fullmatch(r"\d+[0-9a-f]", name) else name, ARCHS
     )
     fix = f'did you mean "{close}"? ' if close else ""
     return UserError(
