@@ -31,6 +31,7 @@ class Cost(NamedTuple):
     seconds: float
     peak_mb: float
     """Of the largest single process."""
+    cpu_seconds: float
 
 
 def measure(argv: Sequence[str | Path], cwd: Path, env: Env | None = None, status: int = 0) -> Cost:
@@ -44,7 +45,7 @@ def measure(argv: Sequence[str | Path], cwd: Path, env: Env | None = None, statu
         if child.returncode != status:
             errors.seek(0)
             raise RuntimeError(f"{argv} exited with {child.returncode}:\n{errors.read().decode()[-2000:]}")
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    return Cost(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def best_of(rounds: int, contenders: Mapping[str, Callable[[], Cost]]) -> dict[str, Cost]:
@@ -67,6 +68,28 @@ def make_project(folder: Path, config: str) -> tuple[Path, dict[str, str]]:
     for command in (["git", "init", "-q"], ["git", "add", "-A"]):
         subprocess.run(command, cwd=root, check=True)
     return root, {**os.environ, "XDG_CACHE_HOME": str(folder / "cache")}
+
+
+def commit(root: Path) -> None:
+    (root / ".gitignore").write_text(".benchmark-stderr\ncalls\n")
+    for arguments in (["add", "-Af"], ["-c", "user.name=a", "-c", "user.email=a@invalid", "commit", "-qm."]):
+        subprocess.run(["git", *arguments], cwd=root, check=True)
+
+
+def copy_in(project: Path, root: Path) -> None:
+    shutil.copytree(project, root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git", "flake.*"))
+
+
+def faster(name: str, ours: Cost, other: Cost, least: float | None = None) -> Figure:
+    basis = f"{ours.seconds:.2f} s against {other.seconds:.2f} s"
+    return Figure(name, other.seconds / ours.seconds, "x faster", at_least=least, basis=basis)
+
+
+def on_every_core(calls: Sequence[str], cwd: Path, env: Env) -> Cost:
+    """Each of `calls` is a line for the shell."""
+    (cwd / "calls").write_text("\0".join(calls))
+    cores = len(os.sched_getaffinity(0))
+    return measure(["xargs", "-0", "-a", "calls", "-n1", f"-P{cores}", "sh", "-c"], cwd, env)
 
 
 def inside_shell(root: Path, env: Env) -> dict[str, str]:

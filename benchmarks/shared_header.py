@@ -5,14 +5,23 @@ build the same files.
 """
 
 import itertools
-import os
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
-from benchmarks.harness import Cost, Figure, best_of, inside_shell, make_project, measure
+from benchmarks.harness import (
+    Cost,
+    Figure,
+    best_of,
+    commit,
+    copy_in,
+    faster,
+    inside_shell,
+    make_project,
+    measure,
+    on_every_core,
+)
 from rocmenv.project import config, flags, globs
 
 CONFIG = """archs = ["gfx1100", "gfx942"]
@@ -82,12 +91,14 @@ class Work:
         self.target = self.config.targets[0]
         self.sources = globs.expand(root, self.target.sources or [], self.target.exclude)
 
-    def hipcc(self, files: list[Path]) -> Cost:
-        root = self._root
-        (root / "calls").write_text("".join(f"{shlex.quote(str(file))}\n" for file in files))
-        words = [*flags.of_target(self.target, root), *(f"--offload-arch={a}" for a in self.config.archs)]
-        each = ["xargs", "-a", "calls", "-L1", f"-P{len(os.sched_getaffinity(0))}"]
-        return measure([*each, "hipcc", "-x", "hip", *words, "-o", os.devnull, "-c"], root, self._env)
+    def hipcc(self, files: list[Path], *launcher: str) -> Cost:
+        words = [
+            *flags.of_target(self.target, self._root),
+            *(f"--offload-arch={a}" for a in self.config.archs),
+        ]
+        command = [*launcher, "hipcc", "-x", "hip", *words, "-c"]
+        calls = [shlex.join([*command, str(file), "-o", f"{self._folder}/{file.name}.o"]) for file in files]
+        return on_every_core(calls, self._root, self._env | {"CCACHE_DIR": str(self._folder / "ccache")})
 
     def rocmenv(self, *arguments: str | Path) -> Cost:
         return measure(["rocmenv", *arguments, "--target", self.target.name], self._root, self._env)
@@ -113,12 +124,10 @@ def run(folder: Path, project: Path | None = None) -> list[Figure]:
     root, outside = make_project(folder, (project / "rocmenv.toml").read_text() if project else CONFIG)
     env = inside_shell(root, outside)
     if project:
-        shutil.copytree(project, root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git", "flake.*"))
+        copy_in(project, root)
     else:
         _write_project(root / "ops")
-    (root / ".gitignore").write_text(".benchmark-stderr\ncalls\n")
-    for arguments in (["add", "-A"], ["-c", "user.name=a", "-c", "user.email=a@invalid", "commit", "-qm."]):
-        subprocess.run(["git", *arguments], cwd=root, check=True)
+    commit(root)
     work = Work(folder, root, env)
     whole = best_of(2, {"hipcc": lambda: work.hipcc(work.sources)})["hipcc"]
     alone = best_of(3, {"hipcc": lambda: work.hipcc(work.sources[-1:])})["hipcc"]
@@ -142,13 +151,13 @@ def _figures(work: Work, whole: Cost, alone: Cost) -> list[Figure]:
             "diff": lambda: work.after_edit(edited, ADDED_KERNEL, "diff"),
         },
     )
-    best |= best_of(3, {"header": lambda: work.after_edit(_opening_header(edited), NO_EFFECT, "smoke")})
+    best |= best_of(3, {"header": lambda: work.after_edit(opening_header(edited), NO_EFFECT, "smoke")})
     diff, file = best["diff"].seconds, best["smoke FILE"].seconds
     return [
-        _faster(f"{kind}: first run", first, whole, 3),
-        _faster(f"{kind}: shared header edited, to no effect", best["header"], whole, 8),
-        _faster(f"{kind}: second checkout", best["checkout"], whole, 8),
-        _faster(f"{kind}: one file edited, against hipcc on it alone", best["smoke"], alone, 4),
+        faster(f"{kind}: first run", first, whole, 3),
+        faster(f"{kind}: shared header edited, to no effect", best["header"], whole, 8),
+        faster(f"{kind}: second checkout", best["checkout"], whole, 8),
+        faster(f"{kind}: one file edited, against hipcc on it alone", best["smoke"], alone, 4),
         Figure(
             f"{kind}: diff after that edit",
             diff / file,
@@ -157,11 +166,6 @@ def _figures(work: Work, whole: Cost, alone: Cost) -> list[Figure]:
             basis=f"{diff:.2f} s against {file:.2f} s",
         ),
     ]
-
-
-def _faster(name: str, ours: Cost, hipcc: Cost, least: float) -> Figure:
-    basis = f"{ours.seconds:.2f} s against {hipcc.seconds:.2f} s"
-    return Figure(name, hipcc.seconds / ours.seconds, "x faster", at_least=least, basis=basis)
 
 
 def _write_project(folder: Path) -> None:
@@ -173,7 +177,7 @@ def _write_project(folder: Path) -> None:
         (folder / f"op{number}.hip").write_text(SOURCE.replace("NUMBER", number))
 
 
-def _opening_header(file: Path) -> Path:
+def opening_header(file: Path) -> Path:
     """The last of the chain of first includes that lie beside it."""
     first = re.search(r'#include "([^"]+)"', file.read_text())
-    return _opening_header(file.parent / first[1]) if first and (file.parent / first[1]).is_file() else file
+    return opening_header(file.parent / first[1]) if first and (file.parent / first[1]).is_file() else file

@@ -15,7 +15,7 @@ def run(folder: Path) -> list[Figure]:
     def hook() -> Cost:
         times = subprocess.check_output(["bash", "-c", TIME_THE_HOOK], cwd=root, env=inside, text=True)
         started, ended = map(float, times.split())
-        return Cost(ended - started, 0)
+        return Cost(ended - started, 0, 0)
 
     best = best_of(
         30,

@@ -25,7 +25,7 @@ from tests.support.sources import BARE_FLAGS, bare_target, target
 
 EVERY_CLASS = """
   __shared__ int tile[64];
-  volatile int own[4000];
+  int own[4000];
   for (int i = 0; i < out[0]; i++) own[out[i]] = tile[out[i + 1]]++;
   out[1] = own[out[2]] + own[3];
 #ifdef __gfx942__

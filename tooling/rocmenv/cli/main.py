@@ -13,26 +13,28 @@ from rocmenv import __version__
 from rocmenv.base import process
 from rocmenv.base.errors import UserError
 
-COMMANDS = (
-    "init",
-    "doctor",
-    "smoke",
-    "diff",
-    "rebuild-overlay",
-    "exec",
-    "env",
-    "scan",
-    "inspect",
-    "explain",
-    "archs",
-    "cmake-guard",
-    "gc",
-)
+GROUPS = {
+    "Every day": ("smoke", "diff", "doctor", "rebuild-overlay"),
+    "Setting up": ("init", "archs", "cmake-guard"),
+    "Reading logs, sources and built files": ("explain", "scan", "inspect"),
+    "The shell and the cache": ("exec", "env", "gc"),
+}
+COMMANDS = tuple(name for names in GROUPS.values() for name in names)
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in GROUPS.items():
+            commands = {name: self.get_command(ctx, name) for name in names}
+            rows = [
+                (name.ljust(width), each.get_short_help_str(80)) for name, each in commands.items() if each
+            ]
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in (*COMMANDS, "internal"):

@@ -215,6 +215,12 @@ GROUPS: dict[str, list[Code]] = {
             Layer.PROGRAM,
             "A function of HIP or of a component is undefined, or its CMake target is not found",
         ),
+        Code(
+            "not-pic",
+            "HIP objects that are not position-independent are linked into a PIE or a shared library",
+            Layer.PROGRAM,
+            "`recompile with -fPIC`, of a HIP object",
+        ),
         Code("default-flags", "A named file failed, and no target gave it any flags"),
         Code("option-unknown", "A Triton kernel is launched with an option that AMD's back end lacks"),
         Code("package-blank", "A Triton kernel was built without a package that its file imports"),
@@ -281,6 +287,7 @@ GROUPS: dict[str, list[Code]] = {
             "The compiler cannot find HIP",
             Layer.TOOLS,
             "`cannot find HIP runtime`; HIP's own header, library or CMake package is not found",
+            follows=("stale-hip-path",),
             has_one_fix=True,
         ),
         Code(
@@ -311,6 +318,18 @@ GROUPS: dict[str, list[Code]] = {
             has_one_fix=True,
         ),
         Code("rocm-not-found", "There is no ROCm"),
+        Code(
+            "rocm-too-old",
+            "The project needs a later ROCm than the one in use",
+            Layer.INSTALL,
+            "The project or CMake asks for a later release",
+        ),
+        Code(
+            "stale-hip-path",
+            "`HIP_PATH` names ROCm's hip subfolder, which ROCm 6 removed",
+            Layer.INSTALL,
+            "A file under that folder is not there",
+        ),
         Code(
             "shared-library-missing",
             "A program or library cannot load one that it needs",
@@ -349,7 +368,12 @@ GROUPS: dict[str, list[Code]] = {
         Code("override-missing", "A folder in `[overrides]` cannot be found or read"),
         Code("shell-stale", "The flake or the config changed since this shell was entered"),
         Code("shell-variables", "Something changed the shell's variables"),
-        Code("source-build", "You declined to compile ROCm from source"),
+        Code(
+            "source-build",
+            "Nix has to compile part of ROCm, and you declined or that failed",
+            Layer.NIX,
+            "The build of one of ROCm's own packages failed",
+        ),
         Code(
             "untracked-file",
             "A git flake cannot see an untracked file",
@@ -376,7 +400,7 @@ GROUPS: dict[str, list[Code]] = {
             "gpu-exception",
             "A kernel was stopped, or the GPU hung",
             Layer.PROGRAM,
-            "`HSA_STATUS_ERROR_EXCEPTION`, `unspecified launch failure`, `GPU Hang`",
+            "A device-side assertion, `HSA_STATUS_ERROR_EXCEPTION`, `unspecified launch failure`, `GPU Hang`",
             follows=("gpu-memory-fault",),
         ),
         Code(

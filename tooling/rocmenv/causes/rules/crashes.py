@@ -26,7 +26,33 @@ _KNOWN = (
 _REASON = re.compile(r"error in backend: |LLVM ERROR: |unable to execute command: Killed")
 
 
+def _is_tritons(match: LogMatch) -> bool:
+    """Triton has an LLVM of its own, which says what clang's does."""
+    if match.origin.command:
+        return False
+    return bool(
+        re.search(r"libtriton|triton/(?:backends|compiler)/|Triton project|'ttg?\.\w", match.around(30))
+    )
+
+
+def _in_triton(match: LogMatch) -> Cause:
+    named = re.search(r"while executing \[`(\w{1,80})`", match.around(30))
+    fix = (
+        "try a later Triton, or another block size or num_warps, and report it to Triton with the reproducer"
+    )
+    if named and re.search("Pipelin|Schedul", named[1]):
+        fix = f"launch it with `num_stages=1`, which turns that pass off; or {fix}"
+    message = "Triton's compiler failed" + (f" in its pass {named[1]}" if named else "")
+    return Cause("compiler-crash", message, fix, subject="triton", is_general=True)
+
+
+def _pass_failed(match: LogMatch) -> Cause | None:
+    return _in_triton(match) if _is_tritons(match) and "backends/nvidia" not in match.around(30) else None
+
+
 def _aborted(match: LogMatch) -> Cause:
+    if _is_tritons(match):
+        return _in_triton(match)
     # Node numbers and addresses differ from run to run.
     reason = re.sub(r"\b(?:0x[0-9a-f]+|t\d+): ", "", match["reason"]).strip()
     return Cause("compiler-crash", f"the compiler's back end gave up: {reason}", _FIX)
@@ -49,7 +75,9 @@ def _illegal_instruction(match: LogMatch) -> Cause:
 def _crashed(match: LogMatch) -> Cause | None:
     """These lines also end an abort that gave its reason."""
     this_compile = re.split(r"FAILED: |command failed (?:due|with)", match.text_before())[-1]
-    return None if _REASON.search(this_compile) else _CRASHED
+    if _REASON.search(this_compile):
+        return None
+    return _in_triton(match) if _is_tritons(match) else _CRASHED
 
 
 RULES = [
@@ -66,6 +94,7 @@ RULES = [
     Rule("error in backend: ", rf"error in backend: (?!{_KNOWN})(?P<reason>.{{1,120}})", _aborted),
     Rule("LLVM ERROR: ", rf"LLVM ERROR: (?!{_KNOWN})(?P<reason>.{{1,120}})", _aborted),
     Rule("is only available on ", r"generic is only available on code object version", _GENERIC_TARGET),
+    Rule("PassManager::run", r"PassManager::run failed", _pass_failed),
     Rule("PLEASE submit a bug report", r"PLEASE submit a bug report", _crashed),
     Rule("command failed ", r"command failed (?:due to signal|with exit code 1[3-9]\d)", _crashed),
     Rule("internal compiler error", r"internal compiler error: (?!Killed)", _CRASHED),

@@ -62,6 +62,23 @@ def _in_cudas_words(cause: Cause) -> Judge:
     )
 
 
+def _assertion(match: LogMatch) -> Cause:
+    named = re.search(r"([\w./+-]{1,200}:\d{1,9}): ", match.line)
+    where = f" at {named[1]}" if named else ""
+    if re.match(r'(?:false|0|!")(?: ?&&|$|(?<="))', match["condition"]):
+        message = (
+            f"a kernel reached an assert that always fails{where}, as a stub for an unsupported arch does"
+        )
+        fix = (
+            "look at the #if or the case around it, and give this GPU a real body or keep the host from "
+            "launching it there. `rocmenv smoke --launches` finds such launches with no GPU"
+        )
+    else:
+        message = f"a kernel's own assert failed{where}: {match['condition']}"
+        fix = "check the sizes and indices that the host gives that kernel"
+    return Cause("gpu-exception", message, fix)
+
+
 def _library(match: LogMatch) -> Cause | None:
     if not _is_said(match):
         return None
@@ -87,6 +104,7 @@ _FAILURE = (
 )
 
 RULES = [
+    Rule("Device-side assertion", r"Device-side assertion [`'](?P<condition>.{1,300})' failed", _assertion),
     Rule(
         "HSA_STATUS_ERROR_", r"error ?: HSA_STATUS_ERROR_(?:EXCEPTION|ILLEGAL_INSTRUCTION)", _said(_TRAPPED)
     ),

@@ -123,9 +123,24 @@ def _device_symbol(match: LogMatch) -> Cause | None:
     return Cause("device-link", message, fix, subject="symbol", is_general=True)
 
 
+def _not_pic(match: LogMatch) -> Cause | None:
+    """GNU ld names the object on the same line, and lld and mold below it."""
+    said = match.line + match.onward(4).partition("error: ")[0]
+    is_hip = re.search(r"\.hip\.o|__hip_|\.hip_fatbin|hipFatBin", said)
+    if not (is_hip or (re.search(r"\.cu\.o", said) and match.origin.involves_rocm)):
+        return None
+    return Cause(
+        "not-pic",
+        "HIP objects were compiled without -fPIC, and this link needs that",
+        "compile them with `-fPIC`. In CMake, set `-DCMAKE_POSITION_INDEPENDENT_CODE=ON`: the flags for C++ "
+        "do not reach HIP sources",
+    )
+
+
 _ROCMS = rf"(?:__hip_(?:fatbin|gpubin_handle)|hsa_\w{{1,80}}|amd_comgr_|{_RUNTIME}|{_LIBRARY})"
 
 RULES = [
+    Rule("recompile with -fPI", r"recompile with -fPI[CE]", _not_pic),
     Rule("undefined ", rf"undefined (?:reference to [`']|(?:\w{{1,9}} )?symbol: ){_ROCMS}", _host_link),
     Rule(
         "undefined ",

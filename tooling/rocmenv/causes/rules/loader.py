@@ -13,6 +13,12 @@ _NO_RUNTIME = Cause(
     "install the ROCm release that the program was built with; if it is there, put its lib folder on "
     "LD_LIBRARY_PATH, or link with `-Wl,-rpath,$ROCM_PATH/lib`",
 )
+_NO_RUNTIME_TO_ASK = Cause(
+    "runtime-missing",
+    "the tool that finds this machine's GPU arch cannot load ROCm's runtime",
+    "name the arch, as in `--offload-arch=gfx1100`, so that nothing has to ask; or put ROCm's lib folder on "
+    "LD_LIBRARY_PATH. Under Nix, the runtime is in rocmPackages.clr, and not in the bare clang",
+)
 _NO_LOADER = Cause(
     "shared-library-missing",
     "a prebuilt program expects the libraries of an ordinary Linux, which NixOS does not have",
@@ -84,6 +90,11 @@ RULES = [
         "amdhip64",
         r"amdhip64(?:_\d)?\.dll['\"]? (?:was not found|\(or one of its dependencies\))",
         _NO_RUNTIME,
+    ),
+    Rule(
+        "Failed to ",
+        r"Failed to (?:'dlopen'|load) lib(?:hsa-runtime64|amdhip64)\.so[\d.]{0,20}$",
+        _NO_RUNTIME_TO_ASK,
     ),
     Rule("dynamically linked", r"Could not start dynamically linked executable", _NO_LOADER),
 ]

@@ -43,14 +43,30 @@ def _fixed_path(match: LogMatch) -> Cause | None:
     return fixed_path(match["path"])
 
 
-def fixed_path(path: str) -> Cause:
+def _old_subfolder(root: str) -> Cause:
     return Cause(
-        "hardcoded-rocm-path",
-        f"the build looks for {path}, and ROCm is not there",
-        "have the build file take ROCm's root from the ROCM_PATH variable, with /opt/rocm as the "
-        "default only",
-        subject="/opt/rocm",
+        "stale-hip-path",
+        f"HIP is looked for in {root}/hip, a folder that ROCm has not had since release 6",
+        f"unset HIP_PATH, or set it to {root}. Look for it in your shell's start-up files, and then for a "
+        "default in the project's build",
+        subject="hip",
     )
+
+
+def _version_file(match: LogMatch) -> Cause:
+    return _old_subfolder(match["root"])
+
+
+def fixed_path(path: str) -> Cause:
+    if old := re.match(r"(/opt/rocm[^/]*)/hip(?:/|$)", path):
+        return _old_subfolder(old[1])
+    fix = (
+        "have the build file take ROCm's root from the ROCM_PATH variable, with /opt/rocm as the default only"
+    )
+    if path.startswith("/opt/rocm-"):
+        fix = f"if ROCM_PATH or HIP_PATH still names that release, correct it. Otherwise {fix}"
+    message = f"the build looks for {path}, and ROCm is not there"
+    return Cause("hardcoded-rocm-path", message, fix, subject="/opt/rocm")
 
 
 def _no_hipify(match: LogMatch) -> Cause:
@@ -66,6 +82,12 @@ RULES = [
         "/opt/rocm",
         rf"{_OPT_ROCM}['\"]?(?:: (?:No such file|(?:[Cc]ommand )?not found)| does not exist)",
         _fixed_path,
+    ),
+    Rule(
+        "HIP version file",
+        r"HIP version file: \"?(?P<root>[^\"\n]{1,200})"
+        r"/hip/(?:share/hip/version|bin/\.hipVersion)\"? not found",
+        _version_file,
     ),
     Rule(" /opt/rocm", rf"not (?:be )?found (?:at|in) {_OPT_ROCM}", _fixed_path),
     Rule("such file or directory: '/opt/rocm", rf"such file or directory: '{_OPT_ROCM}", _fixed_path),
