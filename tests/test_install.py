@@ -1,31 +1,23 @@
 """It installs like any Python tool."""
 
 import shutil
-import site
-import sys
 
 import pytest
 
 from tests.support.project import CHECKOUT, Project
 from tests.support.sources import KERNEL
+from tests.support.venvs import installed
 
 
 @pytest.mark.parametrize("way", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_install_outside_the_checkout_has_every_file_and_runs_smoke(
     project, source, shell_env, tmp_path, way
 ):
-    copy, venv = shutil.copytree(source, tmp_path / "copy", symlinks=True), tmp_path / "venv"
-    project.run(sys.executable, "-m", "venv", "--without-pip", venv).succeeded()
-    # The tests have no network: the dependencies are those already installed here.
-    (packages,) = venv.glob("lib/*/site-packages")
-    (packages / "dependencies.pth").write_text(site.getsitepackages()[0])
-    pip, offline = [venv / "bin/python", "-m", "pip"], ["--no-index", "--no-build-isolation"]
-    if way == "wheel":
-        project.run(*pip, "wheel", *offline, "--no-deps", copy).succeeded()
-        project.run(*pip, "install", *offline, *project.root.glob("*.whl")).succeeded()
-    else:
+    copy = shutil.copytree(source, tmp_path / "copy", symlinks=True)
+    if way == "git":
         Project(copy, project.env).commit()
-        project.run(*pip, "install", *offline, f"git+file://{copy}").succeeded()
+    venv = installed(copy, tmp_path / "venv", project.env, way)
+    (packages,) = venv.glob("lib/*/site-packages")
 
     def data(package):
         files = (path for path in (package / "data").rglob("*") if "__pycache__" not in path.parts)

@@ -1,9 +1,9 @@
-"""Writes the tables of docs/findings.md from findings/codes.py: `./dev docs`."""
+"""Writes the tables of docs/reference/findings.md from findings/codes.py: `./dev docs`."""
 
 from rocmenv.findings.codes import GROUPS
 from tests.support.project import CHECKOUT
 
-PAGE = CHECKOUT / "docs/findings.md"
+PAGE = CHECKOUT / "docs/reference/findings.md"
 _MARK = "<!-- What follows is written from tooling/rocmenv/findings/codes.py by `./dev docs`. -->\n"
 
 

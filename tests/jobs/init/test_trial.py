@@ -115,18 +115,16 @@ def test_a_package_reaches_the_shell_through_nix(project, source):
 
 
 @pytest.mark.parametrize(("example", "kind"), [("make", "capture"), ("blas", "cmake")])
-def test_the_worked_pages(enter, example, kind):
+def test_the_examples_configs_are_what_it_finds(enter, example, kind):
     folder = CHECKOUT / "examples" / example
     own = tomllib.loads((folder / "rocmenv.toml").read_text())
     shell = enter(*own.get("components", []))
     shutil.copytree(
         folder, shell.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("flake.*", "*.toml")
     )
-    run, config = tried(shell)
+    _, config = tried(shell)
     assert config["target"] == [{"name": "project", kind: own["target"][0][kind]}]
     assert config["components"] == own.get("components", [])
-    page = (CHECKOUT / "docs" / f"{'make' if example == 'make' else kind}-project.md").read_text()
-    assert "".join(f"tried {each['what']}: {each['result']}\n" for each in run.json["tried"]) in page
 
 
 def test_the_calls_that_a_makefile_suggests():

@@ -1,4 +1,4 @@
-"""Every finding code, and what the commands need to know of each. docs/findings.md is written from this."""
+"""Every finding code, and what the commands need to know of each. The manual's table is written from this."""
 
 from enum import IntEnum, auto
 from typing import NamedTuple

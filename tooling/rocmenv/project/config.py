@@ -327,7 +327,7 @@ def _explain(invalid: ValidationError, text: str) -> UserError:
         where, table = where[2:], f"target {index + 1}: "
     key = str(where[0]) if where else ""
     line = (key and config_text.line_of(rf"^[\s\[\"']*{re.escape(key)}(?![\w-])", text, start or 0)) or start
-    problem, fix = first["msg"].removeprefix("Value error, "), "see docs/config.md"
+    problem, fix = first["msg"].removeprefix("Value error, "), "see docs/reference/config.md"
     if first["type"] == "extra_forbidden" and len(where) > 1:
         inner = str(where[-1])
         problem = f'{key}: unknown key "{inner}"'

@@ -1,4 +1,4 @@
-"""What we refuse to read. Each limit is far above real use; docs/inspect.md lists them."""
+"""What we refuse to read. Each limit is far above real use."""
 
 from rocmenv.base.text import size
 from rocmenv.binaries.containers.span import Unsupported
