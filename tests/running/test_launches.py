@@ -2,9 +2,11 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from rocmenv.jobs.init import make_candidates
 from tests.support.sources import target
 
 ARCHS = ["gfx942", "gfx1100"]
@@ -53,6 +55,7 @@ def test_a_block_past_the_bounds_fails_on_that_arch_at_the_host_line(shell):
     assert finding["message"] == "rows is launched with grid 1, block 64x2, and it is bounded to 64 threads"
     assert (finding["file"], finding["excerpt"]) == ("test.hip", "rows<<<i + 1, dim3(64, 2)>>>(p);")
     assert counts(run, "gfx942") == ("passed", 3, 1)
+    assert "later launches were not seen" in run.finding("test-failed")["message"]
     assert run.cells["code (run)", "gfx942"]["not_launched"] == ["idle"]
     text = shell.rocmenv("smoke", "--launches", "-v", "--arch", "gfx942").succeeded().stdout
     assert "3 launches of 1 kernel" in text
@@ -84,6 +87,24 @@ def test_static_and_dynamic_lds_count_together(shell):
     assert errors(launches(shell, env={"BYTES": 32769})) == [("lds-overflow", ["gfx1100"])]
 
 
+def test_a_refused_request_for_lds_is_a_fault_unless_the_program_makes_do(shell):
+    main = """auto which = hipFuncAttributeMaxDynamicSharedMemorySize;
+    rows<<<1, 64>>>(p);
+    bool refused = hipFuncSetAttribute((void*)rows, which, 96 << 10);
+    if (refused && argc > 1) return 1;
+    rows<<<1, 64, refused ? 48 << 10 : 96 << 10>>>(p);"""
+    program(shell, main, archs=["gfx942", "gfx950"], run="{program} $GIVES_UP")
+    launches(shell).succeeded()
+    assert errors(launches(shell, env={"GIVES_UP": "1"})) == [("lds-overflow", ["gfx942"])]
+
+
+def test_a_test_that_could_not_be_started_is_not_checked(shell):
+    program(shell, "rows<<<1, 64>>>(p);")
+    shell.write("Makefile", MAKEFILE + "\t./absent\n")
+    shell.configure(["gfx942"], rest=target(capture="make", run="make test"))
+    assert "Error 127" in launches(shell).finding("not-checked")["excerpt"]
+
+
 def test_only_the_stub_that_is_launched_is_an_error(shell):
     kernels = """template <int N> __global__ void product(float* out) {
     #ifdef __GFX9__
@@ -102,7 +123,9 @@ def test_only_the_stub_that_is_launched_is_an_error(shell):
     for arguments in ((), ("--arch", "gfx1100")):
         run = launches(shell, *arguments, env={"MORE": "1"})
         assert errors(run) == [("stub-launched", ["gfx1100"])]
-        assert run.finding("stub-launched")["message"].startswith("product<2> is launched")
+        assert run.json["findings"][0]["message"].startswith("product<2> is launched")
+    # With no other arch to compare, a kernel that prints its arguments may be either.
+    assert [finding["severity"] for finding in run.json["findings"]] == ["error", "warning", "warning"]
     program(shell, main, kernels, run="{program} 1", allow_empty={"*": ["*"]})
     assert errors(launches(shell)) == [("stub-launched", ["gfx1100"])]
 
@@ -128,6 +151,9 @@ def test_matrix_instructions_need_a_whole_wave(shell):
     assert errors(launches(shell, env={"THREADS": 32})) == [("partial-wave", ["gfx942"])]
     program(shell, "", matrix("__launch_bounds__(32)"))
     assert errors(shell.rocmenv("smoke", "--json")) == [("partial-wave", ["gfx942"])]
+    both = matrix("__launch_bounds__(W)").replace("__global__", "template <int W> __global__")
+    program(shell, "if (argc) tile<64><<<1, 64>>>(0); else tile<32><<<1, 32>>>(0);", both, ["gfx942"])
+    assert shell.rocmenv("smoke", "--json").succeeded().finding("partial-wave")["severity"] == "warning"
 
 
 def test_a_list_of_archs_that_misses_one_with_the_same_unit_is_a_gap(shell):
@@ -281,6 +307,7 @@ DOUBTS = {
     "crash": "test crashed",
     "wait": "ran past its time limit",
     "array": "no true answer to hipMallocArray",
+    "zero": "is launched with grid 1, block 64x0",
     "much": "no true answer to a copy of memory past",
 }
 
@@ -290,6 +317,7 @@ def test_what_was_not_seen_is_not_checked(shell, how):
     main = """if (!strcmp(argv[1], "none")) return 0;
     rows<<<1, 64>>>(p);
     if (!strcmp(argv[1], "crash")) abort();
+    if (!strcmp(argv[1], "zero")) rows<<<1, dim3(64, 0)>>>(p);
     if (!strcmp(argv[1], "wait")) pause();
     if (!strcmp(argv[1], "array")) { hipArray_t made; (void)hipMallocArray(&made, nullptr, 1); }
     if (!strcmp(argv[1], "much")) {
@@ -366,4 +394,19 @@ def test_diff_shows_the_launches_that_a_change_altered(shell):
     shell.commit()
     run, verdicts = diff("\nrows<<<2, 128>>>(p);", "--launches")
     assert (run.status, json.dumps(run.json).count("has this error too")) == (0, 1)
+    assert diff("rows<<<2, 128>>>(p);\nrows<<<2, 129>>>(p);", "--launches")[1]["gfx1100"] == "regressed"
     assert set(diff("rows<<<2, 128>>>(p); abort();", "--launches")[1].values()) == {"unchecked"}
+
+
+@pytest.mark.parametrize(
+    ("rule", "run"),
+    [
+        ("test: a.hip\n\thipcc $< -o $@\n", None),
+        ("test: a.hip ; hipcc a.hip -o test\n", None),
+        ("test: a.hip\n\thipcc $< -o $@\n\t./test\n", "make test"),
+        ("test: a.hip\n\thipcc $< -o test && ./test\n", "make test"),
+    ],
+)
+def test_a_goal_that_only_makes_a_program_is_no_run(tmp_path, rule, run):
+    (tmp_path / "Makefile").write_text(rule)
+    assert make_candidates.tests_of("make", SimpleNamespace(root=tmp_path)) == run

@@ -54,10 +54,10 @@ def test_the_poison_shows_a_kernel_that_was_not_launched(emulator, shell):
 
 def test_the_sanitizer_finds_stray_accesses_and_races(emulator, shell):
     shell.write("a.hip", STRAY_ACCESSES)
-    ways = ["well", "race", *STRAY_MESSAGES]
+    ways = ["well", "reset", "race", *STRAY_MESSAGES]
     shell.configure(ARCHS, rest="".join(target(how, sources="a.hip", run=["{program}", how]) for how in ways))
     run = emulate(shell, emulator)
-    assert row(run, "well") == row(run, "out-of-bounds") == ["passed"] * 3
+    assert row(run, "well") == row(run, "reset") == row(run, "out-of-bounds") == ["passed"] * 3
     assert row(run, "lds-race") == ["passed", "unsupported", "passed"]
     race = run.finding("lds-race")
     assert (race["line"], race["also"], race["archs"]) == (7, ["a.hip:6"], ["gfx1100", "gfx942"])

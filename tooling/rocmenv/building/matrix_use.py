@@ -14,16 +14,24 @@ from rocmenv.sources.kernels import place as place_of_kernel
 
 
 def partial_waves(kernels: Sequence[Built]) -> Iterator[Finding]:
-    """One for each template."""
+    """One for each template. Where another instance is wide enough, the host may be choosing that."""
     narrow = {
         each.kernel.template_name: each
         for each in reversed(kernels)
         if each.kernel.matrix_ops and 0 < each.kernel.most_threads < each.kernel.wave_size
     }
+    wide = {
+        k.template_name for _, k, *_ in kernels if narrow and k.matrix_ops and k.most_threads >= k.wave_size
+    }
     for template, (file, kernel, *_) in narrow.items():
         what = f"{kernel.short_name} is bounded to {kernel.most_threads} threads"
         said = wording.partial_wave(what, kernel.wave_size)
-        yield Finding.worded(said, subject=template, **place_of_kernel(file, kernel.bare_name))
+        yield Finding.worded(
+            said,
+            "warning" if template in wide else "error",
+            subject=template,
+            **place_of_kernel(file, kernel.bare_name),
+        )
 
 
 def gaps(cells: Sequence[Cell], targets: Sequence[Target]) -> Iterator[Finding]:

@@ -100,6 +100,7 @@ GROUPS: dict[str, list[Code]] = {
             "A kernel with matrix instructions is bounded to, or launched with, less than a wave",
         ),
         Code("stub-launched", "A test launches a kernel that is empty or a stub on the arch"),
+        Code("test-failed", "A test failed on the null GPU, as is usual, and may have stopped early"),
         Code("stub-kernel", "A kernel can only trap, assert or print"),
         Code(
             "symbol-arch",

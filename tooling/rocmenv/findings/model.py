@@ -36,6 +36,8 @@ class Facts(NamedTuple):
     """The tool's own words, for an error that no rule knows."""
     inside: str | None = None
     """The name of the installed header that the error is in."""
+    cases: frozenset[str] = frozenset()
+    """For one that sums up several faults: a name for each, which no moved line changes."""
     is_unexplained: bool = False
     """There is no advice but to read the log."""
 

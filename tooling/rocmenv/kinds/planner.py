@@ -128,7 +128,10 @@ class Planner:
             self.listed.append(listing := stopped if failure else _compiles(target, arch, context))
             return listing
 
-        with self.run.progress.step(f"asking {target.name} what it compiles"):
+        runs_tests = self.run.builder.purpose == "launches" and target.run
+        with self.run.progress.step(
+            f"asking {target.name} what it {'launches' if runs_tests else 'compiles'}"
+        ):
             return schedule.in_parallel(
                 lambda arch: context.once((settings, arch), lambda: make(arch)), archs, self.run.builder.jobs
             )

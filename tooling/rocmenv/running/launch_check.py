@@ -13,7 +13,7 @@ from rocmenv.binaries.kernel import Kernel, stem
 from rocmenv.building import commands
 from rocmenv.building.cell import Built, Cell
 from rocmenv.findings import wording
-from rocmenv.findings.model import Finding
+from rocmenv.findings.model import Facts, Finding, Severity
 from rocmenv.gpu import archs
 from rocmenv.kinds.listing import Listing
 from rocmenv.project.root import shown
@@ -24,6 +24,8 @@ from rocmenv.running.start import last_words
 
 _BUILD_ERROR = re.compile(
     r"(?m)^\S+:\d+:\d+: (fatal )?error: .*|^.*(undefined reference to|undefined symbol).*"
+    # What CTest and make say of a test that they could not start.
+    r"|^Could not find executable .*|^.*\] Error 12[67] \(ignored\)"
 )
 _NOT_STARTED = (126, 127)
 _SIGNALLED = range(129, 160)
@@ -45,6 +47,7 @@ class LaunchCheck:
         self._own_kernels, self._all_kernels = _by_symbol(self._own), _by_symbol(self._cells)
         self._faults: dict[object, list[tuple[Fault, Launch, Built | None]]] = {}
         self._unknown: list[Launch] = []
+        self._without_threads: list[Launch] = []
         self.checked: list[Launch] = []
         self._launched: set[tuple[str, str]] = set()
         self._found: dict[object, list[Built]] = {}
@@ -98,7 +101,10 @@ class LaunchCheck:
         if not kernels:
             self._without_a_kernel(launch)
             return
-        faults = [list(launch_rules.faults(launch, k, device, self._is_hollow(k))) for _, k, *_ in kernels]
+        if 0 in launch.block:
+            self._without_threads.append(launch)
+            return
+        faults = [list(launch_rules.faults(launch, k, device, self._hollowness(k))) for _, k, *_ in kernels]
         if len({tuple(fault.said.code for fault in each) for each in faults}) > 1:
             self._unknown.append(launch)
             return
@@ -139,15 +145,18 @@ class LaunchCheck:
         kernels = (each.kernel for cell in self._others for each in cell.code)
         return {stem(kernel.symbol) for kernel in kernels if not (kernel.stub or kernel.empty)}
 
-    def _is_hollow(self, kernel: Kernel) -> bool:
+    def _hollowness(self, kernel: Kernel) -> Severity | None:
+        """How bad it is to launch it, if it has no real body here."""
         if not (kernel.stub or kernel.empty) or kernel.from_rocm or kernel.runs_a_generic_functor:
-            return False
+            return None
         if kernel.stub and not kernel.reads_arguments:
-            return True
+            return "error"
+        is_real_elsewhere = stem(kernel.symbol) in self._real_elsewhere
         allowed = self._listing.target.allow_empty.items()
         if any(where == ["*"] and fnmatchcase(kernel.bare_name, glob) for glob, where in allowed):
-            return kernel.empty and stem(kernel.symbol) in self._real_elsewhere
-        return kernel.empty or stem(kernel.symbol) in self._real_elsewhere
+            return "error" if kernel.empty and is_real_elsewhere else None
+        # One that reads its arguments may be a test's own check. Only another arch can tell.
+        return "error" if kernel.empty or is_real_elsewhere else None if self._others else "warning"
 
     def findings(self) -> Iterator[Finding]:
         """One for each kind of fault and template."""
@@ -172,6 +181,9 @@ class LaunchCheck:
                 fault.severity,
                 also=list(places)[1:],
                 subject=demangle.template_name(launch.symbol, demangle.name_of(launch.symbol)),
+                facts=Facts(
+                    cases=frozenset(f"{stem(x.symbol)} {x.block} {x.lds_bytes}" for _, x, _ in group)
+                ),
                 log=self._listing.context.builder.store.work.write_log(log),
                 **place,
             )
@@ -181,6 +193,17 @@ class LaunchCheck:
             f"  {shown(line.file)}:{line.number}\n" for line in self._recording.lines.own(launch.stack)
         )
         return f"{message}\n{''.join(callers)}"
+
+    def notes(self) -> Iterator[Finding]:
+        """For a run that leaves no doubt that could be told."""
+        if self._recording.failed:
+            yield Finding(
+                code="test-failed",
+                severity="info",
+                message=f"{', '.join(self._recording.failed[:3])} failed, as no number was computed. "
+                "If a test stops at its first wrong result, its later launches were not seen",
+                fix="have each test go on to its end, and report its failures there",
+            )
 
     def doubts(self) -> Iterator[Finding]:
         """Why there may be launches that were not checked, the likeliest cause first."""
@@ -205,6 +228,12 @@ class LaunchCheck:
         if not recording.is_whole:
             yield _doubt(
                 f"{what} makes more different launches than can be noted", "split it between targets"
+            )
+        for launch in self._without_threads[:1]:
+            name = demangle.short(launch.symbol, demangle.name_of(launch.symbol))
+            fix = "a GPU refuses that. If the size comes from the GPU's memory, leave that test out"
+            yield _doubt(
+                f"{name} is launched with {launch.values()}", fix, **recording.lines.place(launch.stack)
             )
         if self._unknown:
             launch, others = self._unknown[0], len({each.symbol for each in self._unknown}) - 1

@@ -20,13 +20,15 @@ class Fault(NamedTuple):
     severity: Severity = "error"
 
 
-def faults(launch: Launch, kernel: Kernel, device: Arch, is_hollow: bool) -> Iterator[Fault]:
-    """`is_hollow`: it has no real body on this arch."""
+def faults(launch: Launch, kernel: Kernel, device: Arch, hollowness: Severity | None) -> Iterator[Fault]:
+    """`hollowness` is given if it has no real body on this arch."""
     threads, what = math.prod(launch.block), f"{kernel.short_name} is launched with {launch.values()}"
-    if is_hollow:
+    if hollowness:
         how = "compiled to nothing" if kernel.empty else "can only trap, assert or print"
         fix = "make the host's choice of kernel agree with the #if that leaves this body out"
-        yield Fault(Wording("stub-launched", f"{what}, and it {how}", fix))
+        if hollowness == "warning":
+            fix += f'. For a test\'s own check, set allow_empty = {{ "{kernel.bare_name}" = ["*"] }}'
+        yield Fault(Wording("stub-launched", f"{what}, and it {how}", fix), hollowness)
     if threads > (most := min(kernel.most_threads or _MOST_THREADS, _MOST_THREADS)):
         limit = (
             f"a workgroup has {most} threads" if most == _MOST_THREADS else f"it is bounded to {most} threads"

@@ -52,6 +52,8 @@ class Recording:
     unanswered: dict[str, tuple[Address, ...]] = field(default_factory=dict)
     crashed: list[str] = field(default_factory=list)
     is_whole: bool = True
+    failed: list[str] = field(default_factory=list)
+    """The programs that exited with another status than 0."""
 
     @property
     def log(self) -> str:
@@ -92,6 +94,7 @@ def record(
         {note.fields[0]: notes.addresses(note.fields[1:]) for note in noted.of["unanswered"]},
         noted.crashed(),
         noted.is_whole,
+        sorted({note.fields[0] for note in noted.of["failed"]}),
     )
 
 
@@ -106,7 +109,8 @@ def _description(arch: str, kernels: Iterable[Kernel]) -> bytes:
     simds = 4  # In a compute unit, or in the pair of them that the runtime counts as one on RDNA.
     device = (facts.wave_size, facts.lds_kib * 1024, facts.max_waves * simds, facts.integrated)
     parts = [struct.pack("=64s6I", name.encode(), major, minor, *device)]
-    for kernel in kernels:
+    # Where several have one name, the first is found, and a block that suits it suits all.
+    for kernel in sorted(kernels, key=lambda kernel: kernel.most_threads or 1024):
         waves = (kernel.occupancy or facts.max_waves) * simds
         figures = (kernel.most_threads or 1024, kernel.lds_bytes, kernel.vgprs, kernel.scratch_bytes, waves)
         parts.append(b"\0%s\0%s" % (stem(kernel.symbol).encode(), struct.pack("=5I", *figures)))
@@ -114,7 +118,7 @@ def _description(arch: str, kernels: Iterable[Kernel]) -> bytes:
 
 
 def _launches(noted: notes.Notes) -> list[Launch]:
-    """A launch of nothing is left out: its sizes may come from a number that no kernel has computed."""
+    """One with an empty grid is left out: its size may be a number that no kernel has computed."""
     kernels = {fields[0]: fields[1:] for _, fields in noted.of["kernel"]}
     sites = {}
     for _, (site, kernel, block, lds, *stack) in noted.of["site"]:
@@ -129,7 +133,11 @@ def _launches(noted: notes.Notes) -> list[Launch]:
         for times, (site, grid) in noted.of["launch"]
         if site in sites
     )
-    return [launch for launch in launches if 0 not in (*launch.grid, *launch.block)]
+    refused = {note.fields[0] for note in noted.of["refused"]} - {
+        note.fields[0] for note in noted.of["went on"]
+    }
+    asked = [sites[site]._replace(grid=(1, 1, 1)) for site in sorted(refused) if site in sites]
+    return [launch for launch in (*launches, *asked) if 0 not in launch.grid]
 
 
 def _code_in(path: Path) -> list[Code]:

@@ -120,8 +120,7 @@ class NullRuns:
             values |= {"build": str(side.folder)} if side.folder else {}
             each = [values | {"program": str(path)} for path in paths] or [values]
             calls = [commands.argv_of(listing.target.run or "", one) for one in each]
-            own_first = sorted(cells, key=lambda cell: cell.target != listing.target.name)
-            kernels = [built.kernel for cell in own_first if cell.arch == listing.arch for built in cell.code]
+            kernels = [built.kernel for cell in cells if cell.arch == listing.arch for built in cell.code]
             results[index] = null_gpu.record(library, listing, side, calls, kernels)
             return Outcome()
 
@@ -150,7 +149,8 @@ class NullRuns:
             check = LaunchCheck(listing, result, cells, self._is_left_out)
             doubts = list(check.doubts())[: len(result.unanswered) or 1]
             outcome = Outcome(
-                [*check.findings(), *doubts], not_run=("skipped", doubts[0].message) if doubts else None
+                [*check.findings(), *(doubts or check.notes())],
+                not_run=("skipped", doubts[0].message) if doubts else None,
             )
             checked, not_launched, lines = check.checked, check.not_launched(), result.lines
         outcome.log_and_rerun = lambda: self._builder.log_and_rerun(

@@ -85,8 +85,10 @@ class Sanitizer:
             started, failure = site.start(argv, device, what, timeout, variables, prelude)
             lines, noted = HostLines(Symbolizer(site.builder.toolchain), self._top), notes.read(folder)
             found = [*_accesses(noted, lines), *self._races(folder, noted, lines)]
+            refused = list(_refusals(noted, lines))
         log = site.builder.log_and_rerun(started.made.log, started.rerun, site.root)["log"] if found else None
-        return started, [each.model_copy(update={"log": each.log or log}) for each in found] or failure
+        found = [each.model_copy(update={"log": each.log or log}) for each in found]
+        return started, [*(found or failure), *refused]
 
     def _races(self, folder: Path, noted: Notes, lines: HostLines) -> Iterator[Finding]:
         for race, addresses in races.of_run(folder, noted):
@@ -100,6 +102,19 @@ class Sanitizer:
                 log=self._run.builder.store.work.write_log(race.text),
                 **(place_of(places[-1]) if places else {}),
             )
+
+
+def _refusals(noted: Notes, lines: HostLines) -> Iterator[Finding]:
+    """A test may want that, or may never have asked whether its launch worked."""
+    for _, (symbol, *stack) in noted.of["refused"]:
+        name = demangle.short(symbol, demangle.name_of(symbol)) if symbol else "a kernel"
+        yield Finding(
+            code="too-many-threads",
+            severity="warning",
+            message=f"the runtime refused a launch of {name} for its sizes, so it did not run",
+            fix="`rocmenv smoke --launches` shows the sizes",
+            **lines.place(notes.addresses(stack)),
+        )
 
 
 def _accesses(noted: Notes, lines: HostLines) -> Iterator[Finding]:

@@ -64,7 +64,7 @@ def verdict_text(report: DiffReport, each: ArchVerdict) -> str:
     if each.verdict == "identical" and report.paths:
         kernels.append("in the paths given")
     if each.verdict == "identical" and report.launch_changes is not None:
-        kernels.append("GPU code and launches")
+        kernels.append("GPU code, and the launches that were seen")
     elif each.verdict == "identical" and report.host_changed:
         kernels.append("GPU code only")
     return ", ".join([*faults, *kernels])

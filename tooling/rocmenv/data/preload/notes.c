@@ -98,9 +98,14 @@ bool notes_are_crowded(void) {
   return notes && (notes->used_slots > NOTE_SLOTS / 2 || notes->used_bytes > NOTE_BYTES / 2);
 }
 
+static void note_status(int status, void*) {
+  if (status && started == getpid()) note(first(KEY('x', started)), "failed" F "%s", program_invocation_short_name);
+}
+
 void note_start(void) {
   pid_t self = getpid();
   if (started == self) return;
+  if (!started) on_exit(note_status, NULL);
   started = self;
   note(first(KEY('s', self)), "start" F "%d" F "%s", self, program_invocation_short_name);
 }

@@ -16,6 +16,7 @@ typedef struct {
   void* storage;
   size_t size;
   Figures figures;
+  uint64_t refused_site;
 } Entry;
 
 static void* entries;
@@ -153,6 +154,8 @@ Work launch_of(hipKernelNodeParams values, const void* caller) {
   if ((slot = first(site)))
     note(slot, "site" F "%" PRIu64 F "%" PRIu64 F "%u %u %u" F "%u%s", site, id, block.x, block.y, block.z,
          values.sharedMemBytes, places_of(caller, true).text);
+  uint64_t refused = __atomic_exchange_n(&kernel->refused_site, 0, __ATOMIC_SEQ_CST);
+  if (refused && refused != site) note(first(KEY('w', refused)), "went on" F "%" PRIu64, refused);
   return (Work){hipGraphNodeTypeKernel, .launch = {values, site}};
 }
 
@@ -278,6 +281,16 @@ CALL(hipOccupancyMaxPotentialBlockSize, int* grid, int* threads, void* kernel, s
   return ANSWER(grid, COMPUTE_UNITS * blocks_in_a_unit(f, *threads, lds));
 }
 
-SUCCEEDS(hipFuncSetAttribute)
+// A program that is refused its LDS may make do with less. If it does not, the request counts as its launch.
+CALL(hipFuncSetAttribute, void* kernel, hipFuncAttribute which, int value) {
+  Figures f;
+  if (which != hipFuncAttributeMaxDynamicSharedMemorySize || !find(kernel) || find(kernel)->module) return hipSuccess;
+  if (look_up(kernel, "", &f) || value <= (int)(device()->lds_bytes - f.lds_bytes)) return hipSuccess;
+  dim3 wave = {device()->wave_size < f.most_threads ? device()->wave_size : f.most_threads, 1, 1};
+  hipKernelNodeParams asked = {.func = kernel, .blockDim = wave, .sharedMemBytes = value};
+  uint64_t site = find(kernel)->refused_site = launch_of(asked, CALLER).launch.site;
+  note(first(KEY('r', site)), "refused" F "%" PRIu64, site);
+  return failed(hipErrorInvalidValue);
+}
 SUCCEEDS(hipFuncSetCacheConfig)
 SUCCEEDS(hipFuncSetSharedMemConfig)

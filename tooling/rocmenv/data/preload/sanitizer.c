@@ -16,14 +16,14 @@
 
 #define REAL(name) ((typeof(&name))real(#name))
 // A block has less than the runtime's alignment of 256, or a read in the padding would go unseen.
-enum { PAGE = 4096, FENCE = 1 << 20, ALIGNMENT = 16, POISON = 0xff, MOST_FREED = 256 };
+enum { PAGE = 4096, FENCE = 1 << 20, ALIGNMENT = 16, PITCH_ALIGNMENT = 256, POISON = 0xff, MOST_FREED = 256 };
 
 typedef struct Block {
   struct Block* next;
   void* whole;
   char *low, *start, *high;
   size_t size;
-  bool is_freed;
+  bool is_freed, is_pinned;
   Places made_at;
 } Block;
 
@@ -89,11 +89,13 @@ static bool is_capturing(hipStream_t stream) {
 
 static size_t rounded(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
-static hipError_t guarded(void** start, size_t size, bool is_managed) {
+static hipError_t guarded(void** start, size_t size, hipMemoryType type, unsigned flags) {
   size_t inner = rounded(size + 64, PAGE), whole = inner + 2 * FENCE + PAGE;
   Block* block = calloc(1, sizeof *block);
-  hipError_t error = is_managed ? REAL(hipMallocManaged)(&block->whole, whole, hipMemAttachGlobal)
-                                : REAL(hipMalloc)(&block->whole, whole);
+  block->is_pinned = type == hipMemoryTypeHost;
+  hipError_t error = type == hipMemoryTypeManaged ? REAL(hipMallocManaged)(&block->whole, whole, flags)
+                     : block->is_pinned           ? REAL(hipHostMalloc)(&block->whole, whole, flags)
+                                                  : REAL(hipMalloc)(&block->whole, whole);
   if (error) return free(block), error;
   block->low = (char*)rounded((uintptr_t)block->whole, PAGE) + FENCE;
   block->high = block->low + inner;
@@ -114,14 +116,30 @@ static hipError_t guarded(void** start, size_t size, bool is_managed) {
 static bool is_guarded(void** start, size_t size) { return start && size && size < SIZE_MAX / 2 && is_on("memory"); }
 
 CALL(hipMalloc, void** start, size_t size) {
-  return is_guarded(start, size) ? guarded(start, size, false) : REAL(hipMalloc)(start, size);
+  return is_guarded(start, size) ? guarded(start, size, hipMemoryTypeDevice, 0) : REAL(hipMalloc)(start, size);
 }
 CALL(hipMallocManaged, void** start, size_t size, unsigned flags) {
-  return is_guarded(start, size) ? guarded(start, size, true) : REAL(hipMallocManaged)(start, size, flags);
+  if (!is_guarded(start, size)) return REAL(hipMallocManaged)(start, size, flags);
+  return guarded(start, size, hipMemoryTypeManaged, flags);
+}
+CALL(hipHostMalloc, void** start, size_t size, unsigned flags) {
+  if (!is_guarded(start, size)) return REAL(hipHostMalloc)(start, size, flags);
+  return guarded(start, size, hipMemoryTypeHost, flags);
+}
+CALL(hipMallocPitch, void** start, size_t* pitch, size_t width, size_t rows) {
+  size_t padded = rounded(width, PITCH_ALIGNMENT);
+  if (!pitch || !is_guarded(start, padded * rows)) return REAL(hipMallocPitch)(start, pitch, width, rows);
+  return *pitch = padded, guarded(start, padded * rows, hipMemoryTypeDevice, 0);
 }
 CALL(hipMallocAsync, void** start, size_t size, hipStream_t on) {
   bool is_ours = is_guarded(start, size) && !is_capturing(on);
-  return is_ours ? guarded(start, size, false) : REAL(hipMallocAsync)(start, size, on);
+  return is_ours ? guarded(start, size, hipMemoryTypeDevice, 0) : REAL(hipMallocAsync)(start, size, on);
+}
+
+static void give_back(Block* block) {
+  mprotect(block->low - FENCE, block->high - block->low + 2 * FENCE, PROT_READ | PROT_WRITE);
+  (void)(block->is_pinned ? REAL(hipHostFree) : REAL(hipFree))(block->whole);
+  free(block);
 }
 
 // A freed block is fenced whole, and given back only after many others.
@@ -141,15 +159,33 @@ static bool retire(void* start) {
   for (Block** link = &blocks; !oldest && *link; link = &(*link)->next)
     if ((*link)->is_freed && *link != found && ++freed > MOST_FREED) oldest = *link, *link = oldest->next;
   pthread_mutex_unlock(&listing);
-  if (oldest) {
-    mprotect(oldest->low - FENCE, oldest->high - oldest->low + 2 * FENCE, PROT_READ | PROT_WRITE);
-    (void)REAL(hipFree)(oldest->whole);
-    free(oldest);
-  }
+  if (oldest) give_back(oldest);
   return true;
 }
 
 CALL(hipFree, void* start) { return retire(start) ? hipSuccess : REAL(hipFree)(start); }
+CALL(hipHostFree, void* start) { return retire(start) ? hipSuccess : REAL(hipHostFree)(start); }
+CALL(hipFreeHost, void* start) { return our_hipHostFree(start); }
+CALL(hipDeviceReset, void) {
+  (void)REAL(hipDeviceSynchronize)();
+  pthread_mutex_lock(&listing);
+  Block* all = blocks;
+  blocks = NULL;
+  pthread_mutex_unlock(&listing);
+  for (Block* next; all; all = next) next = all->next, check_margins(all), give_back(all);
+  return REAL(hipDeviceReset)();
+}
+CALL(hipMemGetAddressRange, void** start, size_t* size, char* address) {
+  hipError_t error = REAL(hipMemGetAddressRange)(start, size, address);
+  pthread_mutex_lock(&listing);
+  for (const Block* block = error ? NULL : blocks; block; block = block->next) {
+    if (address < block->start || address >= block->start + block->size) continue;
+    if (start) *start = block->start;
+    if (size) *size = block->size;
+  }
+  pthread_mutex_unlock(&listing);
+  return error;
+}
 CALL(hipFreeAsync, void* start, hipStream_t on) {
   return !is_capturing(on) && retire(start) ? hipSuccess : REAL(hipFreeAsync)(start, on);
 }
@@ -195,6 +231,8 @@ static void before_launch(const char* symbol, const void* caller) {
 
 // A launch is waited for, so that what goes wrong is of that kernel.
 static hipError_t after_launch(hipError_t error, hipStream_t on) {
+  if (error == hipErrorInvalidConfiguration)
+    note(first(KEY('r', (uintptr_t)latest.symbol)), "refused" F "%s%s", latest.symbol ?: "", latest.places.text);
   if (error || is_capturing(on)) return error;
   note_loaded_code();
   (void)REAL(hipStreamSynchronize)(on);

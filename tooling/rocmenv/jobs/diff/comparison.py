@@ -72,11 +72,12 @@ class Comparison:
 
         report, cell = self._report, new.cell
         before, after = (
-            [f for f in c.findings if f.code not in ("not-checked", "test-not-run")]
+            [f for f in c.findings if f.code not in ("not-checked", "test-not-run", "test-failed")]
             for c in (old.cell if old else cell, cell)
         )
         found = failures.sort(before if old else [], after, set(), cell.status != "skipped")
         report.findings += [*found.new, *(_as_old(finding, report.base) for finding in found.old)]
+        report.findings += [finding for finding in cell.findings if finding.code == "test-failed"]
         report.fixed += found.fixed
         doubts = [finding for finding in cell.findings if finding.code == "not-checked"]
         for doubt in doubts:

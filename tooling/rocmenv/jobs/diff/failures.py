@@ -35,6 +35,8 @@ def sort(before: list[Finding], after: list[Finding], emptied: Set[str], is_buil
 
 def _keys(finding: Finding) -> set[tuple[str, str, str]]:
     """What stays the same while lines move."""
+    if finding.facts.cases:
+        return {(finding.code, case, "") for case in finding.facts.cases}
     what = (
         (finding.code, finding.subject) if finding.code in _BY_SUBJECT and finding.subject else finding.cause
     )

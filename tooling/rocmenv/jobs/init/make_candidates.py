@@ -54,7 +54,12 @@ def tests_of(command: str, listing: Listing) -> str | None:
     folder = listing.root / given.get("-C", ".")
     names = [given["-f"]] if "-f" in given else ["GNUmakefile", "makefile", "Makefile"]
     file = next((folder / name for name in names if (folder / name).is_file()), None)
-    goals = _GOAL.findall(file.read_text("utf-8", "replace")) if file else []
+    text = file.read_text("utf-8", "replace") if file else ""
+    # A rule that writes a file of that name makes a program, and runs nothing.
+    programs = re.findall(
+        r"(?m)^(test|check)[ \t]*:(?:.*\n\t)*?.* -o ?(?:\$@|\1)(?!\S)(?!.*\n\t|.*[;&])", text
+    )
+    goals = set(_GOAL.findall(text)) - set(programs)
     return next((f"{command} {goal}" for goal in ("test", "check") if goal in goals), None)
 
 
