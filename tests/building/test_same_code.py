@@ -101,3 +101,17 @@ def test_a_warning_of_the_back_end_gets_its_new_line_and_is_not_lost_to_a_pragma
     for before in ("\n", "\n\n"):
         assert not build(before, body=NOT_UNROLLED)
         assert any("loop not vectorized" in message for *_, message in build.result[1])
+
+
+def test_with_werror_a_pragma_that_a_macro_holds_cannot_be_dropped_unseen(build):
+    macro = '#define QUIET _Pragma("clang diagnostic ignored \\"-Wpass-failed\\"")\n'
+    flags = ["-DSTEP=1", "-Werror", "-Wno-unused-variable"]
+    for use, code in (("QUIET\n", "empty-kernel"), ("\n", "compile-error")):
+        assert not build(macro + use, body=NOT_UNROLLED, flags=flags)
+        assert [finding[0] for finding in build.result[1]] == [code]
+
+
+def test_a_file_that_the_assembler_reads_is_read_again(shell, build):
+    for words in (1, 2):
+        shell.write("words.bin", b"\0\0\x80\xbf" * words)
+        assert not build(body=r'asm volatile(".incbin \"words.bin\"");')

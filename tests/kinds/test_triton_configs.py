@@ -149,3 +149,25 @@ def test_the_cache_and_changed_follow_a_data_file_of_the_launchers_imports(trito
     triton.write("tuned-942.txt", "100")
     assert smoke(triton).codes == smoke(triton, "--changed").codes == ["compile-error"]
     assert verdict(triton) == "regressed"
+
+
+def test_a_launch_that_python_would_refuse_fails(triton):
+    run = check(triton, HEAD + kernel("k", more=", n") + launch("k", "N=64"), **TYPED)
+    assert "does not give n" in run.finding("compile-error")["message"]
+    run = check(triton, tuned("{'N': 64}", "{'N': 128}").replace("(x, )", "(x, N=64)"), **TYPED)
+    assert "both give N" in run.finding("compile-error")["message"]
+
+
+def test_no_kernel_is_lost_to_a_name_that_looks_like_tritons_or_the_gpus(triton):
+    text = HEAD + kernel("sigmoid", "tl.store(x, tl.sigmoid(tl.load(x)))") + kernel("fast")
+    text += "USE_SEARCH = False\ndef run(x):\n    if USE_SEARCH:\n        fast[(1,)](x, 64)\n"
+    assert check(triton, text, constants={"N": 64}, **TYPED).json["cells"][0]["kernels"] == 2
+
+
+@pytest.mark.parametrize(
+    ("edit", "is_sure"),
+    [("o['num_warps'] = 2", True), ("o.update(num_warps=32)", False), ("if n: o['num_warps'] = 32", False)],
+)
+def test_options_from_a_dict_that_cannot_be_followed_are_guesses(triton, edit, is_sure):
+    text = HEAD + kernel("k") + f"def run(x, n):\n    o = dict(N=64)\n    {edit}\n    k[(1,)](x, **o)\n"
+    assert check(triton, text, **TYPED).succeeded().codes == ([] if is_sure else ["value-guessed"])

@@ -209,3 +209,33 @@ def test_on_the_emulator_the_tests_own_asserts_judge_the_numbers(torch, emulate)
     assert errors(emulate()) == [("ptx-asm", ["gfx942"])]
     project(torch, SOUND.replace("x + at, mask=at < n", "x + at"), TEST_SCALE)
     assert emulate().finding("out-of-bounds")["message"].endswith("in test_ops.py::test_scale")
+
+
+FILL = """
+@triton.jit
+def NAME(x, BLOCK: tl.constexpr, D: tl.constexpr = 1):
+    tl.static_assert(D <= BLOCK)
+    tl.store(x + tl.arange(0, BLOCK), VALUE)
+"""
+REFUSED = {
+    "absent": "ops.absent[(1,)](x)",
+    "twice": "tuned(ops.twice)[(1,)](x, BLOCK=64)",
+    "asserts": "tuned(ops.asserts)[(1,)](x, D=256)",
+    "host": "ops.host[(1,)](torch.empty(64), 64)",
+    "fraction": "ops.fraction[(64 / 64,)](x, 64)",
+    "late": "np.testing.assert_allclose(x.cpu().numpy(), 5); ops.late[(1,)](x, 64, num_warps=32)",
+}
+
+
+def test_launches_that_a_gpu_would_refuse_fail_and_a_hook_may_launch(torch):
+    hook = "pre_hook=lambda given, **_: ops.cleared[(1,)](given['x'], 64)"
+    bodies = {"stops": "raise OSError", **REFUSED, "sound": f"tuned(ops.sound, {hook})[(1,)](x)"}
+    tests = "import numpy as np, ops\nx = torch.empty(128, device='cuda')\ndef tuned(kernel, **more):\n"
+    tests += "    configs = [triton.Config({'BLOCK': n}, **more) for n in (64, 128)]\n"
+    tests += "    return triton.autotune(configs, [])(kernel)\n"
+    tests += "".join(f"def test_{name}():\n    {body}\n" for name, body in bodies.items())
+    names = [*REFUSED, "sound", "cleared"]
+    ops = "".join(FILL.replace("NAME", name).replace("VALUE", str(n)) for n, name in enumerate(names))
+    project(torch, ops, tests, run="python3 -m pytest -x")
+    found = [f["message"] for f in launches(torch).json["findings"] if f["severity"] == "error"]
+    assert [name for name in names if any(name in message for message in found)] == list(REFUSED), found

@@ -54,10 +54,10 @@ def test_the_poison_shows_a_kernel_that_was_not_launched(emulator, shell):
 
 def test_the_sanitizer_finds_stray_accesses_and_races(emulator, shell):
     shell.write("a.hip", STRAY_ACCESSES)
-    ways = ["well", "reset", "race", *STRAY_MESSAGES]
+    ways = ["well", "race", *STRAY_MESSAGES]
     shell.configure(ARCHS, rest="".join(target(how, sources="a.hip", run=["{program}", how]) for how in ways))
     run = emulate(shell, emulator)
-    assert row(run, "well") == row(run, "reset") == row(run, "out-of-bounds") == ["passed"] * 3
+    assert row(run, "well") == row(run, "out-of-bounds") == ["passed"] * 3
     assert row(run, "lds-race") == ["passed", "unsupported", "passed"]
     race = run.finding("lds-race")
     assert (race["line"], race["also"], race["archs"]) == (7, ["a.hip:6"], ["gfx1100", "gfx942"])
@@ -65,6 +65,20 @@ def test_the_sanitizer_finds_stray_accesses_and_races(emulator, shell):
     assert [(f["message"].partition(", near")[0], f["archs"]) for f in found] == [
         (message, ARCHS) for message in STRAY_MESSAGES.values()
     ]
+
+
+def test_pinned_and_pitched_memory_is_guarded_and_a_reset_is_no_fault(emulator, shell):
+    main = """int main(int, char** argv) {
+      float* at; size_t pitch; char how = *argv[1];
+      if (how == 'h' ? hipHostMalloc(&at, 256) : hipMallocPitch((void**)&at, &pitch, 250, 1)) return 2;
+      fill<<<1, how == 'r' ? 64 : how == 'l' ? 2048 : 65>>>(at);
+      return hipDeviceReset(); }"""
+    shell.write("a.hip", KERNEL + main)
+    ways = {"reset": "passed", "host": "failed", "pitch": "failed", "large": "passed"}
+    shell.configure(["gfx1100"], rest="".join(target(w, sources="a.hip", run=["{program}", w]) for w in ways))
+    run = emulate(shell, emulator)
+    assert {how: run.statuses[f"{how} (run)", "gfx1100"] for how in ways} == ways
+    assert set(run.codes) == {"out-of-bounds", "too-many-threads"}
 
 
 def test_a_program_for_another_arch_is_explained(emulator, shell):

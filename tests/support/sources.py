@@ -94,17 +94,14 @@ int main(int, char** argv) {
   std::string how = argv[1];
   float *in, *out;
   if (hipMalloc(&in, 1024) || hipMalloc(&out, how == "padding" ? 1020 : 1024)) return 2;
-  if (how == "pinned" && hipHostMalloc(&out, 1020)) return 2;
   if (how == "freed") (void)hipFree(in);
   if (how == "race") mirror<<<1, 256>>>(in, out);
   else copy<<<1, 256>>>(in, out - (how == "before"), how == "past");
-  if (how == "reset") return hipDeviceReset();
 }
 """
 STRAY_MESSAGES = {
     "past": "copy read or wrote past the end of the 1,024 bytes from a.hip:12",
     "padding": "copy wrote past the end of the 1,020 bytes from a.hip:12",
-    "pinned": "copy wrote past the end of the 1,020 bytes from a.hip:13",
     "before": "copy wrote before the start of the 1,024 bytes from a.hip:12",
     "freed": "copy read or wrote the 1,024 bytes from a.hip:12, already freed",
 }

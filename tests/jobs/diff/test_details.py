@@ -151,3 +151,8 @@ def test_the_page_has_each_kernel_with_its_code_and_replaces_no_other_file(shell
     assert not re.search(r"\b(src|href)=|url\(|@import", text)
     mine = shell.write("index.html", "<!doctype html>\n<p>Mine")
     assert (shell.rocmenv("diff", "--html", "index.html").status, mine.read_text()[-4:]) == (2, "Mine")
+
+
+def test_swapped_operands_are_shown_where_nothing_else_differs():
+    before, after = ([Line(f"  v_sub v0, {pair}", None)] for pair in ("v1, v2", "v2, v1"))
+    assert listings.as_text(listings.aligned(before, after)) == "-  v_sub v0, v1, v2\n+  v_sub v0, v2, v1\n"

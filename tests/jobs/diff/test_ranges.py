@@ -81,3 +81,25 @@ def test_a_source_that_reads_the_path_on_one_side_only_is_built_on_both(shell):
     shell.write("new.h", "#define VALUE 2\n")
     for path in ("old.h", "new.h"):
         assert changes(diff(shell, "--", path)) == [("gfx1100", "k(int*)", "changed")]
+
+
+def test_a_source_that_another_includes_stands_for_both(shell):
+    shell.write("a.hip", source())
+    shell.write("b.hip", '#define BIG\n#include "a.hip"\n')
+    shell.configure(rest=bare_target())
+    shell.commit()
+    shell.write("a.hip", source() + "#ifdef BIG\nbroken\n#endif\n")
+    assert diff(shell, "--", "a.hip").codes == ["compile-error"]
+
+
+def test_a_changed_submodule_that_is_not_checked_out_is_not_identical(shell):
+    shell.write("a.hip", source())
+    shell.configure(rest=bare_target())
+    (shell.root / "lib").mkdir()
+    for tag in "12":
+        shell.run("git", "init", "-q").succeeded()
+        shell.run("git", "update-index", "--add", "--cacheinfo", f"160000,{tag * 40},lib").succeeded()
+        commit(shell, f"v{tag}")
+    for revisions in ("v1..v2", "v1"):
+        assert "submodule lib has changed" in diff(shell, revisions).finding("not-checked")["message"]
+    assert diff(shell).succeeded().json["identical"] == ["gfx1100"]

@@ -219,7 +219,8 @@ class Compiler:
     def _watch(self, unit: Unit, scratch: Path) -> same_code.Watch | None:
         builder, arch = self.builder, unit.arch or ""
         if builder.store.reuse and self._once("dumps", lambda: same_code.is_possible(builder, arch)):
-            return same_code.Watch(builder, unit, scratch, self.includes.reach(unit).paths)
+            watch = same_code.Watch(builder, unit, scratch, self.includes.reach(unit).paths)
+            return watch if watch.is_safe else None
         return None
 
 

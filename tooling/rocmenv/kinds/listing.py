@@ -136,14 +136,12 @@ class Listing:
         )
 
     def within(self, path: Path) -> Self:
-        """`reaching`, where `path` may be a folder too."""
-        if not self.context.view.place(path).is_dir():
-            return self.reaching(path)
+        """With every compile that may read the file `path`, or a file in that folder."""
         inside = tuple(os.path.join(name, "") for name in self.places_of(path))
 
         def reads_one(each: Compile) -> bool:
             reach = self.reach(each)
-            there = (name for name in reach.paths if name.startswith(inside))
+            there = (name for name in reach.paths if os.path.join(name, "").startswith(inside))
             return each.file.is_relative_to(path) or not reach.is_whole or any(map(os.path.isfile, there))
 
         return self.only(reads_one)

@@ -93,6 +93,18 @@ def renamed(old: Revision, new: Revision) -> dict[str, str]:
     return dict(zip(fields[1::3], fields[2::3], strict=True))
 
 
+def absent_submodules(old: Revision, new: Revision | None) -> list[Path]:
+    """Those that differ between two revisions, or one and the working tree, and are not checked out."""
+    commits = [each.commit for each in (old, new) if each]
+    fields = _lines(
+        old.top, "diff", "--raw", "-z", "--no-renames", "--ignore-submodules=none", *commits, "--"
+    )
+    changed = (
+        old.top / name for how, name in zip(fields[::2], fields[1::2], strict=True) if _SUBMODULE in how[:14]
+    )
+    return [path for path in changed if not (path / ".git").exists()]
+
+
 def _commit(top: Path, name: str) -> Revision:
     found = _git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
     return _found(top, found, name, f'git knows no revision "{name}"')

@@ -12,7 +12,7 @@ from typing import Any
 
 from rocmenv.building.builder import Builder, ToolResult
 from rocmenv.building.cache import identity
-from rocmenv.building.cache.inputs import PRESENT
+from rocmenv.building.cache.inputs import PRESENT, Files
 from rocmenv.building.code import Code
 from rocmenv.building.unit import Unit
 from rocmenv.project import flags
@@ -26,7 +26,8 @@ _ASSEMBLY_PLACE = re.compile(rb"!srcloc !(\d+)")
 _NUMBERS = re.compile(rb"\n!(\d+) = !\{i64 [i\d, ]*\}")
 _MESSAGE = re.compile(r"(?m)(?:^|: )((?:warning|remark): .*)")
 _SILENCES = re.compile(rb"(?:clang|GCC)[ \t]+(?:diagnostic|system_header).*")
-_MAKES_FATAL = re.compile(rb"diagnostic[ \t]+(?:error|fatal)")
+_IS_FATAL = re.compile(rb"diagnostic[ \t]+(?:error|fatal)")
+_MAKES_FATAL = re.compile(r"-Werror(=.*(pass|frame|asm|backend|attribute|source-mgr|everything).*)?")
 
 
 def _options(folder: Path) -> list[str]:
@@ -56,9 +57,13 @@ class Watch:
         self.options = _options(self._folder)
         named = [builder.files.digest(path) for path in flags.named_files(unit.flags, unit.cwd)]
         words = unit.path_map.hide(repr(list(flags.after_preprocessing(unit.flags))))
-        self._settings = [builder.identity.digest, unit.arch, words, named, _pragmas(builder, unit, reads)]
+        pragmas = _pragmas(builder.files, reads)
+        self._settings = [builder.identity.digest, unit.arch, words, named, repr(pragmas)]
+        # Then the place of a pragma can fail the build, and the optimiser's input does not show that.
+        is_strict = any(map(_MAKES_FATAL.fullmatch, unit.flags)) or any(map(_IS_FATAL.search, pragmas))
+        self.is_safe = not is_strict
         self._size = self._hashed_size = 0
-        self._key = ""
+        self._key, self._reads_files = "", False
         self._found: dict[str, Any] | None = None
 
     def has_seen_it(self, log: Callable[[], str]) -> bool:
@@ -87,6 +92,8 @@ class Watch:
             return
         if dumps[0].stat().st_size != self._hashed_size:
             self._hash()
+        if self._reads_files:
+            return
         value = {
             "code": [each.stored() for each in made.code],
             "is_portable": made.is_portable,
@@ -101,6 +108,7 @@ class Watch:
     def _hash(self) -> None:
         text = b"".join(path.read_bytes() for path in self._dumps())
         self._hashed_size = len(text)
+        self._reads_files = b".incbin" in text or b".include" in text  # The assembler does.
         self._key = identity.digest("same code", self._settings, hashlib.sha256(_essence(text)).hexdigest())
 
 
@@ -112,12 +120,8 @@ def _essence(text: bytes) -> bytes:
     return _UNIT_ID.sub(b"@__hip_cuid", _HEAD.sub(b"", text, count=1))
 
 
-def _pragmas(builder: Builder, unit: Unit, reads: Iterable[str]) -> list[str]:
-    """They decide which of the back end's warnings are given. Where one could fail the build, so do lines."""
-    files = builder.files
-    paths = [path for path in reads if files.kind(path) == PRESENT]
-    found = {path: lines for path in paths if (lines := _SILENCES.findall(files.text(path)))}
-    is_strict = any(word.startswith("-Werror") for word in unit.flags)
-    if is_strict or any(_MAKES_FATAL.search(line) for lines in found.values() for line in lines):
-        return sorted(map(files.digest, found))
-    return sorted(map(repr, found.values()))
+def _pragmas(files: Files, paths: Iterable[str]) -> list[bytes]:
+    """They decide which of the back end's warnings are given."""
+    return sorted(
+        line for path in paths if files.kind(path) == PRESENT for line in _SILENCES.findall(files.text(path))
+    )

@@ -81,7 +81,8 @@ def host_text(report: DiffReport, spelt: Callable[[str], str] = str) -> str:
 
 def scope_text(report: DiffReport, spelt: Callable[[str], str] = str) -> str:
     def named(name: str, commit: str | None) -> str:
-        return spelt(name) + (f" ({commit[:10]})" if commit and not commit.startswith(name) else "")
+        text = f"where it left {spelt(name[:-3])}" if name.endswith("...") and report.tip else spelt(name)
+        return text + (f" ({commit[:10]})" if commit and not commit.startswith(name) else "")
 
     tip = f" {named(report.tip, report.tip_commit)}" if report.tip else ""
     text = f"Compared{tip} with {named(report.base, report.commit)}."

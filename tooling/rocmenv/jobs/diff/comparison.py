@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # Even as warnings, these leave open whether we have seen all of the code.
 _DOUBTS = ("artifact-stale", "command-failed")
+_OF_THE_TESTS = ("test-not-run", "test-failed")
 
 
 class Comparison:
@@ -72,12 +73,12 @@ class Comparison:
 
         report, cell = self._report, new.cell
         before, after = (
-            [f for f in c.findings if f.code not in ("not-checked", "test-not-run", "test-failed")]
+            [f for f in c.findings if f.code not in ("not-checked", *_OF_THE_TESTS)]
             for c in (old.cell if old else cell, cell)
         )
         found = failures.sort(before if old else [], after, set(), cell.status != "skipped")
         report.findings += [*found.new, *(_as_old(finding, report.base) for finding in found.old)]
-        report.findings += [finding for finding in cell.findings if finding.code == "test-failed"]
+        report.findings += [finding for finding in cell.findings if finding.code in _OF_THE_TESTS]
         report.fixed += found.fixed
         doubts = [finding for finding in cell.findings if finding.code == "not-checked"]
         for doubt in doubts:
@@ -88,6 +89,8 @@ class Comparison:
             self.excuse(cell.arch, f"the launches of {cell.target} in {report.base} were not all seen")
         elif stopped := _not_run(cell) - _not_run(old and old.cell):
             self.doubt(cell.arch, f"{min(stopped)} now stops early", "`rocmenv smoke --launches -v` says why")
+        elif stopped := _not_run(cell):
+            self.excuse(cell.arch, f"{min(stopped)} stops early, so its later launches were not compared")
         elif any(not launch.grid for launch in new.checked or ()):
             self.doubt(
                 cell.arch, f"{cell.target} makes too many different launches to compare", "split its tests"

@@ -39,7 +39,12 @@ class Job:
         """What can be wrong without a ROCm is found first, so that a mistake costs no wait for one."""
         if config is None or not config.targets:
             message = "diff compares the targets of rocmenv.toml, and there is none"
-            raise UserError("usage", message, "run `rocmenv init`, or name two built files")
+            fix = (
+                "check out a revision that has one"
+                if ".." in request.revision.rstrip(".")
+                else "run `rocmenv init`"
+            )
+            raise UserError("usage", message, f"{fix}, or name two built files")
         self._request, self._config, self._user = request, config, user
         self._revision, self._tip = revisions.resolve_range(config.root, request.revision)
         if self._tip is None:

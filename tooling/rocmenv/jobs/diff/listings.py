@@ -21,9 +21,11 @@ from rocmenv.sources import c_text
 
 _NUMBERED = re.compile(r"\b([vsa]|ttmp|L)(?:\d+\b|\[\d+:\d+\])")
 _HUNK = re.compile(r"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
-_USES_SCRATCH = re.compile(r"  (scratch_\w+|buffer_(load|store)\w* \S+ off,)")
-_INSTALLED = re.compile(r"/usr/|/nix/store/|/opt/rocm|.*/(site-packages|rocmenv/overlays)/")
-_CONTEXT, _LONGEST_SOURCE = 3, 160
+_SCRATCH = re.compile(r"  scratch_")
+# For an arch with no such instructions: see binaries/mix.py.
+_PRIVATE_BUFFER = re.compile(r"  buffer_(load|store)\w* \S+ (off,|\S+ s\[0:3\])")
+_INSTALLED = re.compile(r"/usr/(include|lib)|/nix/store/|/opt/rocm|.*/(site-packages|rocmenv/overlays)/")
+_CONTEXT, _FEW, _LONGEST_SOURCE = 3, 10, 160
 
 
 class Source(NamedTuple):
@@ -92,11 +94,9 @@ def _lines(listing: str, source_at: Callable[[str], Source | None]) -> Iterator[
 
 def spill_lines(lines: list[Line]) -> dict[str, int]:
     """The source lines with the most loads and stores of scratch."""
-    return dict(
-        Counter(
-            line.source.place for line in lines if line.source and _USES_SCRATCH.match(line.text)
-        ).most_common(5)
-    )
+    using = [line for line in lines if _SCRATCH.match(line.text)]
+    using = using or [line for line in lines if _PRIVATE_BUFFER.match(line.text)]
+    return dict(Counter(line.source.place for line in using if line.source).most_common(5))
 
 
 def aligned(before: list[Line], after: list[Line]) -> list[Row]:
@@ -112,6 +112,10 @@ def aligned(before: list[Line], after: list[Line]) -> list[Row]:
         others = itertools.zip_longest(before[old_start:old_end], after[new_start:new_end])
         rows += [Row("differs", a, b) for a, b in others]
         old, new = old_end, new_end
+    # With nothing else to show, a few such lines are the change itself, as when two operands are swapped.
+    kinds = Counter(row.kind for row in rows)
+    if not kinds["differs"] and kinds["registers"] <= _FEW:
+        return [row if row.kind == "same" else row._replace(kind="differs") for row in rows]
     return rows
 
 

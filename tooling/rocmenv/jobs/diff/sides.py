@@ -15,6 +15,7 @@ from rocmenv.kinds.earlier import Difference, Earlier
 from rocmenv.kinds.kind import kind_of_target
 from rocmenv.kinds.listing import Listing
 from rocmenv.kinds.planner import BuildRequest, Planner
+from rocmenv.project import revisions
 from rocmenv.project.config import Config
 from rocmenv.project.root import shown
 
@@ -45,6 +46,10 @@ class Sides:
         for path in self._paths:
             if not any(path in each.found for each in differences):
                 comparison.unchecked(_unread(path, archs))
+        for path in revisions.absent_submodules(then.revision, then.later.revision if then.later else None):
+            is_removed = not (then.later or path.exists())
+            if not (is_removed or coverage.is_excluded(path, then.today)):
+                comparison.unchecked(_not_checked_out(path, archs))
         gone = then.dropped(archs) if has_all_targets and not self._paths else []
         before = self._build_earlier([*(each.earlier() for each in differences), *gone])
         comparison.add(before, after)
@@ -142,3 +147,9 @@ def _unread(path: Path, archs: list[str]) -> Finding:
     return Finding(
         code="not-checked", message=message, fix="name a source, a header or a folder", archs=archs
     )
+
+
+def _not_checked_out(path: Path, archs: list[str]) -> Finding:
+    message = f"the submodule {shown(path)} has changed, and is not checked out"
+    fix = "run `git submodule update --init` on a revision that has it, or add it to exclude"
+    return Finding(code="not-checked", message=message, fix=fix, archs=archs)

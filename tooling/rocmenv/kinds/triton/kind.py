@@ -124,7 +124,8 @@ class TritonListing(Listing):
 
     def record_tests(self) -> None:
         self.tests = test_run.record(self)
-        files, known = {str(each.file): each.source for each in self.gpu}, set(self.gpu)
+        sources, known = (*self.found.files, *(each.source for each in self.gpu)), set(self.gpu)
+        files = {original(str(source)): source for source in sources}
         for (file, name), kernel in launched.by_kernel(self.tests).items():
             each = Compile(files.get(file, Path()), (name,), self.root)
             # The text does not show every kernel of a file.

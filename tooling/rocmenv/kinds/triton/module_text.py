@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _JIT = re.compile(r"triton\.(.*\.)?jit")
+_TRITONS_OWN = re.compile(r"triton\..*")
 _OF_NOTE = (ast.Import, ast.ImportFrom, ast.Assign, ast.FunctionDef, ast.Call)
 _SELF = re.compile(r"^(self|cls)\.")
 _WRAPPER = re.compile(r"triton\.(.*\.)?(autotune|heuristics)")
@@ -140,7 +141,8 @@ def _define(name: str, function: ast.FunctionDef, module: Module, nested: bool) 
 
 def _with_body(definition: Definition, function: ast.FunctionDef, module: Module) -> Definition:
     inside = [node for statement in function.body for node in ast.walk(statement)]
-    uses = {node.attr for node in inside if isinstance(node, ast.Attribute)}
+    attributes = (node for node in inside if isinstance(node, ast.Attribute))
+    uses = {node.attr for node in attributes if not _is(_TRITONS_OWN, node, module)}
     for node in inside:
         if isinstance(node, ast.Name):
             uses.add(module.bound.get(node.id, Import(0, node.id)).dotted.split(".")[-1])

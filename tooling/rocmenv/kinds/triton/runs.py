@@ -31,14 +31,24 @@ def seen(run: TestRun, name: str, arch: str, kernels: Sequence[Launched], others
     ]
     doubts = run.doubts(name, is_executed=False)
     if not (doubts or kernels):
-        message = f"no test of {name} launched a kernel of its own files"
-        fix = "have the tests import the project from this folder, and not an installed copy"
-        doubts = [Finding(code="not-checked", message=message, fix=fix)]
-    outcome = Outcome(
-        [*doubts, *run.warnings(False)], not_run=("skipped", doubts[0].message) if doubts else None
-    )
+        doubts = [_none_of_its_own(name)]
+    notes = run.warnings(False)
+    if made_up := sum(each["times"] for kernel in kernels for each in kernel.launches if each["is_made_up"]):
+        message = (
+            f"{made_up:,} of the launches came after an integer was read from the GPU, which was taken as 0"
+        )
+        fix = "other values may launch other variants: check those with --emulate or --run"
+        notes.append(Finding(code="value-guessed", severity="info", message=message, fix=fix))
+    outcome = Outcome([*doubts, *notes], not_run=("skipped", doubts[0].message) if doubts else None)
     outcome.tests = run.counts(is_executed=False)
     return TestsSeen(outcome, run.made.log, launches, others)
+
+
+def _none_of_its_own(name: str) -> Finding:
+    fix = "have the tests import the project from this folder, and not an installed copy"
+    return Finding(
+        code="not-checked", message=f"no test of {name} launched a kernel of its own files", fix=fix
+    )
 
 
 class OnTheEmulator(Harness):
@@ -77,6 +87,8 @@ class OnTheEmulator(Harness):
         elif failure and failure[0].code == "out-of-bounds" and run.crashed_in:
             failure[0].message += f", in {run.crashed_in[0]}"
         doubts = run.doubts(self._target.name, is_executed=True)
+        if not doubts and all("-packages/" in event["file"] for event in run.variants.values()):
+            doubts = [_none_of_its_own(self._target.name)]
         is_stopped = run.of["absent"] or run.of["broken"] or (run.of["not-run"] and not run.of["begin"])
         if doubts and (is_stopped or not failure):
             return Outcome(

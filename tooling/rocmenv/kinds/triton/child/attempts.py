@@ -38,7 +38,7 @@ def answer(job: Work, modules: dict[str, Any], compiler: compiling.Compiler) -> 
         if not reached and (job["named"] or not sites):
             reached = [None]
         trials = [Trial(job, _as_launched(kernel, site, module), site, compiler) for site in reached]
-    distinct = {tuple(trial.launches): trial for trial in trials}
+    distinct = {(*trial.launches, *filter(None, [trial.mistake])): trial for trial in trials}
     shown = [launch for each in distinct for launch in each]
     if not distinct or job["only_lists"]:
         return {"state": "unused", "launches": shown}
@@ -85,10 +85,14 @@ class Trial:
     def __init__(self, job: Work, kernel: Kernel, site: Site | None, compiler: compiling.Compiler) -> None:
         self._job, self._kernel, self._site, self._compiler = job, kernel, site, compiler
         made = [(launches.make(kernel, job, site, tuned), tuned) for tuned in kernel.tunings or [{}]]
+        self.mistake = launches.mistake(site) if site else None
         self.launches = {str(launch): (launch, tuned) for launch, tuned in made}
 
     def result(self) -> Reply:
         """As the autotuner does, this passes over a config that fails a static_assert or is too large."""
+        if self._site and self.mistake:
+            wrong: Reply = {"state": "broken", "status": 1, "error": f"{self._job['kernel']}: {self.mistake}"}
+            return {**wrong, "file": self._site.file, "line": self._site.call.lineno, "blamed": {}}
         every = list(self.launches.values())
         replies = [reply for launch, _ in every if (reply := self._refusal(launch))][:1]
         # One that does not compile with a config will seldom do so with the next, and each takes seconds.

@@ -203,7 +203,7 @@ def failure(error: Exception, function: Any) -> Reply:
         if node is None and (place := _import_of(absent[1], function)):
             return {**reply, **place, "error": f"{lack}, so no kernel of this file builds", "suspects": []}
     if hasattr(node, "lineno") and function and getattr(error, "src", None) == function.src:
-        reply["front_end"], reply["assertion"] = True, type(cause).__name__ == "CompileTimeAssertionFailure"
+        reply["front_end"], reply["assertion"] = True, type(error).__name__ == "CompileTimeAssertionFailure"
         reply["line"] = line_in_the_file(function, node.lineno)
     return reply
 

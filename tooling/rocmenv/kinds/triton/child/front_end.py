@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import importlib
+import operator
 import pickle
 import re
 import traceback
@@ -39,7 +40,7 @@ class _Compiled:
         """There are no hooks to give it to."""
 
     def run(self, x: int, y: int, z: int, *_: Any) -> None:
-        self._session.launched(self.hash, (x, y, z))
+        self._session.launched(self.hash, tuple(map(operator.index, (x, y, z))))
 
     def __getitem__(self, grid: tuple[int, ...]) -> Any:
         return lambda *_, **__: self.run(*(*grid, 1, 1)[:3])

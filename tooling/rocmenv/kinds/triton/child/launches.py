@@ -26,11 +26,12 @@ class Kernel:
 
         self.tunings: list[dict[str, Any]] = []
         self.heuristics: dict[str, Any] = {}
-        self.is_pruned_at_run_time = False
+        self.is_pruned_at_run_time = self.has_other_wrappers = False
         while not isinstance(wrapped, JITFunction):
             # A blank for an unbuilt extension has every attribute, without end.
             if not hasattr(wrapped, "fn") or isinstance(wrapped, mock.Mock):
                 raise LookupError
+            self.has_other_wrappers |= not type(wrapped).__module__.startswith("triton.")
             self.tunings += [config.all_kwargs() for config in self._pruned(wrapped)]
             if isinstance(getattr(wrapped, "values", None), dict):
                 self.heuristics.update(wrapped.values)
@@ -159,7 +160,8 @@ def make(
         elif name in parameters:
             launch.unset.append(name)
 
-    launch.options = {*passed, *tuned} - parameters.keys() - {"grid", "warmup"}
+    unsure = site.unsure_arguments() if site else None
+    launch.options = {*(passed.keys() - set(unsure or ())), *tuned} - parameters.keys() - {"grid", "warmup"}
     for name in dict.fromkeys([*parameters, *OPTIONS, *sorted(launch.options)]):
         parameter = parameters.get(name)
         is_constant = parameter is None or parameter.is_constexpr
@@ -183,8 +185,10 @@ def make(
                 guess(name)
                 continue
             launch.values[name] = value = getattr(value, "value", value) if _is_constexpr(value) else value
-            if not sure:
+            if not sure or name in (unsure or ()):
                 guess(name, value)
+        elif name == "num_warps" and unsure is not None:
+            guess(name, 4)
         elif parameter and parameter.has_default and not isinstance(parameter.default, MissingModuleStub):
             launch.values[name] = parameter.default
         elif parameter and site:
@@ -202,6 +206,29 @@ def make(
             launch.made_up += [] if asked.names.isdisjoint(launch.made_up) else [name]
     launch.options |= (launch.values.keys() | kernel.heuristics.keys()) - parameters.keys()
     return launch
+
+
+def mistake(site: Site) -> str | None:
+    """What Python would say of the arguments, where the text shows all of them and what is launched."""
+    call, launched = site.call, getattr(site.call.func, "value", None)
+    if not (isinstance(call.func, ast.Subscript) and isinstance(launched, ast.Name)):
+        return None
+    try:
+        value, sure = site.evaluate(launched)
+        kernel = Kernel(value)
+    except (Unknown, LookupError):
+        return None
+    is_spread = any(isinstance(each, ast.Starred) for each in call.args) or not all(
+        k.arg for k in call.keywords
+    )
+    if is_spread or not sure or kernel.has_other_wrappers:
+        return None
+    passed = site.arguments(kernel.function.arg_names).keys()
+    if kernel.tunings and (twice := set(passed).intersection(*kernel.tunings)):
+        return f"the launch and the autotune config both give {min(twice)}"
+    given = {*passed, *kernel.heuristics, *(name for tuned in kernel.tunings for name in tuned)}
+    absent = [each.name for each in kernel.function.params if not (each.has_default or each.name in given)]
+    return f"the launch does not give {', '.join(absent)}" if absent else None
 
 
 def _is_constexpr(value: Any) -> bool:

@@ -7,6 +7,7 @@ import contextlib
 import importlib
 import json
 import os
+import re
 import sys
 import traceback
 from collections import Counter
@@ -39,6 +40,8 @@ class Session:
         self._counts: Counter[str] = Counter()
         self._configs: list[str] | None = None
         """While the autotuner tries its configs: the variants of those that it has launched."""
+        self._tuned: Any = None
+        self._is_trying = False
         self._latest: tuple[tuple[int, ...], tuple[str, int]] | None = None
         self._device: Any = None
         self._started = 0
@@ -71,6 +74,7 @@ class Session:
         os.environ["TRITON_CACHE_DIR"] = str(self.folder / "cache")
         self.machine.aim_at(self.settings["arch"], self.settings["wave_size"], self.settings["lds_bytes"])
         sys.meta_path[:0] = [AfterImport("torch", self._in_torch), AfterImport("triton", self._in_triton)]
+        sys.meta_path[:0] = [] if self.executes else [AfterImport("numpy.testing", _without_comparisons)]
         atexit.register(self._end)
 
     def _end(self) -> None:
@@ -117,14 +121,28 @@ class Session:
         launch, tune = function.run, tuner.run
 
         def run(kernel: Any, *args: Any, **kwargs: Any) -> Any:
-            try:
-                return launch(kernel, *args, **kwargs)
-            except Exception as error:
-                self._refused(kernel, error)
-                raise
+            # A tuner's hook may launch another kernel.
+            with contextlib.nullcontext() if kernel is self._tuned else self._tuning(None):
+                try:
+                    if not (self.executes or kwargs.get("warmup")):
+                        self._refuse_host_tensors([*args, *kwargs.values()])
+                    return launch(kernel, *args, **kwargs)
+                except Exception as error:
+                    self._refused(kernel, error)
+                    raise
 
         def run_tuned(itself: Any, *args: Any, **kwargs: Any) -> Any:
-            with self._tuning(itself):
+            kernel = itself.fn
+            while not isinstance(kernel, function):
+                kernel = kernel.fn
+            itself.cache.clear()
+            with self._tuning(kernel):
+                try:
+                    if twice := set(kwargs).intersection(*(each.all_kwargs() for each in itself.configs)):
+                        raise TypeError(f"the launch and the autotune config both give {min(twice)}")
+                except TypeError as error:
+                    self._refused(kernel, error)
+                    raise
                 return tune(itself, *args, **kwargs)
 
         def bench(itself: Any, *args: Any, **kwargs: Any) -> list[float]:
@@ -135,16 +153,20 @@ class Session:
         testing.do_bench = _do_bench
 
     @contextlib.contextmanager
-    def _tuning(self, tuner: Any) -> Iterator[None]:
-        """Which config a GPU would choose is not known, so a launch stands for all."""
-        tuner.cache.clear()
-        self._configs, self._latest = [], None
+    def _tuning(self, kernel: Any) -> Iterator[None]:
+        """Which config a GPU would choose is not known, so a launch stands for all. None for no tuning."""
+        before = self._tuned, self._configs, self._latest
+        self._tuned, self._configs, self._latest = kernel, None if kernel is None else [], None
         try:
             yield
         finally:
-            variants, self._configs = sorted(set(self._configs)), None
             if self._latest:
-                self._count(variants, *self._latest)
+                self._count(sorted(set(self._configs or ())), *self._latest)
+            self._tuned, self._configs, self._latest = before
+
+    def _refuse_host_tensors(self, values: list[Any]) -> None:
+        if self._device and any(map(self._device.is_the_hosts, values)):
+            raise ValueError("a tensor that is on the CPU is given to the kernel")
 
     def _bench(self, tuner: Any, *args: Any, config: Any, **given: Any) -> list[float]:
         """On the emulator, it looks for the first config that fits."""
@@ -152,6 +174,7 @@ class Session:
             return [1.0]
         if config.pre_hook:
             config.pre_hook({**tuner.nargs, **given, **config.all_kwargs()})
+        self._is_trying = True
         try:
             compiled = tuner.fn.run(*args, **{**given, **config.all_kwargs(), "warmup": True})
             compiled._init_handles()
@@ -159,6 +182,8 @@ class Session:
             if self.executes and not _is_passed_over(error):
                 raise
             return [float("inf")]
+        finally:
+            self._is_trying = False
         assert self._configs is not None
         self._configs.append(compiled.hash)
         return [0.0]
@@ -167,14 +192,14 @@ class Session:
         """An error of Triton's own for this launch. One in the project's grid function is none."""
         frames = traceback.extract_tb(error.__traceback__)
         is_tritons = any(frame.name in ("compile", "_pack_args", "parse_options") for frame in frames)
-        is_tritons = is_tritons or "specified but unrecognised" in str(error)
-        if is_tritons and not (self._configs is not None and _is_passed_over(error)):
+        is_tritons = is_tritons or all(is_installed(each.filename) or "<" in each.filename for each in frames)
+        if is_tritons and not (self._is_trying and _is_passed_over(error)):
             event = front_end.refusal(kernel, error)
             self.note(
                 {
                     **event,
                     "site": _site(),
-                    "is_sure": self._configs is not None,
+                    "is_sure": self._is_trying,
                     "is_made_up": self.is_made_up,
                 }
             )
@@ -200,6 +225,12 @@ class Session:
         else:
             self.note(json.loads(key) | {"times": 1})
             self._counts[key] = 0
+
+
+def _without_comparisons(testing: Any) -> None:
+    for name in dir(testing):
+        if re.fullmatch(r"assert_(allclose|(array_)?(almost_)?equal|array_less)", name):
+            setattr(testing, name, lambda *_, **__: None)
 
 
 def _is_passed_over(error: Exception) -> bool:

@@ -15,7 +15,8 @@ from .absent import MissingModuleStub
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _TENSOR = re.compile(r"(Optional\[)?(torch\.)?\w*Tensor(\]| \| None)?")
 _GPU = re.compile(
-    r"(?i)hip|rocm|amd|gfx|cuda|nvidia|hopper|blackwell|sm_?\d|arch|backend|target|capab|[nx]pu\b"
+    r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+    r"(?i:hip|rocm|amd|gfx|cuda|nvidia|hopper|blackwell|sm_?\d|arch|capab|[nx]pu\b)"
 )
 
 
@@ -68,6 +69,34 @@ class Site:
                 break
             passed[names[position]] = argument
         return {**passed, **dict(self._keywords(self.call))}
+
+    def unsure_arguments(self) -> list[str] | None:
+        """Those that `**` gives, if more may be done to its dict than can be followed. Else None."""
+        spread = [keyword.value for keyword in self.call.keywords if keyword.arg is None]
+        unsure = [node for node in spread if not self._is_followed(node)]
+        return [name for node in unsure for name, _ in self._keywords(node)] if unsure else None
+
+    def _is_followed(self, node: ast.expr) -> bool:
+        if isinstance(node, ast.Dict):
+            return None not in node.keys
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "dict":
+            return not node.args and all(each.arg or self._is_followed(each.value) for each in node.keywords)
+        if isinstance(node, ast.Name) and self.definition(node) is not node:
+            same = (each for each in ast.walk(self._scope(node)) if getattr(each, "id", "") == node.id)
+            uses = [each for each in same if isinstance(each, ast.Name) and each.lineno < node.lineno]
+            return self._is_followed(self.definition(node)) and all(self._is_plain(u, node) for u in uses)
+        with contextlib.suppress(Unknown):
+            return self.evaluate(node).sure
+        return False
+
+    def _is_plain(self, use: ast.Name, launch: ast.Name) -> bool:
+        """Whether it only reads the dict, or surely does or does not assign to it."""
+        parent, runs = self._parents[use], self._condition(use, launch)
+        target = parent if isinstance(parent, ast.Subscript) else use
+        if isinstance(target.ctx, ast.Store):
+            return runs is not None
+        is_read = target is parent and isinstance(target.ctx, ast.Load)
+        return runs is False or is_read or (isinstance(parent, ast.keyword) and parent.arg is None)
 
     def definition(self, node: ast.expr) -> ast.expr:
         """The expression that a variable was last given."""

@@ -70,6 +70,11 @@ class CpuDevice:
             return not getattr(tensor.untyped_storage(), "is_on_the_host", False)
         return True
 
+    def _was_put_there(self, tensor: Any) -> bool:
+        with contextlib.suppress(RuntimeError):
+            return hasattr(tensor.untyped_storage(), "is_on_the_gpu")
+        return True
+
     def _call(self, function: Any, args: list[Any], kwargs: dict[str, Any], is_own: bool) -> Any:
         name = getattr(function, "__name__", "")
         name = getattr(function.__self__, "__name__", "") if name == "__get__" else name
@@ -107,6 +112,10 @@ class CpuDevice:
         else:
             result = function(*args, **kwargs)
         is_a_move = bool(inputs) and name in ("to", "type_as", "as_tensor")
+        # What numpy or a file has given was seen by no mode, and must be copied all the same.
+        is_there = wanted or any(map(self._was_put_there, inputs))
+        if is_a_move and is_there and result is inputs[0] and not self._was_put_there(result):
+            result = result.clone()
         if wanted is None and inputs:
             wanted = self._holds(inputs[-1]) if is_a_move else any(map(self._holds, inputs))
         elif wanted is None:  # A package that names a device has taken it from a tensor.
@@ -116,6 +125,8 @@ class CpuDevice:
         for tensor in self._tensors(result):
             if wanted:
                 self._on_tensor(tensor)
+                if is_there and tensor.layout == self._torch.strided:
+                    tensor.untyped_storage().is_on_the_gpu = True
             elif tensor.layout == self._torch.strided:
                 tensor.untyped_storage().is_on_the_host = True
         return result
@@ -129,6 +140,10 @@ class HollowDevice(CpuDevice):
 
     def _holds(self, tensor: Any) -> bool:
         return bool(tensor.is_meta)
+
+    def is_the_hosts(self, value: Any) -> bool:
+        with self._torch._C.DisableTorchFunction():
+            return isinstance(value, self._torch.Tensor) and value.is_cpu and value.numel() > 0
 
     def _perform(
         self, function: Any, name: str, args: list[Any], kwargs: dict[str, Any], wanted: bool | None
