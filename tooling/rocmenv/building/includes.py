@@ -54,6 +54,7 @@ class Includes:
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._edges: dict[tuple[str, _Search], list[str]] = {}
+        self._reaches: dict[object, Reach] = {}
 
     def resolve(self, unit: Unit, includer: str, name: str, quoted: bool) -> str | None:
         """The file that an #include finds, as the compiler would write its path."""
@@ -64,6 +65,13 @@ class Includes:
         return next((path for path in paths if self._builder.files.kind(path) == PRESENT), None)
 
     def reach(self, unit: Unit) -> Reach:
+        """It is the same for every arch, as no #if is followed."""
+        key = (self._builder.files, unit.source, unit.flags, unit.cwd, unit.path_map)
+        if key not in self._reaches:
+            self._reaches[key] = self._reach(unit)
+        return self._reaches[key]
+
+    def _reach(self, unit: Unit) -> Reach:
         files, search = self._builder.files, _search(unit.flags, str(unit.cwd))
         start = [str(unit.source), *flags.named_files(unit.flags, unit.cwd)]
         for name in flags.forced_includes(unit.flags):

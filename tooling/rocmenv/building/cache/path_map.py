@@ -16,7 +16,11 @@ class PathMap(NamedTuple):
     @classmethod
     def of(cls, root: Path, work: Path, words: Iterable[str]) -> "PathMap":
         """`work` is the cache's folder under which the build folders are."""
-        builds = _build_folders(str(work)).findall("\0".join(words))
+        return cls._of(root, tuple(_build_folders(str(work)).findall("\0".join(words))))
+
+    @classmethod
+    @functools.cache
+    def _of(cls, root: Path, builds: tuple[str, ...]) -> "PathMap":
         # A view of the project lies in such a folder itself.
         beside = [folder for folder in builds if not root.is_relative_to(folder)]
         folders = tuple(dict.fromkeys([str(root), *beside]))
