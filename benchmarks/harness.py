@@ -72,7 +72,7 @@ def make_project(folder: Path, config: str) -> tuple[Path, dict[str, str]]:
 
 def commit(root: Path) -> None:
     (root / ".gitignore").write_text(".benchmark-stderr\ncalls\n")
-    for arguments in (["add", "-Af"], ["-c", "user.name=a", "-c", "user.email=a@invalid", "commit", "-qm."]):
+    for arguments in (["add", "-A"], ["-c", "user.name=a", "-c", "user.email=a@invalid", "commit", "-qm."]):
         subprocess.run(["git", *arguments], cwd=root, check=True)
 
 

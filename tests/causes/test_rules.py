@@ -68,6 +68,7 @@ def test_a_repeat_without_a_bound_is_told_from_a_plus_or_star_in_the_text():
         ("compiler-crash.triton-llvm.written", "a later Triton"),
         ("gpu-exception.stub.written", "stub"),
         ("gpu-exception.index.written", "sizes and indices"),
+        ("gpu-exception.message.written", "own assert failed"),
         ("source-build.memory.written", "out of memory"),
         ("source-build.disk.written", "out of disk"),
         ("rocm-too-old.nix.written", "nix flake update"),

@@ -18,7 +18,7 @@ base_sandbox() {
     --setenv NIX_CONF_DIR /opt/testbed/etc --setenv GIT_CONFIG_SYSTEM /opt/testbed/etc/gitconfig
   )
   local name
-  for name in TERM COLUMNS NO_COLOR CI GITHUB_ACTIONS http_proxy https_proxy no_proxy "${!ROCMENV_@}" \
+  for name in TERM COLUMNS NO_COLOR CI GITHUB_ACTIONS ROCMENV http_proxy https_proxy no_proxy "${!ROCMENV_@}" \
     "${!HIP_@}" "${!HSA_@}" "${!ROCR_@}" "${!CUDA_VISIBLE@}"; do
     [[ ! -v $name ]] || sandbox+=(--setenv "$name" "${!name}")
   done

@@ -151,7 +151,7 @@ GROUPS: dict[str, list[Code]] = {
             "No arch was given",
             Layer.COMPILER,
             "No arch is set, and no GPU is there to ask",
-            follows=("arch-unknown",),
+            follows=("arch-unknown", "runtime-missing"),
         ),
         Code("artifact-stale", "A target's command left an artifact as it was, though its sources changed"),
         Code(
@@ -327,7 +327,7 @@ GROUPS: dict[str, list[Code]] = {
         ),
         Code(
             "stale-hip-path",
-            "`HIP_PATH` names ROCm's hip subfolder, which ROCm 6 removed",
+            "`HIP_PATH` or the build names ROCm's hip subfolder, which ROCm 6 removed",
             Layer.INSTALL,
             "A file under that folder is not there",
         ),

@@ -51,7 +51,11 @@ def _root(match: LogMatch) -> Cause:
 def _package(match: LogMatch) -> Cause | None:
     named = _PACKAGE.search(match.onward(1))
     # A status line is about a package that the project can do without.
-    if not named or match.line.lstrip().startswith("-- ") or "compatible" in match.onward(1):
+    if (
+        not named
+        or match.line.lstrip().startswith("-- ")
+        or re.search("compatible|unsuitable", match.onward(1))
+    ):
         return None
     name = (named[1] or named[2]).lower()
     if owner := owner_of_cmake_package(name):

@@ -28,14 +28,19 @@ _REASON = re.compile(r"error in backend: |LLVM ERROR: |unable to execute command
 
 def _is_tritons(match: LogMatch) -> bool:
     """Triton has an LLVM of its own, which says what clang's does."""
-    if match.origin.command:
+    if match.origin.command or re.search(
+        r"Program arguments: \S*clang|clang(?:\+\+)?: error", match.around(30)
+    ):
         return False
     return bool(
         re.search(r"libtriton|triton/(?:backends|compiler)/|Triton project|'ttg?\.\w", match.around(30))
     )
 
 
-def _in_triton(match: LogMatch) -> Cause:
+def _in_triton(match: LogMatch) -> Cause | None:
+    """None where it is for NVIDIA's GPUs, or has said what it does not support."""
+    if re.search(r"backends/nvidia|(?i:error: .{0,80}(?:unsupported|not supported))", match.around(30)):
+        return None
     named = re.search(r"while executing \[`(\w{1,80})`", match.around(30))
     fix = (
         "try a later Triton, or another block size or num_warps, and report it to Triton with the reproducer"
@@ -47,10 +52,15 @@ def _in_triton(match: LogMatch) -> Cause:
 
 
 def _pass_failed(match: LogMatch) -> Cause | None:
-    return _in_triton(match) if _is_tritons(match) and "backends/nvidia" not in match.around(30) else None
+    return _in_triton(match) if _is_tritons(match) else None
 
 
-def _aborted(match: LogMatch) -> Cause:
+def _died_in_a_pass(match: LogMatch) -> Cause | None:
+    innermost = next((line for line in match.after() if line.lstrip().startswith("File ")), "")
+    return _in_triton(match) if "triton/backends/amd/compiler.py" in innermost else None
+
+
+def _aborted(match: LogMatch) -> Cause | None:
     if _is_tritons(match):
         return _in_triton(match)
     # Node numbers and addresses differ from run to run.
@@ -95,6 +105,7 @@ RULES = [
     Rule("LLVM ERROR: ", rf"LLVM ERROR: (?!{_KNOWN})(?P<reason>.{{1,120}})", _aborted),
     Rule("is only available on ", r"generic is only available on code object version", _GENERIC_TARGET),
     Rule("PassManager::run", r"PassManager::run failed", _pass_failed),
+    Rule("Fatal Python error", r"Fatal Python error: (?:Segmentation fault|Aborted)", _died_in_a_pass),
     Rule("PLEASE submit a bug report", r"PLEASE submit a bug report", _crashed),
     Rule("command failed ", r"command failed (?:due to signal|with exit code 1[3-9]\d)", _crashed),
     Rule("internal compiler error", r"internal compiler error: (?!Killed)", _CRASHED),

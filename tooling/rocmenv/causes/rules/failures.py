@@ -65,7 +65,14 @@ def _in_cudas_words(cause: Cause) -> Judge:
 def _assertion(match: LogMatch) -> Cause:
     named = re.search(r"([\w./+-]{1,200}:\d{1,9}): ", match.line)
     where = f" at {named[1]}" if named else ""
-    if re.match(r'(?:false|0|!")(?: ?&&|$|(?<="))', match["condition"]):
+    condition = match["condition"]
+    if re.search(r"(?i)warp_?size|wave(?:front)?_?size", condition):
+        message = f"a kernel asserts a wave size that this GPU does not have{where}: {condition}"
+        return Cause("wave-size", message, "write it for waves of both 32 and 64, or leave this GPU out")
+    always_fails = re.match(r'(?:false|0) ?&&|!"', condition)
+    if condition in ("false", "0") or (
+        always_fails and re.search(r"(?i)support|implement|arch|gfx|mma", condition)
+    ):
         message = (
             f"a kernel reached an assert that always fails{where}, as a stub for an unsupported arch does"
         )
@@ -74,8 +81,8 @@ def _assertion(match: LogMatch) -> Cause:
             "launching it there. `rocmenv smoke --launches` finds such launches with no GPU"
         )
     else:
-        message = f"a kernel's own assert failed{where}: {match['condition']}"
-        fix = "check the sizes and indices that the host gives that kernel"
+        message = f"a kernel's own assert failed{where}: {condition}"
+        fix = "check the values, sizes and indices that the host gives that kernel"
     return Cause("gpu-exception", message, fix)
 
 
@@ -108,6 +115,7 @@ RULES = [
     Rule(
         "HSA_STATUS_ERROR_", r"error ?: HSA_STATUS_ERROR_(?:EXCEPTION|ILLEGAL_INSTRUCTION)", _said(_TRAPPED)
     ),
+    Rule("assert triggered", r"device-side assert triggered", _in_cudas_words(_TRAPPED)),
     Rule("aunch", r"unspecified launch failure|hipErrorLaunchFailure", _in_cudas_words(_TRAPPED)),
     Rule("GPU Hang", r"HW Exception by GPU.{0,100}GPU Hang", _HUNG),
     Rule(

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 from rocmenv.causes.complaint import complaint_in
 from rocmenv.causes.log_match import LogMatch
@@ -125,8 +126,13 @@ def _device_symbol(match: LogMatch) -> Cause | None:
 
 def _not_pic(match: LogMatch) -> Cause | None:
     """GNU ld names the object on the same line, and lld and mold below it."""
-    said = match.line + match.onward(4).partition("error: ")[0]
-    is_hip = re.search(r"\.hip\.o|__hip_|\.hip_fatbin|hipFatBin", said)
+    said = " ".join([match.line, *takewhile(lambda line: line.startswith(">>>"), match.after())])
+    is_hip = re.search(r"\.hip\.o|__hip_|\.hip_fatbin|hipFatBin|_generated_\S{1,200}\.cpp\.o", said)
+    for name in re.findall(r"[\w.+-]{1,200}\.o\b", said)[:1]:
+        compiles = (line for line in match.before() if "hipcc " in line and " -c " in line)
+        is_hip = is_hip or next(
+            filter(None, (re.search(rf"\b{re.escape(name)}\b", c) for c in compiles)), None
+        )
     if not (is_hip or (re.search(r"\.cu\.o", said) and match.origin.involves_rocm)):
         return None
     return Cause(

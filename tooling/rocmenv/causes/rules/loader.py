@@ -26,6 +26,17 @@ _NO_LOADER = Cause(
 )
 
 
+def _not_loaded(match: LogMatch) -> Cause:
+    is_the_tool = "'dlopen'" in match.line or re.search(r"(?:amdgpu|offload)-arch(?!=)", match.around(3))
+    return _NO_RUNTIME_TO_ASK if is_the_tool else _NO_RUNTIME
+
+
+def _said_by_itself(match: LogMatch) -> Cause | None:
+    """A build that has been given its arch goes on, and may then fail for a reason of its own."""
+    went_on = any(re.search(r":\d+: (?:fatal )?error: ", line) for line in match.after())
+    return None if went_on else _not_loaded(match)
+
+
 def _shared_library(match: LogMatch) -> Cause | None:
     file = match["file"]
     name = file.removeprefix("lib").partition(".so")[0]
@@ -35,7 +46,7 @@ def _shared_library(match: LogMatch) -> Cause | None:
     if name in ("rocdxg", "dxcore"):
         return WSL_BRIDGE
     if name in ("amdhip64", "hsa-runtime64"):
-        return _NO_RUNTIME
+        return _not_loaded(match)
     if owner := owner_of_library(name):
         fix = (
             f"install the {owner.name} that the program was built with, or link it with "
@@ -94,7 +105,7 @@ RULES = [
     Rule(
         "Failed to ",
         r"Failed to (?:'dlopen'|load) lib(?:hsa-runtime64|amdhip64)\.so[\d.]{0,20}$",
-        _NO_RUNTIME_TO_ASK,
+        _said_by_itself,
     ),
     Rule("dynamically linked", r"Could not start dynamically linked executable", _NO_LOADER),
 ]

@@ -14,8 +14,13 @@ def _untracked(match: LogMatch) -> Cause:
 
 def _built_from_source(match: LogMatch) -> Cause | None:
     name, said = match["name"], match.onward(30)
-    is_rocms = name in COMPONENT_NAMES or re.match("rocm-llvm|llvm-rocm|composable_kernel", name)
-    if not is_rocms or re.match(r".{0,400}Reason: \d+ dependenc", match.onward(1)):
+    is_rocms = name in COMPONENT_NAMES or re.match(
+        "rocm-llvm|(?:llvm|clang|lld)-rocm|composable_kernel", name
+    )
+    was_not_compiled = (
+        r"Reason: (?:\d+ dependenc|required system|missing system)|Hunk #|can't find file to patch"
+    )
+    if not is_rocms or re.search(was_not_compiled, said):
         return None
     fix = (
         "use ROCm as the binary cache has it: from nixos-unstable or a release, with no override, overlay, "

@@ -47,8 +47,8 @@ def _old_subfolder(root: str) -> Cause:
     return Cause(
         "stale-hip-path",
         f"HIP is looked for in {root}/hip, a folder that ROCm has not had since release 6",
-        f"unset HIP_PATH, or set it to {root}. Look for it in your shell's start-up files, and then for a "
-        "default in the project's build",
+        "unset HIP_PATH where your shell's start-up files give it that old value. If the project's build "
+        "names that folder instead, have it use ROCM_PATH",
         subject="hip",
     )
 
@@ -58,7 +58,7 @@ def _version_file(match: LogMatch) -> Cause:
 
 
 def fixed_path(path: str) -> Cause:
-    if old := re.match(r"(/opt/rocm[^/]*)/hip(?:/|$)", path):
+    if old := re.match(r"(/opt/rocm(?!-[1-5]\.)[^/]*)/hip(?:/|$)", path):
         return _old_subfolder(old[1])
     fix = (
         "have the build file take ROCm's root from the ROCM_PATH variable, with /opt/rocm as the default only"

@@ -93,6 +93,13 @@ def _no_image(match: LogMatch) -> Cause | None:
     return _printed(cause)(match)
 
 
+def _invalid_file(match: LogMatch) -> Cause | None:
+    """Other programs have these words too, and a module that is loaded by hand may be no code at all."""
+    nearby = match.around(3)
+    is_hips = re.search(r"HIP|\bhip[A-Z]|ROCm|\bgfx\d", nearby) and "hipModuleLoad" not in nearby
+    return _not_targeted(match) if is_hips else None
+
+
 def _no_code_object(match: LogMatch) -> Cause:
     named = re.search(TARGET_ID, match.line)
     return replace(_NOT_TARGETED, archs=(named[0],) if named else ())
@@ -119,7 +126,7 @@ RULES = [
     Rule("-capable device", r"no ROCm-capable device is detected", _printed(_NO_GPU)),
     Rule("hipError", r"hipError(?:NoBinaryForGpu|InvalidDeviceFunction)\b", _not_targeted),
     Rule("hipError", r"hipErrorInvalid(?:Image|KernelFile)\b", _no_image),
-    Rule("invalid kernel file", r"invalid kernel file", _no_image),
+    Rule("invalid kernel file", r"invalid kernel file", _invalid_file),
     Rule("kpack_load", r"kpack_load_code_object failed", _no_image),
     Rule("invalid device function", r"invalid device function", _not_targeted),
     Rule("kernel image is ", r"kernel image is (?:invalid|available for execution)", _not_targeted),
