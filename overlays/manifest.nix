@@ -46,7 +46,7 @@ let
   };
 
   # Raise it with FORMAT in tooling/rocmenv/nix/overlay/manifest.py.
-  format = 3;
+  format = 4;
 
   # The overlay's clang config file needs clang 20, which came with ROCm 7.0.
   oldest = "7.0";

@@ -21,7 +21,7 @@ let
       };
       best = head (sort (a: b: a.cost < b.cost) (map rank (sort builtins.lessThan names)));
     in
-    if names != [ ] && (best.cost <= 2 || best.cost <= builtins.stringLength word / 3) then best.name else null;
+    if names != [ ] && (best.cost <= 2 || best.cost <= builtins.stringLength word / 2) then best.name else null;
 
   didYouMean = close: if close == null then "" else " Did you mean \"${close}\"?";
   suggestion = typed: names: didYouMean (nearest typed names);

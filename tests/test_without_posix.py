@@ -12,7 +12,9 @@ sys.modules.update(dict.fromkeys(["fcntl", "pwd", "grp", "termios", "resource", 
 IMPORT_ALL = """
 import importlib, pkgutil, rocmenv
 names = [module.name for module in pkgutil.walk_packages(rocmenv.__path__, "rocmenv.")]
-print(len([importlib.import_module(name) for name in names if name != "rocmenv.__main__"]))
+# These start a program, or run only among a Triton target's tests.
+starts = ("__main__", *(f"triton.child.{name}" for name in ("control", "plugin", "session", "startup")))
+print(len([importlib.import_module(name) for name in names if not name.endswith(starts)]))
 """
 
 
@@ -44,4 +46,4 @@ def test_explain(project):
 
 def test_inspect(project):
     project.write("k.co", code_object(kernels={"_Z1kPf": END}))
-    assert "k(float*)" in blocked(project, "inspect", "k.co", "--json").finding("empty-kernel")["message"]
+    assert blocked(project, "inspect", "k.co", "--json").finding("empty-kernel")["kernel"] == "k(float*)"

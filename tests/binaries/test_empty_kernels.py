@@ -82,4 +82,4 @@ def test_rocprims_stubs_are_exempt_and_the_projects_are_not(enter):
     run = shell.rocmenv("inspect", "k", "--json").succeeded()
     theirs = [kernel["empty"] for kernel in run.json["code_objects"][0]["kernels"] if kernel["from_rocm"]]
     assert theirs.count(True) > theirs.count(False) > 0
-    assert re.search(r"void mine<.* and 1 more of its instances", run.finding("empty-kernel")["message"])
+    assert re.search(r"kernel mine<.* and 1 more of its instances", run.finding("empty-kernel")["message"])

@@ -131,7 +131,7 @@ def test_allow_empty_and_template_grouping(shell, allowed, failing):
     assert [arch for (_, arch), status in run.statuses.items() if status == "failed"] == failing
     assert {cell["kernels"] for cell in run.cells.values()} == {4}
     if failing:
-        assert "ns::prefill<1>(int*) and 2 more" in run.finding("empty-kernel")["message"]
+        assert "ns::prefill<1> and 2 more" in run.finding("empty-kernel")["message"]
 
 
 def test_unoptimised_code_is_said_to_hide_the_answer(shell):
@@ -156,7 +156,7 @@ def test_rocprims_stubs_raise_no_alarm_but_the_projects_own_do(enter):
     )
     run = shell.rocmenv("smoke", "sum.hip", "--json", "--no-cache")
     assert run.cells["sum.hip", "gfx1100"]["kernels"] > 20
-    assert "mine(int*)" in run.finding("empty-kernel")["message"]
+    assert run.finding("empty-kernel")["kernel"] == "mine(int*)"
 
 
 def test_relocatable_code_is_linked_before_it_is_judged(shell):

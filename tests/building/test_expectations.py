@@ -28,4 +28,5 @@ def test_a_kernel_is_held_to_its_figures_on_each_arch(shell):
         shell.configure(["gfx90a", "gfx942"], rest=bare_target(expect=expect))
         run = shell.rocmenv("smoke", "--json")
         assert [arch for (_, arch), status in run.statuses.items() if status == "failed"] == failing, expect
-        assert run.codes == ["expectation-failed"] * bool(failing)
+        is_gap = not any("matrix" in each for each in expect.values())
+        assert run.codes == ["expectation-failed"] * bool(failing) + ["matrix-gap"] * is_gap

@@ -34,7 +34,8 @@ def test_an_empty_kernel_is_one_warning_for_its_template_and_archs(project):
         "warning",
     )
     assert (finding["file"], finding["archs"]) == ("lib.a(k.o)", ["gfx1100", "gfx1151"])
-    assert finding["message"].startswith("the kernel void k<int>(int*) and 1 more of its instances ")
+    assert finding["message"].startswith("the kernel k<int> and 1 more of its instances ")
+    assert finding["kernel"] == "void k<int>(int*)"
     first = report["code_objects"][0]
     assert (first["file"], first["member"], first["arch"]) == ("lib.a", "k.o", "gfx1151")
     assert [(k["name"], k["empty"]) for k in first["kernels"]][1:3] == [

@@ -181,14 +181,14 @@ __device__ int counter; __managed__ int shared = 7;
 void ways(const char* self) {
   float* p; void* arguments[] = {&p}; hipStream_t stream; hipGraph_t graph; hipGraphExec_t ready;
   int five = 5, back = 0; float values[4] = {1, 2, 3, 4}, copy[4];
-  assert(!hipMemcpyToSymbol((void*)&counter, &five, 4));
-  assert(!hipMemcpyFromSymbol(&back, (void*)&counter, 4));
+  assert(!hipMemcpyToSymbol((const void*)&counter, &five, 4));
+  assert(!hipMemcpyFromSymbol(&back, (const void*)&counter, 4));
   assert(back == 5 && shared == 7 && !hipMalloc(&p, 1 << 20) && !hipStreamCreate(&stream));
   assert(!hipMemcpy(p, values, 16, hipMemcpyDefault));
   assert(!hipMemcpyAsync(copy, p, 16, hipMemcpyDefault, stream));
   assert(copy[3] == 4 && !hipMemset(p, 0, 1 << 20) && !hipMemcpyDtoH(copy, p, 16) && copy[3] == 0);
   hipLaunchKernelGGL(rows, 1, 65, 0, 0, p);
-  (void)hipLaunchKernel((void*)rows, 1, 66, arguments);
+  (void)hipLaunchKernel((void*)rows, 1, 66, arguments, 0, nullptr);
   (void)hipLaunchCooperativeKernel((void*)rows, 1, 67, arguments, 0, stream);
   hipExtLaunchKernelGGL(rows, 1, 68, 0, stream, nullptr, nullptr, 0, p);
   assert(!hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));

@@ -42,4 +42,4 @@ def test_a_triton_that_is_too_old_is_named(shell, tmp_path):
     shell.configure(rest=target(triton="k.py"))
     site = fill(tmp_path / "site", {"triton/__init__.py": '__version__ = "3.1.0"\n'})
     run = shell.rocmenv("smoke", "--json", env={"PYTHONPATH": site})
-    assert "has Triton 3.1.0, and rocmenv needs 3.2" in run.finding("not-checked")["message"]
+    assert "has Triton 3.1.0, and this needs 3.2" in run.finding("not-checked")["message"]

@@ -7,7 +7,7 @@ from tests.support.overlays import make_manifest, snapshot
 from tests.support.project import CHECKOUT
 
 # The same key must always mean the same tree. If this fails, raise FORMAT and give it the new digest.
-DIGESTS = {3: "dc666183c4fe1ebc"}
+DIGESTS = {3: "dc666183c4fe1ebc", 4: "4ff23e89b00deac5"}
 
 
 def test_the_tree_changes_only_with_the_format(folder):

@@ -126,3 +126,19 @@ def test_clangd_reads_c_as_c(shell, compiler):
         entry = {"directory": str(shell.root), "file": "a.c", "command": f"{compiler} -std=c11 -c a.c"}
         shell.write("compile_commands.json", json.dumps([entry]))
     shell.run("clangd", "--check=a.c", "--check-locations=false").succeeded()
+
+
+@pytest.mark.parametrize("compiler", ["hipcc", "clang++"])
+def test_ccache_sees_an_edit_to_a_header(shell, tmp_path, compiler):
+    # It otherwise takes no shortcut over files as young as these.
+    env = {"CCACHE_DIR": tmp_path / "ccache", "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime"}
+    shell.write("a.hip", bare("*out = VALUE;", before='#include "value.h"'))
+    objects = []
+    for value in (1, 1, 2):
+        shell.write("value.h", f"#define VALUE {value}\n")
+        shell.run(
+            "ccache", compiler, *BARE_FLAGS, "--offload-arch=gfx942", "-c", "a.hip", env=env
+        ).succeeded()
+        objects.append((shell.root / "a.o").read_bytes())
+    assert objects[0] == objects[1] != objects[2]
+    assert "direct_cache_hit\t1" in shell.run("ccache", "--print-stats", env=env).stdout

@@ -22,7 +22,7 @@ def distance(a: str, b: str) -> int:
 
 
 def nearest(word: str, names: Iterable[str]) -> str | None:
-    """The name closest to `word`, if it is within two edits or a third of its length.
+    """The name closest to `word`, if it is within two edits or half its length.
 
     A swap of two neighbouring letters counts as half an edit.
     """
@@ -30,7 +30,7 @@ def nearest(word: str, names: Iterable[str]) -> str | None:
     swaps = {word[:i] + word[i + 1] + word[i] + word[i + 2 :] for i in range(len(word) - 1)} - {word}
     costs = ((0.5 if name in swaps else distance(word, name.lower()), name) for name in names)
     cost, name = min(costs, default=(0, None))
-    return name if cost <= max(2, len(word) // 3) else None
+    return name if cost <= max(2, len(word) // 2) else None
 
 
 def suggestion(word: str, names: Collection[str]) -> str:

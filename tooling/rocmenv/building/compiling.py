@@ -28,6 +28,10 @@ from rocmenv.project.sandbox.view import original
 _NEEDS_LINKER = re.compile(r"-fgpu-rdc|-Xoffload-linker|-f(offload-)?lto|-fsanitize|-fprofile")
 # Host code is never run, so it is optimised only where that could fail the build.
 _HEARS_THE_OPTIMISER = re.compile(r"-Werror|-Wframe|-D_FORTIFY|-f(offload-)?lto|-fsanitize|-fprofile|-fcoro")
+_UNOPTIMISED = (
+    *flags.for_clang(["-disable-llvm-passes"]),
+    *("-mllvm", "-fast-isel", "-mllvm", "-optimize-regalloc=false", "-mllvm", "-regalloc=fast"),
+)
 _RECORDS_LINES = re.compile(r"-g(?!0$).*|-fsanitize.*|-f.*(profile|coverage).*")
 _ASKS_FOR_LINES = re.compile(rb"__builtin_(?:LINE|COLUMN)|source_location")
 _HOLDS_LINES = re.compile(rb"\((?:lambda|unnamed|anonymous)[a-z ]* at ")
@@ -197,7 +201,7 @@ class Compiler:
         unlinked = unit.arch is not None and not any(map(_NEEDS_LINKER.match, unit.flags))
         options = ["-S", *flags.for_clang(["-emit-obj"])] if unlinked else []
         if unit.arch is None and not any(map(_HEARS_THE_OPTIMISER.match, unit.flags)):
-            options = flags.for_clang(["-disable-llvm-passes"])
+            options = list(_UNOPTIMISED)
         if not options:
             return None
         watch = self._watch(unit, output.parent) if unlinked else None

@@ -40,7 +40,9 @@ def _fixed_path(match: LogMatch) -> Cause | None:
     # A library that lacks its data files there is another fault.
     if re.search(r"Tensile|\.(?:dat|ids|hsaco|co|kdb)\b|ignoring nonexistent", match.line):
         return None
-    return fixed_path(match["path"])
+    # rocmenv sets HIP_PATH for the builds that it runs, so there the build itself names the folder.
+    old = None if match.context.cwd else re.match(r"(/opt/rocm(?!-[1-5]\.)[^/]*)/hip(?:/|$)", match["path"])
+    return _old_subfolder(old[1]) if old else fixed_path(match["path"])
 
 
 def _old_subfolder(root: str) -> Cause:
@@ -58,8 +60,6 @@ def _version_file(match: LogMatch) -> Cause:
 
 
 def fixed_path(path: str) -> Cause:
-    if old := re.match(r"(/opt/rocm(?!-[1-5]\.)[^/]*)/hip(?:/|$)", path):
-        return _old_subfolder(old[1])
     fix = (
         "have the build file take ROCm's root from the ROCM_PATH variable, with /opt/rocm as the default only"
     )

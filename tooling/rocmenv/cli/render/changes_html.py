@@ -107,8 +107,8 @@ def _kernel(change: Change, listing: str | None) -> str:
     notes += [spill_places(change.spill_lines)] if change.spill_lines else []
     if listing is None:
         notes.append(f"Its code is not in this page: use --isa {change.template.rpartition('::')[2]}")
-    code = f'<div class="listing" data-rows="{listing}"></div>' if listing else ""
-    body = "".join(_tag("p", note, "quiet") for note in notes) + _figures(change) + code
+    holder = f'<div class="listing" data-rows="{listing}"></div>' if listing else ""
+    body = "".join(_tag("p", note, "quiet") for note in notes) + _figures(change) + holder
     return f'<details class="kernel"><summary>{title}</summary>{body}</details>'
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from rocmenv.base.errors import UserError
 from rocmenv.project.root import find_root
 
-FORMAT = 3
+FORMAT = 4
 """Part of every key. Raise it, here and in overlays/manifest.nix, when the same inputs give another tree."""
 
 

@@ -46,6 +46,11 @@ _FOR_CLANG = f"""appended=
 esac
 archs=${{archs:+--start-no-unused-arguments --offload-arch=$archs --end-no-unused-arguments}}
 """
+# nixpkgs' clang compresses even preprocessed text. ccache then sees no header in it, and gives stale objects.
+_PLAIN_TEXT = """case " $* " in *" -- "*) ;; *" -E "*)
+  set -- "$@" --start-no-unused-arguments --no-offload-compress --end-no-unused-arguments ;;
+esac
+"""
 # Where some packages keep the headers that their users include with no prefix.
 _INCLUDE_FOLDERS = ("include", "include/eigen3", "include/libdrm", "include/opencv4")
 
@@ -62,7 +67,7 @@ def files(plan: Plan, overlay: Path) -> dict[str, bytes]:
         texts[_COMGR_CONFIG] = f"include([==[{config}]==])\n"
     arguments = [shlex.quote(f"--config={overlay / CLANG_CONFIG}"), '${no_host:+"$no_host"}']
     no_host = shlex.quote(f"--config={overlay / _NO_HOST_CONFIG}")
-    preamble = f'no_host={no_host}\ncase " $*" in *" --sysroot"*) no_host= ;; esac\n'
+    preamble = f'no_host={no_host}\ncase " $*" in *" --sysroot"*) no_host= ;; esac\n{_PLAIN_TEXT}'
     for name in ("clang", "clang++"):
         folders = ["llvm/bin"] if name in LINKED else ["bin", "llvm/bin"]
         for path in (f"{folder}/{each}" for folder in folders for each in (name, f"amd{name}")):
