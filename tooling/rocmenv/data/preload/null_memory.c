@@ -4,7 +4,7 @@
 #include <search.h>
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 256, PAGE = 4096, LARGE = 256 << 10 };
+enum { ALIGNMENT = 256, PAGE = 4096, LARGE = 256 << 10, POPULATE_WRITE = 23 };
 // No card has more than the first. Past the second, large writes are dropped, which bounds what is resident.
 #define MOST_ALLOCATED ((size_t)1 << 40)
 #define MOST_WRITTEN ((size_t)2 << 30)
@@ -160,6 +160,10 @@ void change_memory(const Work* work) {
   bool is_a_fill = work->type == hipGraphNodeTypeMemset;
   if (!m.width || (is_a_fill && !m.value && m.rows == 1 && clear_by_pages(m.to, m.width))) return;
   if (!is_kept(m.to, m.from, m.width * m.rows)) return;
+  // One call costs far less than a fault for each new page. An older kernel refuses it, which does no harm.
+  size_t head = (uintptr_t)m.to % PAGE;
+  if (m.rows == 1 && m.width >= LARGE && copy_of_block_at(m.to).type == hipMemoryTypeDevice)
+    madvise(m.to - head, m.width + head, POPULATE_WRITE);
   for (size_t row = 0; row < m.rows; ++row) {
     char* to = m.to + row * m.to_pitch;
     if (!is_a_fill) memmove(to, m.from + row * m.from_pitch, m.width);
