@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from rocmenv.nix.overlay.manifest import FORMAT
 from tests.support import killing
 from tests.support.overlays import snapshot
 from tests.support.project import CHECKOUT, ROCMENV
@@ -137,7 +138,8 @@ def test_bad_sentinels(entry):
     path = entry.overlay / ".complete"
     good = path.read_text()
     foreign = good.replace(entry.overlay.name, "f" * 32)
-    for bad in ("", good[:-1], good[: good.index("}") + 1], foreign, good.replace(": 3,", ": 4,", 1), "\0\n"):
+    newer = good.replace(f": {FORMAT},", f": {FORMAT + 1},", 1)
+    for bad in ("", good[:-1], good[: good.index("}") + 1], foreign, newer, "\0\n"):
         path.write_text(bad)
         (entry.overlay / "include/hip/hip_runtime.h").unlink()
         assert "repaired" in entry().stderr
