@@ -66,6 +66,8 @@ def test_a_repeat_without_a_bound_is_told_from_a_plus_or_star_in_the_text():
         ("stale-hip-path.written", "unset HIP_PATH"),
         ("compiler-crash.triton-pipeline.written", "num_stages=1"),
         ("compiler-crash.triton-llvm.written", "a later Triton"),
+        ("builtin-arch.triton.written", "a later Triton"),
+        ("builtin-arch.abort", "#if defined"),
         ("gpu-exception.stub.written", "stub"),
         ("gpu-exception.index.written", "sizes and indices"),
         ("gpu-exception.message.written", "own assert failed"),

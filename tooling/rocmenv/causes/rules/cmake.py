@@ -7,7 +7,7 @@ from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
 from rocmenv.causes.rules.archs import unknown_arch_named
 from rocmenv.causes.rules.components import broken, missing, unsupported
-from rocmenv.causes.rules.paths import fixed_path
+from rocmenv.causes.rules.paths import absent_path
 from rocmenv.causes.rules.toolchain import NO_HIP_RUNTIME, suited
 from rocmenv.gpu.archs import TARGET_ID
 from rocmenv.gpu.catalogue import COMPONENTS, owner_of_cmake_package
@@ -99,7 +99,12 @@ def _gone(match: LogMatch) -> Cause | None:
     if re.search(_PINNED, text):
         return _STALE
     path = re.search(r"/opt/rocm[\w./+-]{0,200}", text)
-    return fixed_path(path[0]) if path else None
+    return absent_path(path[0], match) if path else None
+
+
+def _not_included(match: LogMatch) -> Cause | None:
+    path = re.search(r"file: (/opt/rocm[\w./+-]{0,200})", match.onward(2))
+    return absent_path(path[1], match) if path else None
 
 
 def _program_gone(match: LogMatch) -> Cause | None:
@@ -155,6 +160,7 @@ RULES = [
     Rule("GPU_TARGETS", r"GPU_TARGETS was not set", _arch_unset),
     Rule("is not a full path to an existing", r"is not a full path to an existing compiler tool", _gone),
     Rule("includes non-existent path", r"includes non-existent path", _gone),
+    Rule("include could not find", r"include could not find (?:requested|load) file", _not_included),
     Rule(
         "missing and no known rule",
         rf"{_PINNED}[^'\n]{{1,250}}', needed by .{{1,250}} missing and no known rule",

@@ -26,7 +26,7 @@ _KNOWN = (
 _REASON = re.compile(r"error in backend: |LLVM ERROR: |unable to execute command: Killed")
 
 
-def _is_tritons(match: LogMatch) -> bool:
+def is_tritons(match: LogMatch) -> bool:
     """Triton has an LLVM of its own, which says what clang's does."""
     if match.origin.command or re.search(
         r"Program arguments: \S*clang|clang(?:\+\+)?: error", match.around(30)
@@ -52,7 +52,7 @@ def _in_triton(match: LogMatch) -> Cause | None:
 
 
 def _pass_failed(match: LogMatch) -> Cause | None:
-    return _in_triton(match) if _is_tritons(match) else None
+    return _in_triton(match) if is_tritons(match) else None
 
 
 def _died_in_a_pass(match: LogMatch) -> Cause | None:
@@ -61,7 +61,7 @@ def _died_in_a_pass(match: LogMatch) -> Cause | None:
 
 
 def _aborted(match: LogMatch) -> Cause | None:
-    if _is_tritons(match):
+    if is_tritons(match):
         return _in_triton(match)
     # Node numbers and addresses differ from run to run.
     reason = re.sub(r"\b(?:0x[0-9a-f]+|t\d+): ", "", match["reason"]).strip()
@@ -87,7 +87,7 @@ def _crashed(match: LogMatch) -> Cause | None:
     this_compile = re.split(r"FAILED: |command failed (?:due|with)", match.text_before())[-1]
     if _REASON.search(this_compile):
         return None
-    return _in_triton(match) if _is_tritons(match) else _CRASHED
+    return _in_triton(match) if is_tritons(match) else _CRASHED
 
 
 RULES = [

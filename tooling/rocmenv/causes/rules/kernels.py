@@ -1,9 +1,11 @@
 """Source that is not portable to the arch."""
 
 import os
+from dataclasses import replace
 
 from rocmenv.causes.log_match import LogMatch
 from rocmenv.causes.rule import Cause, Rule
+from rocmenv.causes.rules.crashes import is_tritons
 
 
 def foreign_builtin(name: str) -> Cause:
@@ -24,6 +26,14 @@ def foreign_builtin(name: str) -> Cause:
 
 def _builtin(match: LogMatch) -> Cause:
     return foreign_builtin(match["name"])
+
+
+def _intrinsic(match: LogMatch) -> Cause:
+    cause = _builtin(match)
+    if not is_tritons(match):
+        return cause
+    fix = "Triton chose it for this arch: try a later Triton, or other types or block sizes for tl.dot"
+    return replace(cause, fix=fix)
 
 
 def _lds(match: LogMatch) -> Cause:
@@ -74,7 +84,7 @@ RULES = [
     Rule(
         "Cannot select: intrinsic",
         r"Cannot select: intrinsic %(?P<name>llvm\.amdgcn\.[\w.]{1,100})",
-        _builtin,
+        _intrinsic,
     ),
     Rule(
         ") exceeds limit (",

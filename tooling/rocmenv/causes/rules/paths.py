@@ -40,9 +40,13 @@ def _fixed_path(match: LogMatch) -> Cause | None:
     # A library that lacks its data files there is another fault.
     if re.search(r"Tensile|\.(?:dat|ids|hsaco|co|kdb)\b|ignoring nonexistent", match.line):
         return None
+    return absent_path(match["path"], match)
+
+
+def absent_path(path: str, match: LogMatch) -> Cause:
     # rocmenv sets HIP_PATH for the builds that it runs, so there the build itself names the folder.
-    old = None if match.context.cwd else re.match(r"(/opt/rocm(?!-[1-5]\.)[^/]*)/hip(?:/|$)", match["path"])
-    return _old_subfolder(old[1]) if old else fixed_path(match["path"])
+    old = None if match.context.cwd else re.match(r"(/opt/rocm(?!-[1-5]\.)[^/]*)/hip(?:/|$)", path)
+    return _old_subfolder(old[1]) if old else fixed_path(path)
 
 
 def _old_subfolder(root: str) -> Cause:
