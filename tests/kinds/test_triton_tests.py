@@ -84,8 +84,16 @@ for kind in (torch.half, torch.bfloat16):
 """
 
 
-def test_the_code_is_byte_for_byte_that_of_tritons_own_jit(torch, tmp_path):
-    project(torch, WEIGH, TEST_WEIGH.replace("KEYS", "STEP=32"), exclude=["ops.py:idle"])
+KNOBS = [
+    "",
+    "import os\nos.environ['DISABLE_LLVM_OPT'] = '1'\n",
+    "triton.knobs.amd.use_buffer_ops = False\n",
+]
+
+
+@pytest.mark.parametrize("knob", KNOBS, ids=["no knob", "a variable", "an attribute"])
+def test_the_code_is_byte_for_byte_that_of_tritons_own_jit(torch, tmp_path, knob):
+    project(torch, WEIGH + knob, TEST_WEIGH.replace("KEYS", "STEP=32"), exclude=["ops.py:idle"])
     launches(torch).succeeded()
     ours = {hashlib.sha256(path.read_bytes()).hexdigest() for path in torch.cache.glob("results/*.hsaco")}
     env = {"TRITON_DISABLE_LINE_INFO": 1, "TRITON_CACHE_DIR": tmp_path / "live"}
@@ -157,6 +165,23 @@ def test_tests_that_stop_early_are_named_and_no_launch_does_not_pass(torch):
         assert errors(launches(torch)) == [("not-checked", ["gfx942"])]
 
 
+def test_a_skipped_test_or_file_is_named_and_not_passed(torch):
+    skipped = (
+        "\n@pytest.mark.skipif(torch.version.hip is not None, reason='CUDA only')\ndef test_cuda(): pass\n"
+    )
+    project(torch, SOUND, TEST_SCALE + skipped + "@pytest.mark.xfail\ndef test_known(): raise OSError\n")
+    torch.write("test_more.py", "import pytest\npytest.skip('no data', allow_module_level=True)\n")
+    assert launches(torch).succeeded().cells["code (run)", "gfx942"]["tests"] == {
+        "passed": 2,
+        "failed": 0,
+        "not_run": {
+            "test_more.py": "Skipped: no data",
+            "test_ops.py::test_cuda": "Skipped: CUDA only",
+            "test_ops.py::test_known": "it is expected to fail",
+        },
+    }
+
+
 def test_a_size_from_a_number_that_no_kernel_computed_is_not_blamed(torch):
     project(
         torch,
@@ -177,6 +202,7 @@ def test_diff_compares_what_the_tests_launch(torch):
     assert verdict(SCALE.replace("BODY", halves).replace("out = torch", "_ = out = torch")) == "identical"
     assert verdict(SCALE.replace("BODY", halves.replace("(1 if", "(2 if"))) == "changed"
     assert verdict(SCALE.replace("BODY", halves).replace("scale[(1,)]", "scale[(2,)]")) == "changed"
+    assert verdict(SCALE.replace("BODY", halves) + KNOBS[1]) == "changed"
 
 
 @pytest.fixture

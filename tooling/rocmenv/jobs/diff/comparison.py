@@ -88,9 +88,15 @@ class Comparison:
         elif old and (old.checked is None or any(f.code == "not-checked" for f in old.cell.findings)):
             self.excuse(cell.arch, f"the launches of {cell.target} in {report.base} were not all seen")
         elif stopped := _not_run(cell) - _not_run(old and old.cell):
-            self.doubt(cell.arch, f"{min(stopped)} now stops early", "`rocmenv smoke --launches -v` says why")
+            self.doubt(
+                cell.arch,
+                f"{min(stopped)} no longer runs to the end",
+                "`rocmenv smoke --launches -v` says why",
+            )
         elif stopped := _not_run(cell):
-            self.excuse(cell.arch, f"{min(stopped)} stops early, so its later launches were not compared")
+            self.excuse(
+                cell.arch, f"{min(stopped)} does not run to the end, so not all its launches were compared"
+            )
         elif any(not launch.grid for launch in new.checked or ()):
             self.doubt(
                 cell.arch, f"{cell.target} makes too many different launches to compare", "split its tests"

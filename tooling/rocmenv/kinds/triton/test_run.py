@@ -104,7 +104,7 @@ class TestRun:
         if not not_run:
             return []
         reasons = Counter(not_run.values()).most_common(_MOST_NAMED)
-        how = "did not run" if is_executed else "stopped early"
+        how = "did not run" if is_executed else "did not run to the end"
         message = f"{counted(len(not_run), 'test')} {how}: " + "; ".join(f"{why} ({n})" for why, n in reasons)
         fix = "-v lists them. " + (
             "The emulator takes tensors of up to 150,000 elements"

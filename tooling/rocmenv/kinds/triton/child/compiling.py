@@ -67,8 +67,11 @@ class Compiler:
         return {"suspects": suspects, "assembly": kernel.usage.first_assembly(), **reply}
 
     def of_variant(self, path: Path) -> Reply:
-        """`path` has the IR of a launch that a test has made."""
-        name, extension, language, options = pickle.loads(path.with_suffix(".source").read_bytes())
+        """`path` has the IR of a launch that a test has made. This process takes on that test's knobs."""
+        name, extension, language, options, then = pickle.loads(path.with_suffix(".source").read_bytes())
+        for knob in knobs():
+            del os.environ[knob]
+        os.environ.update(then)
 
         def parsed(*arguments: Any) -> Any:
             module = importlib.import_module("triton._C.libtriton").ir.parse_mlir_module(
@@ -137,6 +140,11 @@ class Compiler:
             return {"state": "lds", "lds_bytes": needed, "limit": limit}
         path.write_bytes(compiled.asm["hsaco"])
         return {"state": "built", "codes": [(label, str(path))]}
+
+
+def knobs() -> dict[str, str]:
+    """The variables that are set and that, by Triton's own account, change the code."""
+    return dict(importlib.import_module("triton._C.libtriton").get_cache_invalidating_env_vars())
 
 
 def _source(kernel: Kernel, launch: Launch) -> Any:

@@ -90,12 +90,14 @@ def described(source: Any, options: dict[str, Any], variant: str, ir: str | None
 
 
 def _keep(session: Session, source: Any, options: dict[str, Any], ir: str) -> str:
-    variant = hashlib.sha256(repr((ir, sorted(options.items()))).encode()).hexdigest()[:32]
+    knobs = compiling.knobs()
+    content = ir, sorted(options.items()), sorted(knobs.items())
+    variant = hashlib.sha256(repr(content).encode()).hexdigest()[:32]
     path = session.folder / f"{variant}.ir"
     if not path.exists():
         path.write_text(ir)
         path.with_suffix(".source").write_bytes(
-            pickle.dumps((source.name, source.ext, source.language, options))
+            pickle.dumps((source.name, source.ext, source.language, options, knobs))
         )
         session.note(described(source, options, variant, ir))
     return variant

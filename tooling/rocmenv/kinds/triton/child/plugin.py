@@ -36,6 +36,9 @@ def pytest_runtest_logstart(nodeid: str) -> None:
 def pytest_collectreport(report: Any) -> None:
     if report.failed:
         SESSION.note({"kind": "broken", "why": f"{report.nodeid}: {_last_line(report.longreprtext)}"})
+    elif report.skipped:
+        SESSION.note({"kind": "begin", "test": report.nodeid})
+        SESSION.note({"kind": "not-run", "test": report.nodeid, "why": _why_skipped(report)})
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -53,8 +56,14 @@ def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None
         SESSION.note(
             {"kind": "failed", "why": why[:200], "site": (str(item.path), (report.location[1] or 0) + 1)}
         )
+    elif report.skipped:
+        SESSION.note({"kind": "not-run", "why": _why_skipped(report)})
     elif report.when == "call" and report.passed:
         SESSION.note({"kind": "passed", "times": SESSION.launches})
+
+
+def _why_skipped(report: Any) -> str:
+    return "it is expected to fail" if hasattr(report, "wasxfail") else _last_line(report.longrepr[2])
 
 
 def _last_line(text: str) -> str:
