@@ -103,6 +103,7 @@ def _gone(match: LogMatch) -> Cause | None:
 
 
 def _not_included(match: LogMatch) -> Cause | None:
+    """Unlike `_gone`, it passes over the line above, whose file is there and may be ROCm's own."""
     path = re.search(r"file: (/opt/rocm[\w./+-]{0,200})", match.onward(2))
     return absent_path(path[1], match) if path else None
 
