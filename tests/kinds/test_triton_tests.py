@@ -205,6 +205,18 @@ def test_diff_compares_what_the_tests_launch(torch):
     assert verdict(SCALE.replace("BODY", halves) + KNOBS[1]) == "changed"
 
 
+def test_diff_is_not_identical_with_a_skipped_test_and_fails_if_that_is_new(torch):
+    project(torch, SOUND, TEST_SCALE)
+    torch.commit()
+    project(torch, SOUND, TEST_SCALE + "\n@pytest.mark.skip\ndef test_later(): pass\n")
+    run = torch.rocmenv("diff", "--launches", "--json")
+    assert (run.json["archs"][0]["verdict"], errors(run)) == ("unchecked", [("not-checked", ["gfx942"])])
+    assert "test_later does not run to the end, which is new" in run.finding("not-checked")["message"]
+    torch.commit()
+    run = torch.rocmenv("diff", "--launches", "--json").succeeded()
+    assert (run.json["archs"][0]["verdict"], errors(run)) == ("unchecked", [])
+
+
 @pytest.fixture
 def emulate(torch):
     prefix = os.environ.get("ROCMENV_TEST_EMULATOR")

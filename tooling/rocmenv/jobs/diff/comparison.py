@@ -90,7 +90,7 @@ class Comparison:
         elif stopped := _not_run(cell) - _not_run(old and old.cell):
             self.doubt(
                 cell.arch,
-                f"{min(stopped)} no longer runs to the end",
+                f"{min(stopped)} does not run to the end, which is new",
                 "`rocmenv smoke --launches -v` says why",
             )
         elif stopped := _not_run(cell):
