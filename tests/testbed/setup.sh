@@ -58,10 +58,12 @@ bootstrap() {
   shift 2
   # shellcheck disable=SC2016
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-  mmdebstrap --format=tar --aptopt="$(apt_settings)" --dpkgopt=force-unsafe-io \
+  # When mmdebstrap fails it hangs up its whole process group, so it gets one of its own.
+  # Without --ignore-zeros, tar leaves at the end mark and breaks the pipe under the padding after it.
+  setsid --wait mmdebstrap --format=tar --aptopt="$(apt_settings)" --dpkgopt=force-unsafe-io \
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
     --dpkgopt='path-exclude=/usr/share/locale/*' "$@" "$suite" - ${mirror:+"$mirror"} |
-    tar -x --no-same-owner --anchored --exclude='./dev/*' -C "$folder"
+    tar -x --ignore-zeros --no-same-owner --anchored --exclude='./dev/*' -C "$folder"
 }
 
 make_root() {
