@@ -29,7 +29,7 @@ in
         ${without "oam"}
       '';
     };
-    rccl = fromDebs "rccl" (large "rccl") { needs = [ clr rocm-smi ]; };
+    rccl = fromDebs "rccl" (extra [ "librccl1" "librccl-dev" ]) { needs = [ clr rocm-smi ]; };
     rocfft = fromDebs "rocfft" "../large-debs/librocfft0 ../large-debs/librocfft-dev" { needs = [ clr ]; };
     hipfft = fromDebs "hipfft" "../large-debs/libhipfft0 ../large-debs/libhipfft-dev" {
       needs = [ clr rocfft ];
